@@ -1,0 +1,340 @@
+import type { JsonObject } from './json.ts';
+import type { Login } from './login.ts';
+import type { InventoryRequest } from './request.ts';
+
+/** The cluster that an inventory asks for. It is plain JSON, and any text in it may hold a sealed secret. */
+export interface Spec {
+  cluster: ClusterSpec;
+  /** In the inventory's order. */
+  hosts: HostSpec[];
+}
+
+export interface ClusterSpec {
+  /** Where the spec came from, and so where its sealed secrets are. */
+  origin: InventoryRequest;
+  name: string;
+  dnsDomain: string;
+  /** Without a `v`. One that the inventory does not give stays as it is on a live cluster. */
+  versions: Partial<Release>;
+  downloads: Record<Program, DownloadSource>;
+  downloadOptions: DownloadOptions;
+  images: Images;
+  binDir: string;
+  /** Where certificates are. `/etc/kubernetes/pki` always leads there. */
+  certDir: string;
+  api: ApiSettings;
+  network: NetworkSettings;
+  dns: DnsSettings;
+  etcd: EtcdSettings;
+  /** Fields of a KubeProxyConfiguration. Absent when the cluster runs no kube-proxy. */
+  kubeProxy?: JsonObject;
+  kubeadm: KubeadmSettings;
+  encryption?: EncryptionSettings;
+  certificates: CertificateSettings;
+  rollout: RolloutSettings;
+  hooks: Hook[];
+}
+
+export interface Release {
+  kubernetes: string;
+  containerd: string;
+  runc: string;
+  cniPlugins: string;
+  etcd: string;
+}
+
+export type Program = 'kubeadm' | 'kubelet' | 'kubectl' | 'containerd' | 'runc' | 'cniPlugins' | 'etcd';
+export type Arch = 'amd64' | 'arm64';
+
+export interface DownloadSource {
+  /** Tried in order. `{version}` and `{arch}` are filled in, since one upgrade can pass through several releases. */
+  urls: string[];
+  /** The inventory's digests, as `sha256:…` or `sha512:…`, by architecture and version. */
+  digests: Partial<Record<Arch, Record<string, string>>>;
+  /** The inventory's digest for the version that it ends on, whatever the architecture. */
+  digest?: string;
+}
+
+export interface DownloadOptions {
+  attempts: number;
+  validateCertificates: boolean;
+}
+
+export interface Images {
+  /** Holds kube-apiserver and its siblings. */
+  kubernetesRepository: string;
+  /** Repositories here are whole image names. Without a tag, the version table's is used. */
+  pause: { repository: string; tag?: string };
+  coredns: { repository: string; tag?: string };
+  etcd: { repository: string; tag?: string };
+  nginx: { repository: string; tag: string };
+  haproxy: { repository: string; tag: string };
+}
+
+export interface ApiSettings {
+  port: number;
+  /** `host:port` of a balancer that outlives any control plane. Without it, a live control plane is named. */
+  externalEndpoint?: string;
+  /** A line for `/etc/hosts`, when the external endpoint's name is not in DNS. */
+  externalHostsEntry?: { name: string; address: string };
+  /** `host:port` for kubelets and kube-proxy, when it is neither the local balancer nor the external endpoint. */
+  inClusterEndpoint?: string;
+  localBalancer?: BalancerSettings;
+  /** Names and addresses for the serving certificate, beyond the control planes' own and the endpoints'. */
+  certificateNames: string[];
+}
+
+export interface BalancerSettings {
+  kind: 'nginx' | 'haproxy';
+  port: number;
+  healthPort?: number;
+  /** How long an idle connection is kept, as a Go duration. */
+  idleTimeout: string;
+  requests: { cpu: string; memory: string };
+}
+
+export interface NetworkSettings {
+  /** `cni` leaves the network to the user. */
+  plugin: 'routed' | 'cni';
+  /** One range per address family, the primary family first. */
+  podSubnets: string[];
+  serviceSubnets: string[];
+}
+
+export interface DnsSettings {
+  /** Whether Keelson runs CoreDNS. */
+  deploy: boolean;
+  /** The address that pods resolve names at. */
+  serviceAddress: string;
+  minReplicas: number;
+  /** With none, CoreDNS follows the node's resolv.conf. */
+  upstreams: string[];
+  forwardOptions: Record<string, string>;
+  /** Zones that other servers answer for. */
+  externalZones: { zones: string[]; nameservers: string[]; cacheSeconds: number; rewrite: string[] }[];
+  /** In the format of `/etc/hosts`. */
+  hosts?: string;
+  tolerations: JsonObject[];
+  nodeSelector: Record<string, string>;
+  resources: JsonObject;
+}
+
+export interface EtcdSettings {
+  /** Static pods of kubeadm's on the control planes, or a systemd service on the hosts with the etcd role. */
+  deployment: 'stacked' | 'host';
+  dataDir: string;
+  /** A second cluster on the same hosts, for events. Only as a service. */
+  eventsCluster: boolean;
+}
+
+export interface KubeadmSettings {
+  /** Merged over the ClusterConfiguration that Keelson renders. */
+  clusterConfig: JsonObject;
+  /** Merged over the InitConfiguration. */
+  initConfig: JsonObject;
+  skipPhases: string[];
+  ignorePreflightErrors: string[];
+  patchDir: string;
+  patchDirAccess: FileAccess;
+}
+
+export interface FileAccess {
+  /** In octal, as `0644`. */
+  mode: string;
+  owner?: string;
+  group?: string;
+}
+
+/** A file that Keelson keeps on a host. */
+export interface HostFile extends FileAccess {
+  path: string;
+  content: string;
+  /** Holds a secret, so it never shows in a diff. */
+  sensitive?: boolean;
+}
+
+export interface EncryptionSettings {
+  provider: 'secretbox' | 'aescbc' | 'aesgcm';
+  resources: string[];
+  /** The key as text. Without it, a cluster keeps the key it has, and a new one gets a random key. */
+  key?: string;
+}
+
+export interface CertificateSettings {
+  /** A systemd calendar expression, when certificates are to be renewed on a schedule. */
+  renewalCalendar?: string;
+  renewWithinDays: number;
+  /** Whether Keelson approves kubelets' requests for serving certificates, after checking them. */
+  approveKubeletServing: boolean;
+}
+
+/** A count, or a percentage such as `20%`. The last size repeats. */
+export type BatchSizes = (number | string)[];
+
+/** A wait for a person, or for a time. */
+export type Pause = 'person' | { seconds: number };
+
+export interface RolloutSettings {
+  controlPlaneBatches: BatchSizes;
+  workerBatches: BatchSizes;
+  /** The patch releases to use on the way through several minors. */
+  upgradePath: string[];
+  /** Whether a failed worker stops the rollout. */
+  errorsAreFatal: boolean;
+  skipHealthChecks: boolean;
+  /** Preflight findings that are only advice, such as little memory or an unknown system, become warnings. */
+  ignoreAssertions: boolean;
+  minimumMemoryMb: { controlPlane: number; worker: number };
+  skipReview: boolean;
+  drain: DrainSettings;
+  pauses: { beforeDrain?: Pause; beforeUpgrade?: Pause; beforeUncordon?: Pause };
+  /** Updates the system's packages while a node is drained. */
+  systemUpgrade?: { reboot: 'on-upgrade' | 'always' | 'never' };
+  /** How long a restarted component or node may take to become healthy. */
+  healthTimeoutSeconds: number;
+}
+
+export interface DrainSettings {
+  /** Without it, nodes are only cordoned. */
+  enabled: boolean;
+  /** Negative for each pod's own. */
+  gracePeriodSeconds: number;
+  timeoutSeconds: number;
+  retries: number;
+  retryDelaySeconds: number;
+  podSelector?: string;
+  /** Also evicts pods that no controller would bring back. */
+  force: boolean;
+  deleteEmptyDirData: boolean;
+  /** Once eviction has failed, deletes the pods whatever their budgets say. */
+  fallback?: { gracePeriodSeconds: number; timeoutSeconds: number; retries: number; retryDelaySeconds: number };
+}
+
+export interface Hook {
+  /** One of ansible-kubeadm's hook names. */
+  event: string;
+  /** On the worker. */
+  path: string;
+  kind: 'executable' | 'ansible';
+  /** Of the file's content, so that an approval covers it. */
+  sha256: string;
+}
+
+export interface HostSpec {
+  /** The inventory's name for the host. */
+  name: string;
+  /** The name of its Node. */
+  nodeName: string;
+  /** A host with none of these is left out of the spec. */
+  roles: { controlPlane: boolean; worker: boolean; etcd: boolean };
+  /** Whether `--limit` selects it. */
+  selected: boolean;
+  login: Login;
+  /** The node's addresses, one per family, the primary family first. */
+  addresses: string[];
+  /** Where other hosts reach it. */
+  accessAddress: string;
+  settings: HostSettings;
+}
+
+/** What most hosts of a cluster have in common. Nothing that identifies a host belongs here, if it can be helped. */
+export interface HostSettings {
+  labels: Record<string, string>;
+  /** As `key=value:Effect` or `key:Effect`. */
+  taints: string[];
+  system: SystemSettings;
+  /** Environment for downloads and the runtime: `http_proxy`, `https_proxy`, `no_proxy`. */
+  proxy: Record<string, string>;
+  containerd: ContainerdSettings;
+  kubelet: KubeletSettings;
+  /** On control planes. */
+  controlPlane?: ControlPlaneSettings;
+  /** On hosts that run etcd, in either way. */
+  etcd?: EtcdMemberSettings;
+  /** kubeadm patches for the static pods, by kubeadm's file names such as `kube-apiserver0+strategic.yaml`. */
+  patches: HostFile[];
+}
+
+export interface SystemSettings {
+  disableSwap: boolean;
+  /** Set as given, beyond Keelson's own. */
+  sysctls: Record<string, string>;
+  /** Raised if they are lower, over Keelson's own floors. */
+  sysctlFloors: Record<string, number>;
+  sysctlFile: string;
+}
+
+export interface ContainerdSettings {
+  rootDir: string;
+  stateDir: string;
+  oomScore: number;
+  logLevel: string;
+  snapshotter: string;
+  metricsAddress?: string;
+  maxLogLineSize: number;
+  defaultRuntime: string;
+  runtimes: { name: string; type: string; options: JsonObject }[];
+  mirrors: RegistryMirror[];
+  credentials: { registry: string; username?: string; password?: string; auth?: string }[];
+  /** Keys for the CRI plugin's runtime section. */
+  runtimeOptions: JsonObject;
+  /** TOML that is merged over the rest. */
+  extraToml?: string;
+}
+
+export interface RegistryMirror {
+  prefix: string;
+  server?: string;
+  hosts: {
+    url: string;
+    capabilities: string[];
+    skipVerify: boolean;
+    overridePath: boolean;
+    ca?: string[];
+    client?: string[][];
+    headers?: Record<string, string[]>;
+  }[];
+}
+
+export interface KubeletSettings {
+  /** Fields of a KubeletConfiguration, over Keelson's own. */
+  config: JsonObject;
+  /** Whole arguments, such as `--v=2`. */
+  args: string[];
+  /** Restricts who can reach the kubelet, through systemd, to these addresses and ranges. */
+  allowedAddresses?: string[];
+}
+
+export interface ControlPlaneSettings {
+  /** Where the API server listens. By default, everywhere. */
+  bindAddress?: string;
+  /** By default, the node's first address. */
+  advertiseAddress?: string;
+  apiServer: ComponentSettings;
+  controllerManager: ComponentSettings;
+  scheduler: ComponentSettings;
+}
+
+/** Flags without their dashes. A list repeats the flag. */
+export type Flags = Record<string, string | string[]>;
+
+export interface ComponentSettings {
+  flags: Flags;
+  volumes: HostVolume[];
+  /** Files that it reads as it starts, such as an audit policy. A volume must cover each. */
+  files: HostFile[];
+}
+
+export interface HostVolume {
+  name: string;
+  hostPath: string;
+  mountPath: string;
+  readOnly: boolean;
+  pathType?: string;
+}
+
+export interface EtcdMemberSettings {
+  /** By default, the node's name. */
+  memberName?: string;
+  flags: Record<string, string>;
+}

@@ -1,0 +1,105 @@
+import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Plan } from '../../cluster/plan.ts';
+import type { Problem } from '../../cluster/problem.ts';
+import type { InventoryRequest } from '../../cluster/request.ts';
+
+/** What every workflow that changes a cluster takes. */
+export interface OperationInput extends InventoryRequest {
+  autoApprove?: boolean;
+  /** Who started it, for the record. */
+  by?: string;
+}
+
+/** What such a workflow returns. It fails with type `Refused` or `Failed`, or ends cancelled, otherwise. */
+export interface OperationResult {
+  plan: Plan;
+  approvedBy: string[];
+  /** Hosts that a person told it to leave behind. */
+  skipped: string[];
+}
+
+export type OperationState =
+  | 'planning'
+  | 'awaiting-approval'
+  | 'running'
+  | 'paused'
+  | 'needs-person'
+  | 'cancelling'
+  | 'done'
+  | 'failed'
+  | 'refused'
+  | 'cancelled';
+
+export interface ProgressEvent {
+  /** Counts from 1, so that a watcher knows which it has shown. */
+  sequence: number;
+  /** ISO 8601. */
+  time: string;
+  host?: string;
+  step: string;
+  state: 'started' | 'done' | 'waiting' | 'skipped' | 'failed';
+  detail?: string;
+}
+
+/** A step that waits for a person. */
+export interface Wait {
+  id: number;
+  host?: string;
+  step: string;
+  /** The cause, and what to do. */
+  reason: string;
+  canSkip: boolean;
+}
+
+export interface OperationStatus {
+  /** The workflow's type. */
+  operation: string;
+  state: OperationState;
+  plan?: Plan;
+  approval?: { approvedBy: string[]; needed: number; expiresAt: string };
+  waits: Wait[];
+  /** Each host's latest event. */
+  hosts: Record<string, ProgressEvent>;
+  /** The latest events, oldest first. */
+  events: ProgressEvent[];
+  error?: string;
+  problems?: Problem[];
+}
+
+export interface Steering {
+  by?: string;
+  /** For `resume` and `skip`: only this host's wait. */
+  host?: string;
+  /** For `resume` and `skip`: only this wait, so that an old button cannot answer a new question. */
+  wait?: number;
+  /** Shows that `by` is who they say they are. */
+  proof?: string;
+}
+
+export interface Verdict {
+  planHash: string;
+  by: string;
+  reason?: string;
+  proof?: string;
+}
+
+export const statusQuery = defineQuery<OperationStatus>('status');
+
+export const signals = {
+  approve: defineSignal<[Verdict]>('approve'),
+  reject: defineSignal<[Partial<Verdict>?]>('reject'),
+  pause: defineSignal<[Steering?]>('pause'),
+  resume: defineSignal<[Steering?]>('resume'),
+  skip: defineSignal<[Steering?]>('skip'),
+  cancel: defineSignal<[Steering?]>('cancel'),
+};
+
+/** The signals' twins. Each answers with a sentence for the sender, or fails with the reason why not. */
+export const updates = {
+  approve: defineUpdate<string, [Verdict]>('approve'),
+  reject: defineUpdate<string, [Partial<Verdict>?]>('reject'),
+  pause: defineUpdate<string, [Steering?]>('pause'),
+  resume: defineUpdate<string, [Steering?]>('resume'),
+  skip: defineUpdate<string, [Steering?]>('skip'),
+  cancel: defineUpdate<string, [Steering?]>('cancel'),
+};
