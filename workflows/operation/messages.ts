@@ -55,8 +55,16 @@ export interface OperationStatus {
   /** The workflow's type. */
   operation: string;
   state: OperationState;
+  /** A pause was asked for and has not taken hold yet: steps are finishing, or the plan awaits approval. */
+  pausing?: boolean;
   plan?: Plan;
-  approval?: { approvedBy: string[]; needed: number; expiresAt: string };
+  approval?: {
+    approvedBy: string[];
+    needed: number;
+    expiresAt: string;
+    /** Present where the worker names who may approve. A verdict then needs a proof. */
+    approvers?: string[];
+  };
   waits: Wait[];
   /** Each host's latest event. */
   hosts: Record<string, ProgressEvent>;
