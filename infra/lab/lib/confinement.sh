@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# What keeps a host from harming the machine whose kernel it shares. A looser version has taken a machine down:
+# read "Confinement" in docs/lab.md before you change anything here.
+
+# Kernel settings that the whole machine shares. The kubelet and installers write them, so each host
+# gets an ordinary file in their place, and the rest of /proc/sys outside net/ is read-only.
+SHARED="vm/overcommit_memory vm/panic_on_oom vm/max_map_count kernel/panic kernel/panic_on_oops kernel/pid_max
+  kernel/keys/root_maxkeys kernel/keys/root_maxbytes fs/inotify/max_user_instances fs/inotify/max_user_watches
+  fs/aio-max-nr fs/file-max"
+DROPPED="sys_time sys_module sys_boot sys_rawio sys_pacct sys_tty_config syslog wake_alarm block_suspend
+  audit_control audit_read mac_admin mac_override"
+
+confine() { # host's name, its folder
+  local name=$1 dir=$2 key
+  for key in $SHARED; do mkdir -p "$dir/sysctl/${key%/*}"; cat "/proc/sys/$key" >"$dir/sysctl/$key"; done
+  head -1 /proc/swaps >"$dir/sysctl/swaps"
+  # Runs as the host's first process. The kubelet needs shared mounts and something at /dev/kmsg.
+  cat >"$dir/rootfs/boot.sh" <<BOOT
+mount --bind /proc/sys /proc/sys; mount --bind /proc/sys/net /proc/sys/net; mount -o remount,bind,ro /proc/sys
+for key in ${SHARED//$'\n'/}; do mount --bind /.sysctl/\$key /proc/sys/\$key; done
+mount --bind /.sysctl/swaps /proc/swaps
+mount --make-rshared /; ln -s /dev/null /dev/kmsg
+exec /sbin/init
+BOOT
+  # containerd's overlay snapshots cannot sit on an overlay, hence the two bind mounts. The relative
+  # cgroupsPath nests the host under the caller's cgroup, and only capabilities the caller has are asked for.
+  # Privileged pods need devices allowed by default, so disks and consoles are denied by name.
+  jq -n --arg name "$name" --arg dir "$dir" --arg dropped "$DROPPED" \
+    --arg caps "$(capsh --decode="$(awk '/CapBnd/{print $2}' /proc/self/status)" | cut -d= -f2)" '
+    ($caps | split(",") - [$dropped | "cap_" + scan("\\S+")] | map(ascii_upcase)) as $c |
+    def bind(from; to): {source: "\($dir)/\(from)", destination: to, type: "bind", options: ["rbind"]};
+    def fs(type; to; options): {source: type, destination: to, type: type, options: options};
+    { ociVersion: "1.0.2", hostname: $name, root: {path: "rootfs"},
+      process: {args: ["sh", "/boot.sh"], cwd: "/", user: {uid: 0, gid: 0}, oomScoreAdj: 500,
+        env: ["PATH=/usr/sbin:/usr/bin", "container=lab"], capabilities: {bounding: $c, effective: $c, permitted: $c}},
+      mounts: [fs("proc"; "/proc"; []), fs("tmpfs"; "/dev"; ["mode=755"]), fs("devpts"; "/dev/pts"; ["newinstance", "ptmxmode=0666"]),
+        fs("tmpfs"; "/dev/shm"; []), fs("sysfs"; "/sys"; ["ro"]), fs("cgroup"; "/sys/fs/cgroup"; ["rw"]), fs("tmpfs"; "/run"; ["mode=755"]),
+        bind("containerd"; "/var/lib/containerd"), bind("kubelet"; "/var/lib/kubelet"), bind("sysctl"; "/.sysctl")],
+      linux: {cgroupsPath: "lab-\($name)", maskedPaths: ["/proc/sysrq-trigger", "/proc/kcore"],
+        readonlyPaths: ["/proc/irq", "/proc/bus", "/proc/fs"],
+        resources: {memory: {limit: 2147483648}, pids: {limit: 2000},
+          devices: [{allow: true, access: "rwm"}, {allow: false, type: "b", access: "rw"}, {allow: false, type: "c", major: 4, access: "rw"}]},
+        seccomp: {defaultAction: "SCMP_ACT_ALLOW", syscalls: [{names: ["swapon", "swapoff"], action: "SCMP_ACT_ERRNO"}]},
+        namespaces: [{type: "pid"}, {type: "mount"}, {type: "uts"}, {type: "ipc"}, {type: "cgroup"},
+          {type: "network", path: "/run/netns/lab-\($name)"}]} }' >"$dir/config.json"
+}
