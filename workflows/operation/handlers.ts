@@ -1,4 +1,4 @@
-import { CancellationScope, setHandler } from '@temporalio/workflow';
+import { CancellationScope, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
 import { holdForPlan, recordIgnored, vote } from './approval.ts';
 import { causeOf, refuse } from './errors.ts';
 import { signals, statusQuery, type Steering, updates, type Verdict } from './messages.ts';
@@ -43,7 +43,7 @@ function install(name: Name): void {
   const act = (message: Message): Promise<string> =>
     CancellationScope.nonCancellable(async () => EFFECTS[name](message)());
 
-  setHandler<void, [unknown?]>({ type: 'signal', name: signals[name].name }, async (input) => {
+  setHandler(defineSignal<[unknown?]>(signals[name].name), async (input) => {
     try {
       const message = read(input);
       if ((name === 'approve' || name === 'reject') && holdForPlan(name, message)) return;
@@ -52,8 +52,8 @@ function install(name: Name): void {
       recordIgnored(name, error);
     }
   });
-  setHandler<string, [unknown?]>(
-    { type: 'update', name: updates[name].name },
+  setHandler(
+    defineUpdate<string, [unknown?]>(updates[name].name),
     (input) => act(read(input)).catch((error: unknown) => refuse(causeOf(error))),
     { validator: (input) => void EFFECTS[name](read(input)) },
   );
