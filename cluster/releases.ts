@@ -1,0 +1,158 @@
+import semver from 'semver';
+import { Refused } from './problem.ts';
+import type { EtcdSettings, Release } from './spec.ts';
+
+interface Minor extends Release {
+  /** The tags that this minor's kubeadm asks for, which are the ones that mirrors hold. */
+  pause: string;
+  coredns: string;
+  /** The oldest etcd that this minor's kubeadm can run as a static pod, and that it accepts as a service. */
+  oldestEtcd: Record<EtcdSettings['deployment'], string>;
+}
+
+// kubeadm probes /livez and /readyz from 1.31, and gives etcd only the flags of 3.6 from 1.36.
+// prettier-ignore
+const TABLE = [
+  // newest   containerd runc     CNI      etcd      pause     CoreDNS    oldest etcd: stacked, host
+  ['1.28.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.10.1', '3.4.13', '3.4.13'],
+  ['1.29.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.1', '3.4.13', '3.4.13'],
+  ['1.30.14', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.3', '3.4.13', '3.4.13'],
+  ['1.31.14', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11', '3.5.11'],
+  ['1.32.12', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11', '3.5.11'],
+  ['1.33.11', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.12.0', '3.5.11', '3.5.11'],
+  ['1.34.11', '2.3.4',  '1.4.3', '1.9.1', '3.5.33', '3.10.1', 'v1.12.1', '3.5.11', '3.5.21'],
+  ['1.35.8',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.1', 'v1.13.1', '3.5.11', '3.5.24'],
+  ['1.36.4',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.2', 'v1.14.2', '3.6.0',  '3.5.24'],
+  ['1.37.2',  '2.3.4',  '1.4.3', '1.9.1', '3.7.0',  '3.10.2', 'v1.14.6', '3.6.0',  '3.5.24'],
+] as const;
+
+const MINORS = new Map<string, Minor>(
+  TABLE.map(([kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, stacked, host]) => [
+    minorOf(kubernetes),
+    { kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, oldestEtcd: { stacked, host } },
+  ]),
+);
+
+const OLDEST_INSTALLABLE = '1.31';
+
+/** The newest release whose digests Keelson ships. */
+export const DEFAULT_KUBERNETES: string = '1.36.4';
+
+/** `1.33` for `1.33.4`, `v1.33.4` or `1.33`. */
+export function minorOf(version: string): string {
+  return version.replace(/^v/, '').split('.').slice(0, 2).join('.');
+}
+
+/** Suffixes such as an image's `-0` or a distribution's `+ds1` do not count. */
+function older(version: string, than: string): boolean {
+  return semver.lt(semver.coerce(version) ?? '0.0.0', semver.coerce(than) ?? '0.0.0');
+}
+
+function unsupported(kubernetes: string): string {
+  const newest = [...MINORS.keys()].at(-1);
+  return `Keelson does not know Kubernetes ${kubernetes}. It installs ${OLDEST_INSTALLABLE} to ${newest}.`;
+}
+
+function rowFor(kubernetes: string): Minor {
+  const row = MINORS.get(minorOf(kubernetes));
+  if (!row) throw new Refused(unsupported(kubernetes));
+  return row;
+}
+
+export function supportOf(version: string): 'installable' | 'adoptable' | 'unsupported' {
+  if (!MINORS.has(minorOf(version))) return 'unsupported';
+  return older(version, OLDEST_INSTALLABLE) ? 'adoptable' : 'installable';
+}
+
+/** What goes with a release of Kubernetes when the inventory does not say. Refuses an unsupported one. */
+export function releaseFor(kubernetes: string): Release {
+  const { containerd, runc, cniPlugins, etcd } = rowFor(kubernetes);
+  return { kubernetes: kubernetes.replace(/^v/, ''), containerd, runc, cniPlugins, etcd };
+}
+
+/** The newest patch release that Keelson knows of. */
+export function latestPatch(minor: string): string | undefined {
+  return MINORS.get(minorOf(minor))?.kubernetes;
+}
+
+export function pauseTag(kubernetes: string): string {
+  return rowFor(kubernetes).pause;
+}
+
+export function corednsTag(kubernetes: string): string {
+  return rowFor(kubernetes).coredns;
+}
+
+/** Why these versions cannot work together. A combination that is merely untested upstream passes. */
+export function releaseProblems(release: Release, etcdDeployment: EtcdSettings['deployment'] = 'stacked'): string[] {
+  const { kubernetes, containerd, cniPlugins, etcd } = release;
+  const malformed = Object.entries(release).filter(([, version]) => !semver.valid(version as string));
+  if (malformed.length > 0) {
+    return malformed.map(([program, version]) => `The ${program} version "${version}" is not of the form 1.2.3.`);
+  }
+  const oldestEtcd = MINORS.get(minorOf(kubernetes))?.oldestEtcd[etcdDeployment];
+  if (oldestEtcd === undefined) return [unsupported(kubernetes)];
+
+  const problems: string[] = [];
+  if (older(containerd, '1.6')) {
+    problems.push(`containerd ${containerd} lacks the CRI version of Kubernetes ${kubernetes}. Use 1.6.0 or later.`);
+  }
+  if (older(cniPlugins, '1.0')) {
+    problems.push(`CNI plugins ${cniPlugins} cannot read configuration of version 1.0.0. Use 1.0.0 or later.`);
+  }
+  if (older(etcd, oldestEtcd)) {
+    problems.push(`etcd ${etcd} is too old for kubeadm ${kubernetes}. Use ${oldestEtcd} or later.`);
+  }
+  if (etcdDeployment === 'stacked' && !older(etcd, '3.7') && older(kubernetes, '1.34')) {
+    problems.push(`kubeadm ${kubernetes} gives etcd flags that ${etcd} no longer has. Use etcd 3.6 or earlier.`);
+  }
+  return problems;
+}
+
+/** For each minor of etcd, the next one, and what its upgrade guide wants every member to run before that. */
+const ETCD_STEPS = new Map([
+  ['3.4', { leaveFrom: '3.4.0', next: '3.5' }],
+  ['3.5', { leaveFrom: '3.5.32', next: '3.6' }],
+  ['3.6', { leaveFrom: '3.6.11', next: '3.7' }],
+]);
+
+/** The releases that every member goes through after `from`, ending in `to`. */
+export function etcdPath(from: string, to: string): { versions: string[] } | { problem: string } {
+  if (from === to) return { versions: [] };
+  if (older(minorOf(to), minorOf(from))) {
+    return { problem: `etcd cannot go back from ${from} to ${to}. Set etcd_version to ${from} or later.` };
+  }
+  const versions: string[] = [];
+  for (let minor = minorOf(from); minor !== minorOf(to);) {
+    const step = ETCD_STEPS.get(minor);
+    if (!step) return { problem: `Keelson knows no way from etcd ${from} to ${to}. It upgrades from 3.4 up to 3.7.` };
+    if (older(from, step.leaveFrom)) versions.push(step.leaveFrom);
+    minor = step.next;
+  }
+  return { versions: [...versions, to] };
+}
+
+export interface RemovedApi {
+  group: string;
+  version: string;
+  resource: string;
+  /** A minor, as in the `removed_release` label of the API server's metrics. */
+  removedIn: string;
+}
+
+/** From Kubernetes' deprecated API migration guide, which lists only what was served by default. */
+const REMOVED_APIS: RemovedApi[] = [
+  { version: 'v1beta2', removedIn: '1.29' },
+  { version: 'v1beta3', removedIn: '1.32' },
+].flatMap((removal) =>
+  ['flowschemas', 'prioritylevelconfigurations'].map((resource) => ({
+    group: 'flowcontrol.apiserver.k8s.io',
+    resource,
+    ...removal,
+  })),
+);
+
+/** What `from` still serves and `to` does not. */
+export function removedApis(from: string, to: string): RemovedApi[] {
+  return REMOVED_APIS.filter(({ removedIn }) => older(from, removedIn) && !older(to, removedIn));
+}
