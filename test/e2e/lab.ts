@@ -64,7 +64,7 @@ export const lab = {
   /** The file server and the registry. */
   services: (action: 'stop' | 'start') => change('services', action),
   byHand: (action: 'install' | 'upgrade', controlPlanes: number, workers: number, version: string) =>
-    change('by-hand', action, controlPlanes, workers, version),
+    tool(['by-hand', action, controlPlanes, workers, version]),
 
   /** The output of `bash -e` as root, with admin.conf as KUBECONFIG. It needs no network, so a cut host answers. */
   on: (n: number, script: string, { stdin }: { stdin?: string | Uint8Array } = {}) =>
