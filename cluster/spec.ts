@@ -99,6 +99,8 @@ export interface NetworkSettings {
   /** One range per address family, the primary family first. */
   podSubnets: string[];
   serviceSubnets: string[];
+  /** As `30000-32767`, the default. Every node keeps it free of outgoing connections. */
+  nodePortRange?: string;
 }
 
 export interface DnsSettings {
