@@ -1,0 +1,242 @@
+import semver from 'semver';
+import { parse, stringify, TomlError } from 'smol-toml';
+import { isObject, merge, type JsonObject } from '../json.ts';
+import { Refused } from '../problem.ts';
+import type { ClusterSpec, ContainerdSettings, HostFile, HostSpec, RegistryMirror } from '../spec.ts';
+import { command, environmentFile, MANAGED_NOTICE, unitFile } from './unit.ts';
+
+const REGISTRIES_DIR = '/etc/containerd/certs.d';
+const PROXY_FILE = '/etc/containerd/proxy.env';
+const CNI_BIN_DIR = '/opt/cni/bin';
+const CNI_CONF_DIR = '/etc/cni/net.d';
+const RUNC = 'io.containerd.runc.v2';
+
+// containerd 2 split the CRI plugin in three, and ignores a key that is in the wrong part.
+const CRI = 'io.containerd.grpc.v1.cri';
+const CRI_RUNTIME = 'io.containerd.cri.v1.runtime';
+const CRI_IMAGES = 'io.containerd.cri.v1.images';
+const SERVER_KEYS = [
+  'disable_tcp_service',
+  'enable_tls_streaming',
+  'stream_idle_timeout',
+  'stream_server_address',
+  'stream_server_port',
+  'x509_key_pair_streaming',
+];
+/** In version 2 these two are beside the snapshotter. */
+const SNAPSHOT_KEYS = ['disable_snapshot_annotations', 'discard_unpacked_layers'];
+const IMAGE_KEYS = [
+  ...SNAPSHOT_KEYS,
+  'concurrent_layer_fetch_buffer',
+  'image_decryption',
+  'image_pull_progress_timeout',
+  'image_pull_with_sync_fs',
+  'max_concurrent_downloads',
+  'stats_collect_period',
+  'use_local_image_pull',
+];
+
+function keep(table: JsonObject, wanted: (key: string) => boolean): JsonObject {
+  return Object.fromEntries(Object.entries(table).filter(([key]) => wanted(key)));
+}
+
+/** Inventories write `SystemdCgroup: "true"`, and containerd wants a boolean. */
+function withBooleans(options: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(options).map(([key, value]) => [
+      key,
+      typeof value === 'string' && /^(true|false)$/i.test(value) ? value.toLowerCase() === 'true' : value,
+    ]),
+  );
+}
+
+function runtimes(cluster: ClusterSpec, settings: ContainerdSettings): JsonObject {
+  const runcOptions = { BinaryName: `${cluster.binDir}/runc`, SystemdCgroup: true };
+  const tables = [{ name: 'runc', type: RUNC, options: {} }, ...settings.runtimes].map(({ name, type, options }) => [
+    name,
+    { runtime_type: type, options: merge(type === RUNC ? runcOptions : {}, withBooleans(options)) },
+  ]);
+  return { default_runtime_name: settings.defaultRuntime, runtimes: Object.fromEntries(tables) };
+}
+
+function registry({ credentials }: ContainerdSettings): JsonObject {
+  const configs = credentials.map(({ registry, ...auth }) => [registry, { auth }]);
+  return { config_path: REGISTRIES_DIR, ...(configs.length > 0 && { configs: Object.fromEntries(configs) }) };
+}
+
+function pluginsOfVersion2(cluster: ClusterSpec, settings: ContainerdSettings, pauseImage: string): JsonObject {
+  const options = withBooleans(settings.runtimeOptions);
+  return {
+    [CRI]: merge(
+      {
+        sandbox_image: pauseImage,
+        max_container_log_line_size: settings.maxLogLineSize,
+        cni: { bin_dir: CNI_BIN_DIR, conf_dir: CNI_CONF_DIR },
+        containerd: {
+          snapshotter: settings.snapshotter,
+          ...keep(options, (key) => SNAPSHOT_KEYS.includes(key)),
+          ...runtimes(cluster, settings),
+        },
+        registry: registry(settings),
+      },
+      keep(options, (key) => !SNAPSHOT_KEYS.includes(key)),
+    ),
+  };
+}
+
+function pluginsOfVersion3(
+  cluster: ClusterSpec,
+  settings: ContainerdSettings,
+  pauseImage: string,
+  version: string,
+): JsonObject {
+  const options = withBooleans(settings.runtimeOptions);
+  const server = keep(options, (key) => SERVER_KEYS.includes(key));
+  const binaries: JsonObject = semver.lt(version, '2.1.0') ? { bin_dir: CNI_BIN_DIR } : { bin_dirs: [CNI_BIN_DIR] };
+  return {
+    [CRI_RUNTIME]: merge(
+      {
+        max_container_log_line_size: settings.maxLogLineSize,
+        cni: { ...binaries, conf_dir: CNI_CONF_DIR },
+        containerd: runtimes(cluster, settings),
+      },
+      keep(options, (key) => !SERVER_KEYS.includes(key) && !IMAGE_KEYS.includes(key)),
+    ),
+    [CRI_IMAGES]: {
+      snapshotter: settings.snapshotter,
+      pinned_images: { sandbox: pauseImage },
+      registry: registry(settings),
+      ...keep(options, (key) => IMAGE_KEYS.includes(key)),
+    },
+    ...(Object.keys(server).length > 0 && { [CRI]: server }),
+  };
+}
+
+/** Integers become bigints, so that `1.0` stays a float: containerd does not take one for the other. */
+function readToml(text: string): JsonObject {
+  return parse(text, { integersAsBigInt: true }) as JsonObject;
+}
+
+function refuseExtra(host: HostSpec, fault: string, remedy: string): Refused {
+  return new Refused([{ severity: 'error', host: host.name, message: `containerd_extra_args ${fault}.`, remedy }]);
+}
+
+function extraConfig(host: HostSpec, containerdVersion: string, format: 2 | 3): JsonObject {
+  let extra: JsonObject;
+  try {
+    extra = readToml(host.settings.containerd.extraToml ?? '');
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The parser's message quotes the text, which may hold a password.
+    throw refuseExtra(host, `is not valid TOML at its line ${error.line}, column ${error.column}`, 'Correct it.');
+  }
+  const plugins = isObject(extra.plugins) ? extra.plugins : {};
+  const unread =
+    format === 2
+      ? [CRI_RUNTIME, CRI_IMAGES].filter((name) => name in plugins).map((name) => `plugins."${name}"`)
+      : Object.keys(plugins[CRI] ?? {})
+          .filter((key) => !SERVER_KEYS.includes(key))
+          .map((key) => `plugins."${CRI}".${key}`);
+  if ('version' in extra && Number(extra.version) !== format) unread.push('another version');
+  if (unread.length > 0) {
+    throw refuseExtra(
+      host,
+      `sets ${unread.join(', ')}, which would have no effect on containerd ${containerdVersion}`,
+      `Write it for version ${format} of containerd's configuration.`,
+    );
+  }
+  return extra;
+}
+
+function configFile(cluster: ClusterSpec, host: HostSpec, version: string, pauseImage: string): HostFile {
+  const settings = host.settings.containerd;
+  const format = semver.major(version) < 2 ? 2 : 3;
+  const ours = stringify({
+    version: format,
+    root: settings.rootDir,
+    state: settings.stateDir,
+    oom_score: settings.oomScore,
+    debug: { level: settings.logLevel },
+    ...(settings.metricsAddress && { metrics: { address: settings.metricsAddress } }),
+    plugins:
+      format === 2
+        ? pluginsOfVersion2(cluster, settings, pauseImage)
+        : pluginsOfVersion3(cluster, settings, pauseImage, version),
+  });
+  const toml = stringify(merge(readToml(ours), extraConfig(host, version, format)), { numbersAsFloat: true });
+  // The user's own TOML can hold a registry's credentials too.
+  const sensitive = settings.credentials.length > 0 || /auth|password|token|header/i.test(settings.extraToml ?? '');
+  return tomlFile('/etc/containerd/config.toml', toml, sensitive);
+}
+
+function tomlFile(path: string, toml: string, sensitive: boolean): HostFile {
+  const content = `${MANAGED_NOTICE}\n${toml.trimEnd()}\n`;
+  return sensitive ? { path, content, mode: '0600', sensitive } : { path, content, mode: '0644' };
+}
+
+function mirrorFile({ prefix, server, hosts }: RegistryMirror): HostFile {
+  if (!/^[\w[][\w.:[\]-]*$/.test(prefix)) {
+    throw new Refused(
+      `The registry mirror's prefix ${JSON.stringify(prefix)} is not a registry. Use a host, host:port or _default.`,
+    );
+  }
+  const tables = hosts.map(({ url, capabilities, skipVerify, overridePath, ca, client, headers }) => [
+    url,
+    { capabilities, skip_verify: skipVerify, override_path: overridePath, ca, client, header: headers },
+  ]);
+  const urls = [server ?? '', ...hosts.map(({ url }) => url)];
+  return tomlFile(
+    `${REGISTRIES_DIR}/${prefix}/hosts.toml`,
+    // containerd 1.7 refuses a file with no host table, even an empty one.
+    stringify({ server, host: Object.fromEntries(tables) }),
+    urls.some((url) => /@|<sealed:/.test(url)) || hosts.some(({ headers }) => Object.keys(headers ?? {}).length > 0),
+  );
+}
+
+/** Go prefers the upper-case names, so a system-wide one would win over a lower-case one alone. */
+function inBothCases(proxy: Record<string, string>): Record<string, string> {
+  const upper = Object.entries(proxy).map(([name, value]) => [name.toUpperCase(), value] as const);
+  return { ...Object.fromEntries(upper), ...proxy };
+}
+
+export function containerdFiles(
+  cluster: ClusterSpec,
+  host: HostSpec,
+  containerdVersion: string,
+  pauseImage: string,
+): HostFile[] {
+  const { proxy, containerd } = host.settings;
+  const hasProxy = Object.keys(proxy).length > 0;
+  const mirrors = new Map(containerd.mirrors.map((mirror) => [mirror.prefix, mirror]));
+  return [
+    configFile(cluster, host, containerdVersion, pauseImage),
+    ...[...mirrors.values()].map(mirrorFile),
+    ...(hasProxy ? [environmentFile(PROXY_FILE, inBothCases(proxy))] : []),
+    unitFile('containerd.service', {
+      Unit: {
+        Description: 'containerd, the container runtime',
+        After: 'network.target local-fs.target dbus.service',
+        StartLimitIntervalSec: 0,
+      },
+      Service: {
+        Type: 'notify',
+        EnvironmentFile: hasProxy ? PROXY_FILE : undefined,
+        ExecStartPre: command(['/sbin/modprobe', 'overlay'], { mayFail: true }),
+        ExecStart: command([`${cluster.binDir}/containerd`]),
+        Restart: 'always',
+        RestartSec: 2,
+        Delegate: 'yes',
+        // The shims share this unit's cgroup, and containers live as long as they do.
+        KillMode: 'process',
+        // Where it may not set these, as in a container, systemd gets as close as it can and goes on.
+        LimitNOFILE: 1048576,
+        LimitNPROC: 'infinity',
+        LimitCORE: 'infinity',
+        LimitMEMLOCK: 'infinity',
+        TasksMax: 'infinity',
+        OOMScoreAdjust: containerd.oomScore === 0 ? -999 : containerd.oomScore,
+      },
+      Install: { WantedBy: 'multi-user.target' },
+    }),
+  ];
+}

@@ -1,0 +1,167 @@
+import ipaddr from 'ipaddr.js';
+import { Refused } from '../problem.ts';
+import { sh, type Script } from '../shell.ts';
+import type { ClusterSpec, HostFile } from '../spec.ts';
+import { bootScriptFiles } from './unit.ts';
+
+export interface RoutedNode {
+  addresses: string[];
+  /** The Node's `podCIDRs`. */
+  podRanges: string[];
+}
+
+/** Restarting it brings the routes up to date. Stopping it removes nothing, so pods never lose each other. */
+export const ROUTES_UNIT = 'keelson-routes.service';
+
+/** With the argument `down`, it removes the routes and the firewall rules. */
+export function routesScriptPath(cluster: ClusterSpec): string {
+  return `${cluster.binDir}/keelson-routes`;
+}
+
+/** Marks Keelson's routes. Neither the kernel nor any routing daemon in iproute2's list has this number. */
+const ROUTE_PROTOCOL = 107;
+
+/** Fits the uplinks of clouds and VPNs, which are often below Ethernet's 1500. */
+const POD_MTU = 1400;
+
+const FAMILIES = [
+  { kind: 'ipv4', flag: '-4', iptables: 'iptables', everywhere: '0.0.0.0/0' },
+  { kind: 'ipv6', flag: '-6', iptables: 'ip6tables', everywhere: '::/0' },
+] as const;
+type Family = (typeof FAMILIES)[number];
+
+/** Written as `ip route` prints it, since stale routes are found by their text. */
+function rangeIn(family: Family, ranges: string[]): string | undefined {
+  const odd = ranges.find((range) => !ipaddr.isValidCIDR(range));
+  if (odd !== undefined) throw new Refused(`${JSON.stringify(odd)} is not a range. Use one such as 10.233.64.0/24.`);
+  const parsed = ranges.map((range) => ipaddr.parseCIDR(range)).find(([address]) => address.kind() === family.kind);
+  return parsed && `${parsed[0].toString()}/${parsed[1]}`;
+}
+
+function routeTo(peer: RoutedNode, family: Family): Script[] {
+  const range = rangeIn(family, peer.podRanges);
+  if (range === undefined) return [];
+  const gateway = peer.addresses.find((text) => ipaddr.isValid(text) && ipaddr.parse(text).kind() === family.kind);
+  if (gateway === undefined) {
+    throw new Refused(
+      `The node at ${peer.addresses.join(', ')} has the pod range ${range} and no address of that family. Give it one.`,
+    );
+  }
+  return [sh`route ${family.flag} ${range} ${ipaddr.parse(gateway).toString()}`];
+}
+
+function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], family: Family): Script[] {
+  const own = rangeIn(family, self.podRanges);
+  if (own === undefined) return [];
+  const all = rangeIn(family, cluster.network.podSubnets);
+  if (all === undefined) {
+    throw new Refused(`The pod range ${own} is of a family that the inventory has no pod subnet for. Add the subnet.`);
+  }
+  const routes = peers.flatMap((peer) => routeTo(peer, family)).sort((a, b) => (a.source < b.source ? -1 : 1));
+  return [sh`open_firewall ${family.iptables} ${all} ${own}`, ...routes, sh`prune ${family.flag}`];
+}
+
+function routesScript(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[]): Script {
+  return sh`
+set -uo pipefail
+protocol=${ROUTE_PROTOCOL}
+declare -A wanted
+# One unreachable peer must not cost the others their routes.
+status=0
+
+route() { # family, range, gateway
+  wanted[$2]=1
+  ip "$1" route replace "$2" via "$3" proto "$protocol" && return
+  echo "No route to $2 through $3. The routed network needs all nodes on one segment." >&2
+  status=1
+}
+
+prune() { # family
+  local range
+  while read -r range _; do
+    [[ -n \${wanted[$range]:-} ]] || ip "$1" route del "$range" proto "$protocol" || status=1
+  done < <(ip -o "$1" route show proto "$protocol" 2>/dev/null)
+}
+
+# Last in its chain, so that kube-proxy's rules come first.
+attach() { # iptables, table, chain, our chain
+  "$1" -w -t "$2" -C "$3" -j "$4" 2>/dev/null || "$1" -w -t "$2" -A "$3" -j "$4" || status=1
+}
+
+detach() { # iptables, table, chain, our chain
+  "$1" -w -t "$2" -S "$4" &>/dev/null || return 0
+  while "$1" -w -t "$2" -D "$3" -j "$4" 2>/dev/null; do :; done
+  "$1" -w -t "$2" -F "$4" && "$1" -w -t "$2" -X "$4" || status=1
+}
+
+# A restore replaces a chain's rules in one step.
+open_firewall() { # iptables, the cluster's range, this node's range
+  printf '%s\n' \
+    '*filter' ':KEELSON-FORWARD - [0:0]' \
+    "-A KEELSON-FORWARD -s $2 -j ACCEPT" "-A KEELSON-FORWARD -d $2 -j ACCEPT" COMMIT \
+    '*nat' ':KEELSON-MASQUERADE - [0:0]' \
+    "-A KEELSON-MASQUERADE -s $3 ! -d $2 -j MASQUERADE --random-fully" COMMIT |
+    "$1-restore" -w --noflush || status=1
+  attach "$1" filter FORWARD KEELSON-FORWARD
+  attach "$1" nat POSTROUTING KEELSON-MASQUERADE
+}
+
+if [[ \${1:-} == down ]]; then
+  prune -4
+  prune -6
+  for iptables in iptables ip6tables; do
+    detach "$iptables" filter FORWARD KEELSON-FORWARD
+    detach "$iptables" nat POSTROUTING KEELSON-MASQUERADE
+  done
+  exit "$status"
+fi
+
+${FAMILIES.flatMap((family) => setUp(cluster, self, peers, family))}
+exit "$status"`;
+}
+
+/** With `ptp` the host routes every packet, so a pod reaches itself through its Service without a bridge's hairpin. */
+function networkList(self: RoutedNode): object {
+  const families = FAMILIES.filter((family) => rangeIn(family, self.podRanges) !== undefined);
+  return {
+    cniVersion: '1.0.0',
+    name: 'keelson-routed',
+    plugins: [
+      {
+        type: 'ptp',
+        mtu: POD_MTU,
+        ipMasq: false,
+        ipam: {
+          type: 'host-local',
+          // Leases on disk would leak with each pod that a power cut takes.
+          dataDir: '/run/cni/leases',
+          ranges: families.map((family) => [{ subnet: rangeIn(family, self.podRanges) }]),
+          routes: families.map(({ everywhere }) => ({ dst: everywhere })),
+        },
+      },
+      { type: 'portmap', capabilities: { portMappings: true } },
+    ],
+  };
+}
+
+/** `peers` are the other nodes. One that has no pod range yet gets no route. */
+export function routedFiles(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[]): HostFile[] {
+  if (self.podRanges.length === 0) throw new Error(`The node at ${self.addresses.join(', ')} has no pod range yet.`);
+  return [
+    ...bootScriptFiles(ROUTES_UNIT, {
+      description: 'Routes to the pods of the other nodes',
+      path: routesScriptPath(cluster),
+      script: routesScript(cluster, self, peers),
+      order: {
+        Wants: 'network-online.target',
+        // A firewall replaces the whole rule set as it starts.
+        After: 'network-online.target nftables.service iptables.service ip6tables.service netfilter-persistent.service',
+      },
+    }),
+    {
+      path: '/etc/cni/net.d/10-keelson-routed.conflist',
+      mode: '0644',
+      content: `${JSON.stringify(networkList(self), null, 2)}\n`,
+    },
+  ];
+}
