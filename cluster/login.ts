@@ -3,9 +3,12 @@ export interface SshHop {
   address: string;
   port: number;
   user: string;
-  /** Absolute paths, tried in order after the agent's keys. */
+  /** Absolute paths, tried in order before the agent's other keys. */
   identityFiles: string[];
+  /** Offer none of the agent's keys but those in `identityFiles`. */
+  identitiesOnly?: boolean;
   passphrase?: string;
+  /** A path, or `none`. By default, the `SSH_AUTH_SOCK` of whichever worker connects. */
   agentSocket?: string;
   password?: string;
   /** Absolute paths. A newly accepted key is added to the first. */
@@ -22,5 +25,7 @@ export interface Login extends SshHop {
   jumps: SshHop[];
   /** A command of the worker's whose standard input and output lead to the first hop, with `%h` and the like filled in. */
   proxyCommand?: string;
+  /** Where `proxyCommand` runs, for the relative paths in it. */
+  proxyDirectory?: string;
   sudoPassword?: string;
 }
