@@ -87,6 +87,7 @@ close_lab() {
 # Whatever the command left in the lab's network, such as a Keelson worker, has nothing more to reach.
 close_run() {
   trap '' INT TERM HUP
+  stop_services
   [ ! -e "$NETWORK" ] || ip netns pids lab | xargs -r kill -KILL 2>/dev/null || true
   close_lab
 }

@@ -44,6 +44,7 @@ serve() { # name, port, command…
   ! is_serving "$1" || return 0
   nsenter --net="$NETWORK" setsid "${@:3}" &>>"$RUN/$1.log" </dev/null 9>&- &
   echo $! >"$RUN/$1.pid"
+  disown
   wait_until 30 is_listening "$2" -N lab || die "the $1 service did not start: $(tail -5 "$RUN/$1.log")"
 }
 
