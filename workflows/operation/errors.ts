@@ -28,7 +28,7 @@ export function fail(message: string): never {
   throw ApplicationFailure.nonRetryable(message, 'Failed');
 }
 
-function describe({ message, remedy, host, file, line }: Problem): string {
+export function describe({ message, remedy, host, file, line }: Problem): string {
   const place = file && [file, line].filter(Boolean).join(':');
   return [place, host, [message, remedy].filter(Boolean).join(' ')].filter(Boolean).join(': ');
 }

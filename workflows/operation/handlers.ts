@@ -55,7 +55,7 @@ function install(name: Name): void {
   setHandler(
     defineUpdate<string, [unknown?]>(updates[name].name),
     (input) => act(read(input)).catch((error: unknown) => refuse(causeOf(error))),
-    { validator: (input) => void EFFECTS[name](read(input)) },
+    { validator: (input?: unknown) => void EFFECTS[name](read(input)) },
   );
 }
 

@@ -78,7 +78,7 @@ export interface Steering {
   by?: string;
   /** For `resume` and `skip`: only this host's wait. */
   host?: string;
-  /** For `resume` and `skip`: only this wait, so that an old button cannot answer a new question. */
+  /** For `resume` and `skip`: only this wait, so that an old button cannot answer a new question. 0 is the pause. */
   wait?: number;
   /** Shows that `by` is who they say they are. */
   proof?: string;

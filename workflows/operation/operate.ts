@@ -6,6 +6,7 @@ import {
   condition,
   ContinueAsNew,
 } from '@temporalio/workflow';
+import { announce } from './announce.ts';
 import { Cancelled, causeOf, fail, failureType, problemsOf, refuse } from './errors.ts';
 import { installHandlers } from './handlers.ts';
 import type { OperationInput } from './messages.ts';
@@ -15,12 +16,13 @@ import { stop } from './steps.ts';
 import { cancelOwnWorkflow } from './worker.ts';
 
 /** Runs a runbook so that it can be watched and steered. Call it first in the workflow, before any `await`. */
-export function operate<T>(_input: OperationInput, body: () => Promise<T>): Promise<T> {
+export function operate<T>(input: OperationInput, body: () => Promise<T>): Promise<T> {
   const root = CancellationScope.current();
   root.cancelRequested.catch(() => (operation.stopping ? undefined : cancel({ by: 'a request to Temporal' })()));
   installHandlers();
 
   return CancellationScope.nonCancellable(async () => {
+    const lastWords = announce(input);
     const [outcome] = await Promise.allSettled([(async () => body())()]);
     const error: unknown = outcome.status === 'rejected' ? outcome.reason : undefined;
     if (error instanceof ContinueAsNew) {
@@ -32,6 +34,7 @@ export function operate<T>(_input: OperationInput, body: () => Promise<T>): Prom
     stop();
     await condition(() => operation.running.size === 0);
     operation.ending = ending;
+    await lastWords();
     if (ending.state === 'cancelled') await askTemporalToCancel(root);
     await condition(allHandlersFinished);
 

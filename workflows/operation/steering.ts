@@ -40,15 +40,16 @@ export function cancel({ by = ANONYMOUS, wait }: Steering): Effect {
 export function resume(message: Steering): Effect {
   requireGoing();
   const { by = ANONYMOUS, host, wait } = message;
-  const waits = waitsFor(message);
   // Whoever lifts a pause may not have seen the questions that came up meanwhile, so it answers none of them.
-  if (operation.pausedBy !== undefined && host === undefined && wait === undefined) {
+  if (operation.pausedBy !== undefined && host === undefined && !wait) {
     return () => {
       operation.pausedBy = undefined;
       record(undefined, 'resume', 'done', `Resumed by ${by}.`);
-      return waits.length === 0 ? 'Resumed.' : `The pause is lifted. Still waiting for an answer: ${list(waits)}.`;
+      const open = openWaits();
+      return open.length === 0 ? 'Resumed.' : `The pause is lifted. Still waiting for an answer: ${list(open)}.`;
     };
   }
+  const waits = waitsFor(message);
   const timers = [...operation.timers].filter((timer) => wait === undefined && (host ?? timer.host) === timer.host);
   if (waits.length + timers.length === 0) refuse(nothingWaits(message));
   return () => {
@@ -75,6 +76,7 @@ function waitsFor({ host, wait }: Steering): OpenWait[] {
 }
 
 function nothingWaits({ host, wait }: Steering): string {
+  if (wait === 0) return 'The operation is not paused.';
   if (wait !== undefined) return 'That question is no longer open.';
   if (host !== undefined) return `Nothing waits on ${host}.`;
   return openBallot() ? 'The plan waits for approve or reject.' : 'Nothing waits for a person.';
