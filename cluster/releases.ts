@@ -6,30 +6,30 @@ interface Minor extends Release {
   /** The tags that this minor's kubeadm asks for, which are the ones that mirrors hold. */
   pause: string;
   coredns: string;
-  /** The oldest etcd that this minor's kubeadm can run as a static pod, and that it accepts as a service. */
-  oldestEtcd: Record<EtcdSettings['deployment'], string>;
+  /** The oldest etcd that this minor's kubeadm can run as a static pod. */
+  oldestEtcd: string;
 }
 
 // kubeadm probes /livez and /readyz from 1.31, and gives etcd only the flags of 3.6 from 1.36.
 // prettier-ignore
 const TABLE = [
-  // newest   containerd runc     CNI      etcd      pause     CoreDNS    oldest etcd: stacked, host
-  ['1.28.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.10.1', '3.4.13', '3.4.13'],
-  ['1.29.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.1', '3.4.13', '3.4.13'],
-  ['1.30.14', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.3', '3.4.13', '3.4.13'],
-  ['1.31.14', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11', '3.5.11'],
-  ['1.32.11', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11', '3.5.11'],
-  ['1.33.11', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.12.0', '3.5.11', '3.5.11'],
-  ['1.34.11', '2.3.4',  '1.4.3', '1.9.1', '3.5.33', '3.10.1', 'v1.12.1', '3.5.11', '3.5.21'],
-  ['1.35.8',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.1', 'v1.13.1', '3.5.11', '3.5.24'],
-  ['1.36.4',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.2', 'v1.14.2', '3.6.0',  '3.5.24'],
-  ['1.37.2',  '2.3.4',  '1.4.3', '1.9.1', '3.7.0',  '3.10.2', 'v1.14.6', '3.6.0',  '3.5.24'],
+  // newest   containerd runc     CNI      etcd      pause     CoreDNS    oldest etcd
+  ['1.28.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.10.1', '3.4.13'],
+  ['1.29.15', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.1', '3.4.13'],
+  ['1.30.14', '1.7.34', '1.3.6', '1.9.1', '3.5.33', '3.9',    'v1.11.3', '3.4.13'],
+  ['1.31.14', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11'],
+  ['1.32.11', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.11.3', '3.5.11'],
+  ['1.33.11', '2.1.9',  '1.3.6', '1.9.1', '3.5.33', '3.10',   'v1.12.0', '3.5.11'],
+  ['1.34.11', '2.3.4',  '1.4.3', '1.9.1', '3.5.33', '3.10.1', 'v1.12.1', '3.5.11'],
+  ['1.35.8',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.1', 'v1.13.1', '3.5.11'],
+  ['1.36.4',  '2.3.4',  '1.4.3', '1.9.1', '3.6.14', '3.10.2', 'v1.14.2', '3.6.0'],
+  ['1.37.2',  '2.3.4',  '1.4.3', '1.9.1', '3.7.0',  '3.10.2', 'v1.14.6', '3.6.0'],
 ] as const;
 
 const MINORS = new Map<string, Minor>(
-  TABLE.map(([kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, stacked, host]) => [
+  TABLE.map(([kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, oldestEtcd]) => [
     minorOf(kubernetes),
-    { kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, oldestEtcd: { stacked, host } },
+    { kubernetes, containerd, runc, cniPlugins, etcd, pause, coredns, oldestEtcd },
   ]),
 );
 
@@ -83,6 +83,12 @@ export function corednsTag(kubernetes: string): string {
   return rowFor(kubernetes).coredns;
 }
 
+/** What kubeadm's preflight check demands of an etcd that it does not run. Patch releases have raised it. */
+function oldestExternalEtcd(kubernetes: string): string {
+  if (semver.satisfies(kubernetes, '~1.31.14 || ~1.32.10 || ~1.33.6 || >=1.34.2')) return '3.5.24';
+  return rowFor(kubernetes).oldestEtcd;
+}
+
 /** Why these versions cannot work together. A combination that is merely untested upstream passes. */
 export function releaseProblems(release: Release, etcdDeployment: EtcdSettings['deployment'] = 'stacked'): string[] {
   const { kubernetes, containerd, cniPlugins, etcd } = release;
@@ -90,8 +96,8 @@ export function releaseProblems(release: Release, etcdDeployment: EtcdSettings['
   if (malformed.length > 0) {
     return malformed.map(([program, version]) => `The ${program} version "${version}" is not of the form 1.2.3.`);
   }
-  const oldestEtcd = MINORS.get(minorOf(kubernetes))?.oldestEtcd[etcdDeployment];
-  if (oldestEtcd === undefined) return [unsupported(kubernetes)];
+  if (supportOf(kubernetes) === 'unsupported') return [unsupported(kubernetes)];
+  const oldestEtcd = etcdDeployment === 'stacked' ? rowFor(kubernetes).oldestEtcd : oldestExternalEtcd(kubernetes);
 
   const problems: string[] = [];
   if (older(containerd, '1.6')) {

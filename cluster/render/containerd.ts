@@ -182,12 +182,21 @@ function mirrorFile({ prefix, server, hosts }: RegistryMirror): HostFile {
   }
   const tables = hosts.map(({ url, capabilities, skipVerify, overridePath, ca, client, headers }) => [
     url,
-    { capabilities, skip_verify: skipVerify, override_path: overridePath, ca, client, header: headers },
+    {
+      capabilities,
+      // Any TLS key, even a false one, makes containerd try HTTPS first on an http:// mirror.
+      skip_verify: skipVerify || undefined,
+      override_path: overridePath,
+      ca,
+      // A certificate that holds its own key is written with an empty second path, which containerd would try to read.
+      client: client?.map((pair) => pair.filter((path) => path !== '')),
+      header: headers,
+    },
   ]);
   const urls = [server ?? '', ...hosts.map(({ url }) => url)];
   return tomlFile(
     `${REGISTRIES_DIR}/${prefix}/hosts.toml`,
-    // containerd 1.7 refuses a file with no host table, even an empty one.
+    // Older releases of containerd need the host table, even if it is empty.
     stringify({ server, host: Object.fromEntries(tables) }),
     urls.some((url) => /@|<sealed:/.test(url)) || hosts.some(({ headers }) => Object.keys(headers ?? {}).length > 0),
   );

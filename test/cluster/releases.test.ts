@@ -87,8 +87,9 @@ describe('releaseProblems', () => {
 
   it("holds etcd as a service to kubeadm's preflight check", () => {
     expect(releaseProblems({ kubernetes: '1.34.3', ...OLD_RUNTIME }, 'host')).toEqual([
-      expect.stringContaining('etcd 3.5.16 is too old'),
+      expect.stringContaining('Use 3.5.24 or later'),
     ]);
+    expect(releaseProblems({ kubernetes: '1.33.4', ...OLD_RUNTIME }, 'host')).toEqual([]);
   });
 });
 
