@@ -188,8 +188,8 @@ function mirrorFile({ prefix, server, hosts }: RegistryMirror): HostFile {
       skip_verify: skipVerify || undefined,
       override_path: overridePath,
       ca,
-      // A certificate that holds its own key is written with an empty second path, which containerd would try to read.
-      client: client?.map((pair) => pair.filter((path) => path !== '')),
+      // Inventories give no key for a certificate that holds its own, but containerd reads both paths of a pair.
+      client: client?.map(([certificate, key]) => [certificate, key || certificate]),
       header: headers,
     },
   ]);
