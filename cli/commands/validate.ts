@@ -1,0 +1,30 @@
+import type { Problem } from '../../cluster/problem.ts';
+import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
+import type { Command } from '../command.ts';
+import { EXIT } from '../exit.ts';
+import { problemLine } from '../terminal/output.ts';
+import { count } from '../terminal/text.ts';
+
+export const validate: Command<ClusterOptions> = {
+  usage: 'validate',
+  summary: 'check the inventory, with no server and no host',
+  options: clusterOptions,
+  async run(options, output) {
+    const { localInventory } = await import('../local-inventory.ts');
+    const loaded = await localInventory(options);
+    const { dialect, inventory } = loaded;
+    const read = loaded.spec();
+    const problems = [
+      ...read.problems,
+      ...read.unbuilt.map((problem): Problem => ({ ...problem, severity: 'warning' })),
+    ];
+    const errors = problems.filter(({ severity }) => severity === 'error').length;
+    const tally = `${count(errors, 'error')}, ${count(problems.length - errors, 'warning')}`;
+    output.print([
+      ...problems.map(problemLine),
+      `${errors > 0 ? 'Not valid' : 'Valid'}: ${count(inventory.hosts.length, 'host')} in the ${dialect} dialect, ${tally}.`,
+    ]);
+    output.value({ valid: errors === 0, dialect, problems });
+    return errors > 0 ? EXIT.refused : EXIT.done;
+  },
+};

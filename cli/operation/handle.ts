@@ -1,0 +1,75 @@
+import { userInfo } from 'node:os';
+import type { Client, WorkflowExecutionInfo, WorkflowHandle } from '@temporalio/client';
+import type {
+  OperationResult,
+  OperationStatus,
+  Steering,
+  updates,
+  Verdict,
+} from '../../workflows/operation/messages.ts';
+import { unwrap } from '../failure.ts';
+
+const ANSWER_TIMEOUT_MS = 30_000;
+
+export type Verb = keyof typeof updates;
+
+/** For the record only: a policy that names approvers asks for proof. */
+export function whoAmI(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** One changing operation on the server. */
+export class Operation {
+  readonly workflowId: string;
+  readonly runId: string;
+  readonly type: string;
+  readonly startTime: Date;
+  private readonly handle: WorkflowHandle;
+
+  constructor(
+    private readonly client: Client,
+    run: Pick<WorkflowExecutionInfo, 'workflowId' | 'runId' | 'type' | 'startTime'>,
+  ) {
+    ({ workflowId: this.workflowId, runId: this.runId, type: this.type, startTime: this.startTime } = run);
+    // Queries and updates name no run, so that they follow the workflow when it continues as new.
+    this.handle = client.workflow.getHandle(run.workflowId);
+  }
+
+  toString(): string {
+    return `${this.type} (workflow ${this.workflowId}, started ${this.startTime.toISOString()})`;
+  }
+
+  /** What to type to steer this operation. */
+  command(verb: string): string {
+    const id = /^[\w./:@-]+$/.test(this.workflowId) ? this.workflowId : `'${this.workflowId.replaceAll("'", "'\\''")}'`;
+    return `keelson ${verb} --workflow-id ${id}`;
+  }
+
+  status(timeoutMs = ANSWER_TIMEOUT_MS): Promise<OperationStatus> {
+    return this.client.withDeadline(Date.now() + timeoutMs, () => this.handle.query<OperationStatus>('status'));
+  }
+
+  /** Answers with a sentence, or throws `Refused` with the reason why not. */
+  async steer(verb: Verb, message: Steering | Partial<Verdict> = {}): Promise<string> {
+    const send = (): Promise<string> => this.handle.executeUpdate(verb, { args: [{ by: whoAmI(), ...message }] });
+    return this.client.withDeadline(Date.now() + ANSWER_TIMEOUT_MS, send).catch((error: unknown) => {
+      throw unwrap(error);
+    });
+  }
+
+  /** Unlike an update, a signal is kept by the server while no worker answers. */
+  async signal(verb: Verb): Promise<void> {
+    await this.handle.signal(verb, { by: whoAmI() });
+  }
+
+  async result(): Promise<OperationResult> {
+    const run = this.client.workflow.getHandle(this.workflowId, this.runId);
+    return (await run.result().catch((error: unknown) => {
+      throw unwrap(error);
+    })) as OperationResult;
+  }
+}

@@ -1,0 +1,73 @@
+import { createRequire } from 'node:module';
+import { Command as Parser, CommanderError } from 'commander';
+import { Refused } from '../cluster/problem.ts';
+import type { Command } from './command.ts';
+import { apply, install, upgrade } from './commands/apply.ts';
+import { init } from './commands/init.ts';
+import { inventory } from './commands/inventory.ts';
+import { kubeconfig } from './commands/kubeconfig.ts';
+import { plan } from './commands/plan.ts';
+import { serve } from './commands/serve.ts';
+import { status } from './commands/status.ts';
+import { cancel, pause, resume, skip } from './commands/steer.ts';
+import { unlock } from './commands/unlock.ts';
+import { validate } from './commands/validate.ts';
+import { approve, reject } from './commands/verdict.ts';
+import { watch } from './commands/watch.ts';
+import { worker } from './commands/worker.ts';
+import { EXIT, Interrupted, type ExitCode } from './exit.ts';
+import { Failed } from './failure.ts';
+import { Output } from './terminal/output.ts';
+
+const COMMANDS: Command[] = [
+  ...[init, inventory, validate, plan, apply, install, upgrade, status, kubeconfig],
+  ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker],
+];
+
+const EPILOGUE = '\nExit codes: 0 done, 1 failed, 2 refused, 3 waiting for a person, 130 interrupted.';
+
+function report(error: unknown, output: Output): ExitCode {
+  if (error instanceof Refused) {
+    output.problems(error.problems);
+    output.value({ state: 'refused', error: error.message, problems: error.problems });
+    return EXIT.refused;
+  }
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.done;
+    output.value({ state: 'refused', error: error.message });
+    return EXIT.refused;
+  }
+  const { message, cause } = error as Error;
+  const text = cause instanceof Error && !message.includes(cause.message) ? `${message} (${cause.message})` : message;
+  const interrupted = error instanceof Interrupted;
+  output.problems([{ severity: 'error', message: text }]);
+  output.value({ state: interrupted ? 'interrupted' : error instanceof Failed ? error.state : 'failed', error: text });
+  return interrupted ? EXIT.interrupted : EXIT.failed;
+}
+
+export async function run(argv: string[]): Promise<ExitCode> {
+  const { version } = createRequire(import.meta.url)('#package') as { version: string };
+  // Known before parsing, so that a mistake in the arguments is reported as JSON too.
+  const output = new Output(argv.includes('--json'));
+  const program = new Parser('keelson')
+    .description('Installs, upgrades and repairs Kubernetes clusters from an Ansible inventory.')
+    .version(version)
+    .addHelpText('after', EPILOGUE)
+    .exitOverride();
+
+  let code: ExitCode = EXIT.done;
+  for (const command of COMMANDS) {
+    const parser = program.command(command.usage).description(command.summary);
+    for (const option of command.options) parser.addOption(option);
+    parser.option('--json', 'print one JSON value, and everything else on standard error');
+    parser.action(async () => {
+      code = await command.run(parser.opts<never>(), output, parser.args);
+    });
+  }
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+    return code;
+  } catch (error) {
+    return report(error, output);
+  }
+}

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, extname, resolve } from 'node:path';
+import type { JsonObject } from '../cluster/json.ts';
+import { Refused } from '../cluster/problem.ts';
+import type { InventoryRequest } from '../cluster/request.ts';
+import type { ClusterOptions } from './cluster-options.ts';
+
+/** What the flags say, with any literal secrets still in it. It must not be sent anywhere as it is. */
+export interface TypedRequest extends InventoryRequest {
+  inventory: string[];
+  vars: (JsonObject | string)[];
+  defaults: JsonObject;
+}
+
+/** A shell leaves the tilde alone in `--private-key=~/key` and `@~/vars.yml`. */
+const absolute = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, homedir));
+
+const isHostList = (source: string): boolean => source.includes(',') && !existsSync(source);
+
+export function inventorySources({ inventory = [] }: ClusterOptions): string[] {
+  if (inventory.length === 0 || inventory.includes('')) {
+    throw new Refused('Name the inventory with -i. `keelson init DIR` writes a new one.');
+  }
+  return inventory.map((source) => (isHostList(source) ? source : absolute(source)));
+}
+
+/** Spares a mistyped path the wait for a server. */
+export function requireSources(sources: string[]): void {
+  const missing = sources.find((source) => !isHostList(source) && !existsSync(source));
+  if (missing !== undefined) throw new Refused(`The inventory ${missing} does not exist. Check the path after -i.`);
+}
+
+/** All changing operations on one inventory share a workflow id, so the server lets only one of them run. */
+export function operationId(sources: string[]): string {
+  const paths = [...new Set(sources.map((source) => (existsSync(source) ? realpathSync(source) : source)))].sort();
+  const [first = ''] = paths;
+  const file = basename(first, extname(first));
+  const name = /^(hosts|inventory)$/.test(file) ? basename(dirname(first)) : file;
+  const digest = createHash('sha256').update(JSON.stringify(paths)).digest('hex');
+  return `${
+    name
+      .replace(/[^a-z0-9]+/gi, '-')
+      .replace(/^-/, '')
+      .slice(0, 20) || 'cluster'
+  }-${digest.slice(0, 10)}`;
+}
+
+async function extraVars(args: string[]): Promise<TypedRequest['vars']> {
+  if (args.length === 0) return [];
+  const { parseExtraVars } = await import('../inventory/ansible/extra-vars.ts');
+  return args.map((arg) => (arg.startsWith('@') ? `@${absolute(arg.slice(1))}` : parseExtraVars(arg)));
+}
+
+export async function typedRequest(options: ClusterOptions): Promise<TypedRequest> {
+  const { user, privateKey, acceptNewHostKeys, limit, vaultPasswordFile = [] } = options;
+  // An unset shell variable must not turn a change of one host into a change of all.
+  if (limit?.trim() === '') throw new Refused('--limit is empty. Name hosts or groups, or leave it out.');
+  return {
+    inventory: inventorySources(options),
+    vars: await extraVars(options.extraVars ?? []),
+    defaults: {
+      ...(user !== undefined && { ansible_user: user }),
+      ...(privateKey !== undefined && { ansible_ssh_private_key_file: absolute(privateKey) }),
+      ...(acceptNewHostKeys === true && { keelson_accept_new_host_keys: true }),
+    },
+    vaultPasswords: vaultPasswordFile.map((file) => ({ file: absolute(file) })),
+    limit,
+    directory: process.cwd(),
+  };
+}

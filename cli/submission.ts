@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import { payloadKey, secretsFolder } from '../workers/embedded/home.ts';
+import { remoteServer } from '../workers/remote-server.ts';
+import type { Backend } from './backend.ts';
+import type { ClusterOptions } from './cluster-options.ts';
+import { requireSources, typedRequest } from './request.ts';
+import { askPasswords, refuseLocalSecrets, stashNothing, stashSecrets, type Stash } from './secrets.ts';
+
+export interface Submission {
+  sources: string[];
+  stashFor(backend: Backend, workflowId: string): Stash;
+}
+
+/** Checks the flags and asks for passwords, before any server is started. */
+export async function prepareSubmission(options: ClusterOptions): Promise<Submission> {
+  const request = await typedRequest(options);
+  if (remoteServer() === undefined) requireSources(request.inventory);
+  else refuseLocalSecrets(options, request);
+  const passwords = await askPasswords(options);
+  return {
+    sources: request.inventory,
+    stashFor({ local }, workflowId) {
+      if (local === undefined) return stashNothing(request);
+      const folder = join(secretsFolder(local.home, local.form), workflowId);
+      return stashSecrets(request, passwords, folder, payloadKey(local.home));
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import type { ClusterReport, HostReport } from '../../cluster/report.ts';
+import { problemLine } from './output.ts';
+import { coloured, count, groupBy, oneLine, someOf, table, textOf, type Line } from './text.ts';
+
+const MOST_HOST_ROWS = 9;
+const MOST_PROBLEMS = 4;
+
+function condition({ state, node }: HostReport): string {
+  if (node === undefined) return state === 'member' ? 'member, no Node' : state;
+  const notes = [state !== 'member' && state, node.ready ? 'Ready' : 'NotReady', node.cordoned && 'cordoned'];
+  return notes.filter(Boolean).join(', ');
+}
+
+const cells = (host: HostReport): string[] => [
+  host.roles.join(','),
+  condition(host),
+  host.node?.kubelet ?? '',
+  host.node?.runtime ?? '',
+];
+
+/** A row for each host while they fit, else a row for each kind of host, with those in trouble first. */
+function hostLines(hosts: HostReport[]): Line[] {
+  const troubledFirst = (a: HostReport[], b: HostReport[]): number =>
+    Number(a.every((host) => condition(host) === 'Ready')) - Number(b.every((host) => condition(host) === 'Ready'));
+  const groups =
+    hosts.length <= MOST_HOST_ROWS
+      ? groupBy(hosts, ({ name }) => name)
+      : groupBy(hosts, (host) => cells(host).join('\n')).sort(troubledFirst);
+  const rows = groups.slice(0, MOST_HOST_ROWS).map((group) => [
+    someOf(
+      group.map(({ name }) => name),
+      group.length > 3 ? 1 : 3,
+    ),
+    ...cells(group[0]),
+  ]);
+  const rest = groups.slice(MOST_HOST_ROWS).flat().length;
+  return [
+    ...table([['HOST', 'ROLES', 'STATE', 'KUBELET', 'RUNTIME'], ...rows.map((row) => row.map(oneLine))]),
+    ...(rest > 0 ? [`and ${count(rest, 'other host')}: --json lists all.`] : []),
+  ];
+}
+
+function etcdLine(members: ClusterReport['etcd']): Line {
+  const named = (test: (member: (typeof members)[number]) => boolean, label: string): string[] => {
+    const names = members.filter(test).map(({ name }) => name);
+    return names.length > 0 ? [`${label} ${someOf(names)}`] : [];
+  };
+  const healthy = members.filter((member) => member.healthy).length;
+  const parts = [
+    `${healthy} of ${count(members.length, 'member')} healthy`,
+    ...named((member) => !member.healthy, 'unhealthy'),
+    ...named((member) => member.learner, 'learner'),
+    ...named((member) => member.leader, 'leader'),
+  ];
+  return coloured(healthy === members.length ? 'green' : 'red', `etcd: ${parts.join('; ')}.`);
+}
+
+function driftLine({ drift, problems }: ClusterReport): Line {
+  if (drift.length === 0) {
+    return problems.some(({ severity }) => severity === 'error') ? 'Drift: none found, but see below.' : 'Drift: none.';
+  }
+  const hosts = someOf([...new Set(drift.map(({ host }) => host))], 3);
+  return coloured('yellow', `Drift: ${count(drift.length, 'change')} on ${hosts}. \`keelson plan\` shows what.`);
+}
+
+/** At most 24 lines, whatever the cluster's size. */
+export function reportLines(report: ClusterReport): Line[] {
+  const { clusterId, apiAnswers, hosts, etcd, inFlight } = report;
+  const ready = hosts.filter(({ node }) => node?.ready).length;
+  const api = `the API ${apiAnswers ? 'answers' : 'does not answer'}`;
+  const problems = report.problems.toSorted((a, b) => a.severity.localeCompare(b.severity));
+  const unshown = problems.length - MOST_PROBLEMS;
+  return [
+    clusterId === undefined && !apiAnswers
+      ? coloured('bold', 'No cluster on the hosts that answer.')
+      : coloured('bold', `Cluster${clusterId ? ` ${clusterId}` : ''}: ${api}, ${ready} of ${hosts.length} Ready.`),
+    ...(etcd.length > 0 ? [etcdLine(etcd)] : []),
+    ...(inFlight ? [`In flight: ${inFlight.operation} (${inFlight.workflowId}) since ${inFlight.since}.`] : []),
+    driftLine(report),
+    '',
+    ...hostLines(hosts),
+    ...problems.slice(0, MOST_PROBLEMS).map((problem) => oneLine(textOf(problemLine(problem)))),
+    ...(unshown > 0 ? [`and ${count(unshown, 'other problem')}: --json lists all.`] : []),
+  ];
+}

@@ -1,0 +1,89 @@
+import { readdirSync, rmSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@temporalio/client';
+import { msToTs } from '@temporalio/common/lib/time.js';
+import { NativeConnection, type Logger, type Worker } from '@temporalio/worker';
+import { createActivities } from '../../activities/index.ts';
+import { installRuntime } from '../logs.ts';
+import { inFlight, runningOperations } from '../operations.ts';
+import { createWorker } from '../worker.ts';
+import { embeddedConverter } from './codec.ts';
+import { secretsFolder, type Form } from './home.ts';
+import type { Server } from './server.ts';
+
+const NAMESPACE = 'default';
+const RETENTION = '90 days';
+const START_TIMEOUT_MS = 60_000;
+
+/** The daemon's workers and its view of the server: all that takes long to load. */
+export interface Crew {
+  logger: Logger;
+  /** Starts a worker for the queue unless there is one. */
+  poll(taskQueue: string): Promise<void>;
+  hasOperations(): Promise<boolean>;
+  /** Deletes the secrets of workflows that have ended, for as long as no command can be about to start one. */
+  sweepSecrets(undisturbed: () => boolean): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** The server takes connections a moment before it can answer for the namespace. */
+async function connectWhenReady({ address, listening }: Server): Promise<NativeConnection> {
+  await listening;
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  for (;;) {
+    let connection: NativeConnection | undefined;
+    try {
+      connection = await NativeConnection.connect({ address });
+      const config = { workflowExecutionRetentionTtl: msToTs(RETENTION) };
+      await connection.workflowService.updateNamespace({ namespace: NAMESPACE, config });
+      return connection;
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await connection?.close();
+      await sleep(50);
+    }
+  }
+}
+
+export async function assemble(
+  home: string,
+  form: Form,
+  server: Server,
+  fail: (error: unknown) => void,
+): Promise<Crew> {
+  const logger = installRuntime();
+  const dataConverter = form === 'embedded' ? embeddedConverter(home) : undefined;
+  const hosts = createActivities();
+  const connection = await connectWhenReady(server);
+  const client = new Client({ connection, dataConverter });
+  const workers = new Map<string, Promise<Worker>>();
+  const runs: Promise<void>[] = [];
+
+  async function startWorker(taskQueue: string): Promise<Worker> {
+    const worker = await createWorker({ connection, taskQueue, dataConverter, activities: hosts.activities });
+    runs.push(worker.run().catch(fail));
+    return worker;
+  }
+
+  return {
+    logger,
+    async poll(taskQueue) {
+      if (!workers.has(taskQueue)) workers.set(taskQueue, startWorker(taskQueue));
+      await workers.get(taskQueue);
+    },
+    hasOperations: async () => (await runningOperations(client)).length > 0,
+    async sweepSecrets(undisturbed) {
+      const folder = secretsFolder(home, form);
+      for (const workflowId of existsSync(folder) ? readdirSync(folder) : []) {
+        const ended = (await inFlight(client, workflowId)) === undefined;
+        if (ended && undisturbed()) rmSync(join(folder, workflowId), { recursive: true, force: true });
+      }
+    },
+    async stop() {
+      for (const worker of await Promise.all(workers.values())) worker.shutdown();
+      await Promise.all(runs);
+      await hosts.close();
+    },
+  };
+}

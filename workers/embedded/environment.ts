@@ -1,0 +1,31 @@
+import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { bundlePath } from '../bundle.ts';
+
+/** Each variable's name with a digest of its value. */
+export type Fingerprint = Record<string, string>;
+
+const BUILD = "Keelson's build";
+
+/** Shells change the first three by themselves. The others steer the command, and never reach an operation. */
+const IMMATERIAL = /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
+
+export function fingerprint(env: NodeJS.ProcessEnv = process.env): Fingerprint {
+  const bundle = bundlePath();
+  return Object.fromEntries(
+    Object.entries({ ...env, [BUILD]: `${bundle} ${statSync(bundle).mtimeMs}` })
+      .filter(([name]) => !IMMATERIAL.test(name))
+      .map(([name, value]) => [name, createHash('sha256').update(String(value)).digest('base64url')]),
+  );
+}
+
+export function differences(a: Fingerprint, b: Fingerprint): string[] {
+  return Object.keys({ ...a, ...b })
+    .filter((name) => a[name] !== b[name])
+    .sort();
+}
+
+/** Whether the worker itself goes by this variable, whatever the inventory says. */
+export function isWorkerSetting(name: string): boolean {
+  return name === BUILD || /^(KEELSON_.*|ANSIBLE_.*|PATH|HOME|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i.test(name);
+}

@@ -1,0 +1,34 @@
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+
+export const TASK_QUEUE = 'keelson';
+
+/** Workflows that answer and end. Nobody follows or steers them. */
+const ERRANDS = new Set(['planCluster', 'inspectCluster', 'exportKubeconfig', 'unlockCluster']);
+
+/** The latest run under a workflow id, ended or not. */
+export async function latestRun(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    return await client.workflow.getHandle(id).describe();
+  } catch (error) {
+    if ((error as Error).name === 'WorkflowNotFoundError') return undefined;
+    throw error;
+  }
+}
+
+export async function inFlight(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {
+  const run = await latestRun(client, id);
+  return run?.status.name === 'RUNNING' ? run : undefined;
+}
+
+/** Every changing operation that has not ended, whoever started it. */
+export async function runningOperations(client: Client): Promise<WorkflowExecutionDescription[]> {
+  const query = `ExecutionStatus = 'Running' AND TaskQueue = '${TASK_QUEUE}'`;
+  const running: WorkflowExecutionDescription[] = [];
+  for await (const { workflowId, type, parentExecution } of client.workflow.list({ query })) {
+    if (parentExecution !== undefined || ERRANDS.has(type)) continue;
+    // The list lags behind the truth.
+    const run = await inFlight(client, workflowId);
+    if (run !== undefined) running.push(run);
+  }
+  return running;
+}
