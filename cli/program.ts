@@ -8,6 +8,7 @@ import { inventory } from './commands/inventory.ts';
 import { kubeconfig } from './commands/kubeconfig.ts';
 import { plan } from './commands/plan.ts';
 import { serve } from './commands/serve.ts';
+import { slack } from './commands/slack.ts';
 import { status } from './commands/status.ts';
 import { cancel, pause, resume, skip } from './commands/steer.ts';
 import { unlock } from './commands/unlock.ts';
@@ -21,7 +22,7 @@ import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
   ...[init, inventory, validate, plan, apply, install, upgrade, status, kubeconfig],
-  ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker],
+  ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
 ];
 
 const EPILOGUE = '\nExit codes: 0 done, 1 failed, 2 refused, 3 waiting for a person, 130 interrupted.';

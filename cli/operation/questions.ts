@@ -22,12 +22,13 @@ export interface Question {
 function approvalQuestion(operation: Operation, planHash: string, approval: OperationStatus['approval']): Question {
   const approvers = approval?.approvers;
   const from = approvers === undefined ? '' : ` from ${approvers.join(', ')}`;
+  const proof = approvers === undefined ? '' : ' --by NAME --sign-with KEY';
   const question = {
     key: `plan ${planHash}`,
     reasons: [
       coloured('yellow', `The plan waits for approval${from}${approval ? ` until ${approval.expiresAt}` : ''}.`),
     ],
-    howToGoOn: [`${operation.command('approve')} --plan-hash ${planHash}`, operation.command('reject')],
+    howToGoOn: [`${operation.command('approve')} --plan-hash ${planHash}${proof}`, operation.command('reject') + proof],
   };
   if (approvers !== undefined) return question;
   return {

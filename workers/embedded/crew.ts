@@ -7,6 +7,7 @@ import { NativeConnection, type Logger, type Worker } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
 import { installRuntime } from '../logs.ts';
 import { inFlight, runningOperations } from '../operations.ts';
+import { startSlackListener } from '../slack/listener.ts';
 import { createWorker } from '../worker.ts';
 import { embeddedConverter } from './codec.ts';
 import { secretsFolder, type Form } from './home.ts';
@@ -57,6 +58,12 @@ export async function assemble(
   const hosts = createActivities();
   const connection = await connectWhenReady(server);
   const client = new Client({ connection, dataConverter });
+  const slack = await startSlackListener(client, process.env, (line) => logger.info(line)).catch((error: unknown) => {
+    if (form === 'serve') throw error;
+    // Every command needs the embedded worker, and the CLI can steer without Slack.
+    logger.error("Slack's buttons will do nothing", { error });
+    return undefined;
+  });
   const workers = new Map<string, Promise<Worker>>();
   const runs: Promise<void>[] = [];
 
@@ -81,6 +88,7 @@ export async function assemble(
       }
     },
     async stop() {
+      await slack?.stop();
       for (const worker of await Promise.all(workers.values())) worker.shutdown();
       await Promise.all(runs);
       await hosts.close();
