@@ -13,6 +13,7 @@ export async function startTemporal(): Promise<TestWorkflowEnvironment> {
   return TestWorkflowEnvironment.createLocal({
     server: {
       executable: { type: 'existing-path', path: await temporalBinary() },
+      extraArgs: ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
       log: { format: 'pretty', level: 'never' },
     },
   });

@@ -11,8 +11,13 @@ import { identify, isAlive, type ProcessIdentity } from './process-identity.ts';
 
 const LOOPBACK = '127.0.0.1';
 
-// One worker serves each queue, and tasks reach it sooner when the queue is in one piece.
-const DYNAMIC_CONFIG = ['matching.numTaskqueueReadPartitions=1', 'matching.numTaskqueueWritePartitions=1'];
+const DYNAMIC_CONFIG = [
+  // One worker serves each queue, and tasks reach it sooner when the queue is in one piece.
+  'matching.numTaskqueueReadPartitions=1',
+  'matching.numTaskqueueWritePartitions=1',
+  // Or the server would report to its makers.
+  'frontend.enableServerVersionCheck=false',
+];
 
 export interface ServerOptions {
   home: string;
