@@ -7,6 +7,8 @@ export interface InventorySecretRef {
   path?: (string | number)[];
   /** Only the `user:password` of the URL that the variable holds. */
   part?: 'userinfo';
+  /** It stands between double quotes in JSON or YAML, and is escaped for them. */
+  quoted?: true;
 }
 
 export type SealedRef = SecretRef | InventorySecretRef;
