@@ -1,0 +1,111 @@
+import type { JsonObject } from '../cluster/json.ts';
+import type { Login } from '../cluster/login.ts';
+import type { Machine } from '../cluster/machine.ts';
+import { Refused, type Problem } from '../cluster/problem.ts';
+import type { InventoryRequest } from '../cluster/request.ts';
+import type { InventorySecretRef } from '../cluster/sealed.ts';
+import type { Spec } from '../cluster/spec.ts';
+import type { Inventory } from './ansible/inventory.ts';
+import { readInventory } from './ansible/read.ts';
+import { literalSecrets } from './checks/request.ts';
+import { Definitions } from './definitions.ts';
+import { conventionsOf } from './dialect.ts';
+import { factsOf } from './facts.ts';
+import { Findings } from './findings.ts';
+import { loginOf } from './login/login.ts';
+import { membersOf } from './members.ts';
+import { Reader } from './reader.ts';
+import { secretAt } from './secret.ts';
+import { buildSpec } from './spec/build.ts';
+import type { Dialect } from './variables/variable.ts';
+
+export interface LoadedInventory {
+  dialect: Dialect;
+  /** With the groups and the role defaults that the dialect adds. */
+  inventory: Inventory;
+  /** For the cluster's hosts alone. Throws `Refused`. */
+  logins(): { name: string; login: Login }[];
+  /**
+   * A bad value is reported and replaced by its default, so that a rescue can go on. What needs the facts of a host
+   * that is not among `machines` is left for later. `unbuilt` is what the inventory rightly asks for and Keelson lacks.
+   */
+  spec(machines?: ReadonlyMap<string, Machine>): { spec: Spec; problems: Problem[]; unbuilt: Problem[] };
+  secret(ref: InventorySecretRef): string;
+}
+
+function withFacts(inventory: Inventory, machines: ReadonlyMap<string, Machine>): Inventory {
+  const known = new Map<string, JsonObject>();
+  return inventory.within({
+    facts(host) {
+      const machine = machines.get(host);
+      if (machine && !known.has(host)) known.set(host, factsOf(machine));
+      return known.get(host);
+    },
+  });
+}
+
+export async function loadInventory(request: InventoryRequest): Promise<LoadedInventory> {
+  const conventions = conventionsOf(await readInventory(request));
+  const { dialect, inventory, defaults } = conventions;
+  const directory = request.directory ?? process.cwd();
+  const members = membersOf(conventions);
+  const [firstHost = inventory.hosts[0]] = [...members.controlPlanes, ...members.all];
+  if (firstHost === undefined) {
+    throw new Refused(
+      `${[request.inventory].flat().join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`,
+    );
+  }
+
+  const selectedBy = (findings: Findings): Set<string> => {
+    try {
+      return new Set(request.limit === undefined ? members.all : inventory.select(request.limit));
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      for (const problem of error.problems) findings.add(problem);
+      return new Set();
+    }
+  };
+  const loginWith = (findings: Findings, host: string): Login => {
+    const { login, problems } = loginOf(inventory, host, { directory });
+    for (const problem of problems) findings.add(problem);
+    return login;
+  };
+
+  return {
+    dialect,
+    inventory,
+    secret: (ref) => secretAt(inventory, ref),
+    logins() {
+      const findings = new Findings();
+      const logins = members.all.map((name) => ({ name, login: loginWith(findings, name) }));
+      const errors = [...literalSecrets(request), ...findings.problems].filter(({ severity }) => severity === 'error');
+      if (errors.length > 0) throw new Refused(errors);
+      return logins;
+    },
+    spec(machines) {
+      const findings = new Findings();
+      for (const problem of [...inventory.warnings, ...literalSecrets(request)]) findings.add(problem);
+      const definitions = new Definitions(
+        inventory,
+        [...new Set([firstHost, ...members.controlPlanes, ...members.all])],
+        defaults,
+      );
+      const source = {
+        inventory: machines ? withFacts(inventory, machines) : inventory,
+        dialect,
+        defaults,
+        definitions,
+        machines,
+        directory,
+      };
+      const spec = buildSpec(new Reader(source, findings), {
+        request,
+        members,
+        firstHost,
+        selected: selectedBy(findings),
+        loginOf: (host) => loginWith(findings, host),
+      });
+      return { spec, problems: findings.problems, unbuilt: findings.unbuilt };
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import type { HostSpec } from '../cluster/spec.ts';
+import type { Conventions } from './dialect.ts';
+
+/** The hosts of the groups that give roles, each list in the inventory's order. */
+export interface Members {
+  all: string[];
+  controlPlanes: ReadonlySet<string>;
+  workers: ReadonlySet<string>;
+  etcdGroup: ReadonlySet<string>;
+}
+
+export function membersOf({ inventory, groups }: Conventions): Members {
+  const hostsOf = (group: string): Set<string> => new Set(inventory.groups.get(group));
+  const [controlPlanes, workers, etcdGroup] = [hostsOf(groups.controlPlanes), hostsOf(groups.workers), hostsOf('etcd')];
+  const all = inventory.hosts.filter((host) => controlPlanes.has(host) || workers.has(host) || etcdGroup.has(host));
+  return { all, controlPlanes, workers, etcdGroup };
+}
+
+export function rolesOf(members: Members, host: string, deployment: 'stacked' | 'host'): HostSpec['roles'] {
+  const controlPlane = members.controlPlanes.has(host);
+  const etcd = deployment === 'stacked' ? controlPlane : members.etcdGroup.has(host);
+  return { controlPlane, worker: members.workers.has(host), etcd };
+}
