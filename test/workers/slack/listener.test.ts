@@ -1,3 +1,6 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { startSlackListener } from '../../../workers/slack/listener.ts';
 import { type PressOptions, type SlackMessage, SlackStandIn } from '../../slack-stand-in.ts';
@@ -109,6 +112,30 @@ it('steers over Socket Mode, after an outage and through a rate limit', async ()
   expect(slack.rateLimits).toBe(0);
   expect(slack.messages.find(({ ts }) => ts === second.ts)?.body).toContain('Skipped by ops.');
   expect(slack.messages.at(-1)?.body).toMatch(/done\nSkipped: w1$/);
+});
+
+it('takes one approval through `keelson slack` and the other from `keelson approve --sign-with`', async () => {
+  const slack = await SlackStandIn.start('socket');
+  onTestFinished(() => slack.stop());
+  const key = bench.keyFor('dba');
+  const env = {
+    ...slack.env,
+    KEELSON_APPROVERS: 'ops=U0OPS,dba',
+    KEELSON_APPROVER_KEYS: bench.keysFile,
+    KEELSON_APPROVALS_REQUIRED: '2',
+  };
+  const keelson = ['--import', 'tsx', 'cli/main.ts'];
+  const options = { env: { ...env, PATH: process.env.PATH, TEMPORAL_ADDRESS: bench.address } };
+  const listener = spawn(process.execPath, [...keelson, 'slack'], { ...options, stdio: 'ignore' });
+  onTestFinished(() => void listener.kill('SIGKILL'));
+  const run = await bench.start({ hosts: [] }, { env });
+  await slack.press(await slack.message(({ buttons }) => buttons.approve), 'approve', 'U0OPS');
+  const approve = ['approve', '--workflow-id', run.handle.workflowId, '--by', 'dba', '--sign-with', key];
+  const { stdout } = await promisify(execFile)(process.execPath, [...keelson, ...approve], options);
+  expect(stdout).toContain('Approved by ops and dba.');
+  await run.handle.result();
+  listener.kill('SIGTERM');
+  expect(await once(listener, 'exit')).toEqual([0, null]);
 });
 
 it('finishes while Slack is down, and says that it is', async () => {

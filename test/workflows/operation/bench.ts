@@ -6,9 +6,11 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { createOperationActivities } from '../../../activities/approval/index.ts';
 import type { Plan } from '../../../cluster/plan.ts';
+import { TASK_QUEUE } from '../../../workers/operations.ts';
 import { type OperationStatus, statusQuery } from '../../../workflows/operation/messages.ts';
 import { startTemporal } from '../../temporal.ts';
 import type { RunbookInput, upgradeSomething } from './runbook.ts';
@@ -47,7 +49,7 @@ export async function startBench() {
   const runs = new Map<string | undefined, (name: string) => Promise<void>>();
   const worker = await Worker.create({
     connection: temporal.nativeConnection,
-    taskQueue: 'bench',
+    taskQueue: TASK_QUEUE,
     workflowBundle,
     maxHeartbeatThrottleInterval: '50ms',
     activities: {
@@ -70,7 +72,7 @@ export async function startBench() {
       done.push(name);
     });
     const args: [RunbookInput] = [{ inventory: 'hosts.ini', plans: [planOf('aaa')], hosts: ['w1'], ...input }];
-    const options = { workflowId, taskQueue: 'bench', args };
+    const options = { workflowId, taskQueue: TASK_QUEUE, args };
     const { workflow } = temporal.client;
     const handle = await (setting.early
       ? workflow.signalWithStart<typeof upgradeSomething, [object]>('upgradeSomething', {
@@ -105,7 +107,9 @@ export async function startBench() {
   }
 
   return {
-    client: temporal.client,
+    /** Over the worker's own connection, as a listener inside a worker has it. */
+    client: new Client({ connection: temporal.nativeConnection }),
+    address: temporal.address,
     start,
     keysFile,
     /** Makes a key, lists it for these names, and returns its file. */
