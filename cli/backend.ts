@@ -1,8 +1,9 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { Work } from '../workers/embedded/control.ts';
-import { openHome, type Form } from '../workers/embedded/home.ts';
+import { openHome, secretsFolder, type Form } from '../workers/embedded/home.ts';
 import { reachDaemon } from '../workers/embedded/launch.ts';
 import { logPath } from '../workers/embedded/log-files.ts';
 import { TASK_QUEUE } from '../workers/operations.ts';
@@ -18,7 +19,15 @@ const WORKFLOW_QUEUE_TYPE = 1;
 export interface Backend {
   client: Client;
   /** Absent when the server and its workers run elsewhere. */
-  local?: { home: string; form: Form; differing: string[] };
+  local?: {
+    home: string;
+    form: Form;
+    /** Variables in which the worker's environment differs from this command's. */
+    differing: string[];
+    /** Names the folder for a workflow's secrets. The daemon deletes it when both workflow and command have ended. */
+    claimSecrets(workflowId: string): Promise<string>;
+    releaseSecrets(): Promise<unknown>;
+  };
   /** False after a crash, until a changing or steering command asks. */
   runsOperations: boolean;
   /** Sees to it that a worker takes this kind of work, and names its task queue. */
@@ -44,7 +53,16 @@ async function embedded(output: Output): Promise<Backend> {
   });
   return {
     client: (await loadClient()).clientFor(home, answer),
-    local: { home, form: answer.form, differing: answer.differing },
+    local: {
+      home,
+      form: answer.form,
+      differing: answer.differing,
+      async claimSecrets(workflowId) {
+        await line.ask({ ask: 'claim', workflowId });
+        return join(secretsFolder(home, answer.form), workflowId);
+      },
+      releaseSecrets: () => line.ask({ ask: 'release' }),
+    },
     runsOperations: answer.runsOperations,
     lost,
     async queueFor(work) {
@@ -94,5 +112,5 @@ async function remote({ connectionOptions, namespace }: ClientConnectConfig, out
 export async function withBackend<T>(output: Output, use: (backend: Backend) => Promise<T>): Promise<T> {
   const config = remoteServer();
   const backend = await (config === undefined ? embedded(output) : remote(config, output));
-  return Promise.race([backend.lost, use(backend)]);
+  return Promise.race([backend.lost, use(backend)]).finally(() => backend.local?.releaseSecrets());
 }

@@ -17,7 +17,7 @@ export async function runErrand<T>(
   const submission = await prepareSubmission(options);
   return withBackend(output, async (backend) => {
     const workflowId = `${type}-${randomBytes(5).toString('hex')}`;
-    const stash = submission.stashFor(backend, workflowId);
+    const stash = await submission.stashFor(backend, workflowId);
     const taskQueue = await backend.queueFor('errands');
     const interrupt = catchInterrupt();
     try {
@@ -40,6 +40,7 @@ export async function runErrand<T>(
       throw unwrap(error);
     } finally {
       interrupt.release();
+      // The daemon would do this too, but not if it has died.
       stash.remove();
     }
   });

@@ -35,3 +35,7 @@ export function unwrap(error: unknown): unknown {
   if (inner?.name === 'CancelledFailure') return new Failed('The operation was cancelled.', 'cancelled');
   return new Failed((inner ?? outer).message);
 }
+
+export function withCause({ message, cause }: Error): string {
+  return cause instanceof Error && !message.includes(cause.message) ? `${message} (${cause.message})` : message;
+}

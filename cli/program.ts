@@ -17,7 +17,7 @@ import { approve, reject } from './commands/verdict.ts';
 import { watch } from './commands/watch.ts';
 import { worker } from './commands/worker.ts';
 import { EXIT, Interrupted, type ExitCode } from './exit.ts';
-import { Failed } from './failure.ts';
+import { Failed, withCause } from './failure.ts';
 import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
@@ -38,12 +38,15 @@ function report(error: unknown, output: Output): ExitCode {
     output.value({ state: 'refused', error: error.message });
     return EXIT.refused;
   }
-  const { message, cause } = error as Error;
-  const text = cause instanceof Error && !message.includes(cause.message) ? `${message} (${cause.message})` : message;
-  const interrupted = error instanceof Interrupted;
-  output.problems([{ severity: 'error', message: text }]);
-  output.value({ state: interrupted ? 'interrupted' : error instanceof Failed ? error.state : 'failed', error: text });
-  return interrupted ? EXIT.interrupted : EXIT.failed;
+  const message = withCause(error as Error);
+  if (error instanceof Interrupted) {
+    output.note(message);
+    output.value({ state: 'interrupted' });
+    return EXIT.interrupted;
+  }
+  output.problems([{ severity: 'error', message }]);
+  output.value({ state: error instanceof Failed ? error.state : 'failed', error: message });
+  return EXIT.failed;
 }
 
 export async function run(argv: string[]): Promise<ExitCode> {

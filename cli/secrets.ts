@@ -18,6 +18,8 @@ const PROMPTS = [
 ] as const;
 
 const URL_WITH_PASSWORD = /:\/\/[^\s/:]*:[^\s/]+@/;
+/** A template that only says where a value is. */
+const POINTER = /^\{\{\s*(\w+|lookup\(\s*['"](env|file)['"]\s*,[^(){}]*\))\s*\}\}$/;
 const SECRET_NAMES = new Set<string>(SECRET_VARIABLES);
 
 export type Passwords = Map<(typeof PROMPTS)[number], string>;
@@ -38,6 +40,7 @@ function isReference(value: Json): boolean {
 
 function holdsSecret(name: string, value: Json): boolean {
   if (value === null || value === '' || typeof value === 'boolean' || isReference(value)) return false;
+  if (typeof value === 'string' && POINTER.test(value)) return false;
   if (SECRET_NAMES.has(name) || /^(password|token)$/.test(name)) return true;
   if (typeof value === 'object') return Object.entries(value).some(([key, inner]) => holdsSecret(key, inner));
   return typeof value === 'string' && URL_WITH_PASSWORD.test(value);

@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import { payloadKey, secretsFolder } from '../workers/embedded/home.ts';
+import { payloadKey } from '../workers/embedded/home.ts';
 import { remoteServer } from '../workers/remote-server.ts';
 import type { Backend } from './backend.ts';
 import type { ClusterOptions } from './cluster-options.ts';
@@ -8,7 +7,7 @@ import { askPasswords, refuseLocalSecrets, stashNothing, stashSecrets, type Stas
 
 export interface Submission {
   sources: string[];
-  stashFor(backend: Backend, workflowId: string): Stash;
+  stashFor(backend: Backend, workflowId: string): Promise<Stash>;
 }
 
 /** Checks the flags and asks for passwords, before any server is started. */
@@ -19,9 +18,9 @@ export async function prepareSubmission(options: ClusterOptions): Promise<Submis
   const passwords = await askPasswords(options);
   return {
     sources: request.inventory,
-    stashFor({ local }, workflowId) {
+    async stashFor({ local }, workflowId) {
       if (local === undefined) return stashNothing(request);
-      const folder = join(secretsFolder(local.home, local.form), workflowId);
+      const folder = await local.claimSecrets(workflowId);
       return stashSecrets(request, passwords, folder, payloadKey(local.home));
     },
   };

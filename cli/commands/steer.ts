@@ -14,7 +14,7 @@ function steering(verb: Verb, args: string, summary: string): Command<TargetOpti
         operation.steer(verb, { host }).catch((error: unknown) => {
           // An operation that a crash cut off was never paused. It only lacked a worker, and has one now.
           if (!(verb === 'resume' && wasInterrupted && host === undefined && error instanceof Refused)) throw error;
-          return `The interrupted operation goes on. To follow it: ${operation.command('watch')}`;
+          return `The interrupted operation goes on from where it stood. To follow it: ${operation.command('watch')}`;
         }),
       );
     },

@@ -3,7 +3,7 @@ import type { Plan } from '../../cluster/plan.ts';
 import { Refused } from '../../cluster/problem.ts';
 import type { OperationResult, OperationStatus } from '../../workflows/operation/messages.ts';
 import { EXIT, Interrupted, type ExitCode } from '../exit.ts';
-import { Failed } from '../failure.ts';
+import { Failed, withCause } from '../failure.ts';
 import type { Output } from '../terminal/output.ts';
 import { planLines } from '../terminal/plan-view.ts';
 import { Progress } from '../terminal/progress.ts';
@@ -21,8 +21,6 @@ export interface Following {
   interrupted: Promise<'interrupted'>;
   /** Rejects when the embedded server dies. */
   lost: Promise<never>;
-  /** Called once the workflow has ended, whichever way. */
-  onEnd?(): void;
 }
 
 type Outcome = { result: OperationResult } | { error: unknown } | { waiting: OperationStatus; question: Question };
@@ -48,11 +46,12 @@ class Follower {
 
   async poll(): Promise<void> {
     while (!this.stopped) {
-      const status = await this.operation.status(QUERY_TIMEOUT_MS).catch(() => undefined);
+      const status = await this.operation.status(QUERY_TIMEOUT_MS).catch((error: unknown) => error as Error);
       if (this.stopped) return;
-      if (status !== undefined) this.show(status);
-      else if (!this.silent) this.say('No worker answers for the operation. Still waiting: `keelson worker` runs one.');
-      this.silent = status === undefined;
+      if (!(status instanceof Error)) this.show(status);
+      else if (!this.silent)
+        this.say(`No status from the operation (${withCause(status)}). Is a worker running? Still waiting.`);
+      this.silent = status instanceof Error;
       await sleep(POLL_MS);
     }
   }
@@ -158,7 +157,6 @@ export async function follow(operation: Operation, output: Output, following: Fo
   if ('waiting' in outcome) return reportWaiting(operation, outcome.waiting, outcome.question, output);
 
   if ('result' in outcome) {
-    following.onEnd?.();
     await follower.catchUp(outcome.result.plan);
     return reportDone(operation, outcome.result, output);
   }
@@ -166,7 +164,6 @@ export async function follow(operation: Operation, output: Output, following: Fo
   if (!(failure instanceof Refused || failure instanceof Failed)) {
     throw new Error('Lost touch with the Temporal server. Run the same command again to go on.', { cause: failure });
   }
-  following.onEnd?.();
   await follower.catchUp();
   throw failure;
 }

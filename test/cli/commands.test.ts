@@ -60,7 +60,9 @@ describe('with the embedded server', () => {
     expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining(`applyCluster (workflow ${workflowId}`) });
     expect(stale).toMatchObject({ code: 2, stderr: expect.stringContaining('not the current plan') });
 
+    cluster.put('hosts.ini', '[kube_control_plane]\nnode1 ansible_host=127.0.0.2\n');
     const parked = await cluster.run(`${apply} --yes`, { input: 'swordfish\n' });
+    expect(parked.stderr).toContain('Planning again');
     expect(parked).toMatchObject({ code: 3, stdout: expect.stringContaining('The disk is full. Free some space.') });
     expect(parked.stdout).not.toContain('\x1b');
     expect((await cluster.run('skip node2')).code).toBe(0);
@@ -99,8 +101,10 @@ describe('with the embedded server', () => {
     expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining('in: KEELSON_APPROVALS_REQUIRED.') });
     expect(cluster.journal()).toEqual(['node1 prepare', 'node2 prepare']);
 
+    cluster.put('hosts.ini', '[kube_control_plane]\nnode1 ansible_host=127.0.0.2\n');
     expect(await cluster.run('apply -i hosts.ini')).toMatchObject({
       code: 0,
+      stderr: expect.stringContaining('warning: The inventory was edited since'),
       stdout: expect.stringMatching(/^\[\d+:\d\d\] node2: join: done$/m),
     });
     expect(cluster.journal()).toEqual(EVERY_STEP);

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { connect, createServer, type Socket } from 'node:net';
+import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Fingerprint } from './environment.ts';
@@ -16,6 +16,9 @@ export type Question =
   /** With `replace`, an idle daemon that has another environment stops instead of answering. */
   | { ask: 'hello'; environment: Fingerprint; replace: boolean }
   | { ask: 'describe' }
+  /** Keep this workflow's secrets, although it may not have started, until `release` or until the command ends. */
+  | { ask: 'claim'; workflowId: string }
+  | { ask: 'release' }
   | { ask: 'poll'; work: Work }
   /** Stop if idle. The connection then closes with no answer. */
   | { ask: 'retire' };
@@ -88,7 +91,7 @@ export async function dial(home: string): Promise<Line | undefined> {
 export async function listen(
   home: string,
   receive: (questions: AsyncIterable<Question>, reply: (answer: Answer) => void) => void,
-): Promise<void> {
+): Promise<Server> {
   rmSync(join(home, SOCKET), { force: true });
   const server = createServer((socket) => {
     socket.on('error', () => socket.destroy());
@@ -98,4 +101,5 @@ export async function listen(
     atSocket(home, (path) => server.listen(path)),
     'listening',
   );
+  return server;
 }

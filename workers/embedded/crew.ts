@@ -1,5 +1,3 @@
-import { readdirSync, rmSync, existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
@@ -10,7 +8,7 @@ import { inFlight, runningOperations } from '../operations.ts';
 import { startSlackListener } from '../slack/listener.ts';
 import { createWorker } from '../worker.ts';
 import { embeddedConverter } from './codec.ts';
-import { secretsFolder, type Form } from './home.ts';
+import type { Form } from './home.ts';
 import type { Server } from './server.ts';
 
 const NAMESPACE = 'default';
@@ -23,8 +21,7 @@ export interface Crew {
   /** Starts a worker for the queue unless there is one. */
   poll(taskQueue: string): Promise<void>;
   hasOperations(): Promise<boolean>;
-  /** Deletes the secrets of workflows that have ended, for as long as no command can be about to start one. */
-  sweepSecrets(undisturbed: () => boolean): Promise<void>;
+  isRunning(workflowId: string): Promise<boolean>;
   stop(): Promise<void>;
 }
 
@@ -80,13 +77,7 @@ export async function assemble(
       await workers.get(taskQueue);
     },
     hasOperations: async () => (await runningOperations(client)).length > 0,
-    async sweepSecrets(undisturbed) {
-      const folder = secretsFolder(home, form);
-      for (const workflowId of existsSync(folder) ? readdirSync(folder) : []) {
-        const ended = (await inFlight(client, workflowId)) === undefined;
-        if (ended && undisturbed()) rmSync(join(folder, workflowId), { recursive: true, force: true });
-      }
-    },
+    isRunning: async (workflowId) => (await inFlight(client, workflowId)) !== undefined,
     async stop() {
       await slack?.stop();
       for (const worker of await Promise.all(workers.values())) worker.shutdown();

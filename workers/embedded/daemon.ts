@@ -7,7 +7,8 @@ import { stopSignal } from '../stop-signal.ts';
 import { listen, type Answer, type Question, type Work } from './control.ts';
 import type { Crew } from './crew.ts';
 import { differences, fingerprint } from './environment.ts';
-import { recordPath, replaceFile, type DaemonRecord } from './home.ts';
+import { recordPath, replaceFile, secretsFolder, type DaemonRecord } from './home.ts';
+import { SecretFolders } from './secret-folders.ts';
 import { startServer, type Server, type ServerOptions } from './server.ts';
 
 const IDLE_SECONDS = 300;
@@ -34,6 +35,7 @@ class Daemon {
   private runsOperations = false;
   private readonly environment = fingerprint();
   private readonly queues: Record<Work, string>;
+  private readonly secrets: SecretFolders;
 
   constructor(
     private readonly options: ServerOptions,
@@ -53,6 +55,9 @@ class Daemon {
     this.queues = { errands, operations: TASK_QUEUE };
     this.crew = import('./crew.ts').then(({ assemble }) => assemble(options.home, options.form, server, this.fail));
     this.crew.catch(this.fail);
+    this.secrets = new SecretFolders(secretsFolder(options.home, options.form), async (id) =>
+      (await this.crew).isRunning(id),
+    );
   }
 
   async poll(work: Work): Promise<void> {
@@ -65,7 +70,10 @@ class Daemon {
     this.arrivals += 1;
     this.converse(questions, reply)
       .catch(this.fail)
-      .finally(() => (this.commands -= 1));
+      .finally(() => {
+        this.commands -= 1;
+        this.secrets.release(questions);
+      });
   }
 
   private async converse(questions: AsyncIterable<Question>, reply: (answer: Answer) => void): Promise<void> {
@@ -79,6 +87,11 @@ class Daemon {
       if (unwanted && (await this.isIdle(1))) this.end('replaced');
       if (this.ended) return;
       if (question.ask === 'poll') await this.poll(question.work);
+      if (question.ask === 'claim') this.secrets.claim(questions, question.workflowId);
+      if (question.ask === 'release') {
+        this.secrets.release(questions);
+        await this.secrets.sweep();
+      }
       const { runsOperations, server, queues } = this;
       reply({ form, address: server.address, errandQueue: queues.errands, runsOperations, differing });
     }
@@ -93,18 +106,12 @@ class Daemon {
   }
 
   async keepHouse(idleLimit: number): Promise<void> {
-    const crew = await this.crew;
     let lastUsed = Date.now();
     while (!this.ended) {
       const { arrivals } = this;
       await sleep(TICK_MS);
-      const undisturbed = (): boolean => this.commands === 0 && this.arrivals === arrivals;
-      if (undisturbed()) {
-        await crew
-          .sweepSecrets(undisturbed)
-          .catch((error: unknown) => crew.logger.warn('Secrets stay for now', { error }));
-      }
-      if (!undisturbed() || !(await this.isIdle(0))) lastUsed = Date.now();
+      await this.secrets.sweep();
+      if (this.arrivals !== arrivals || !(await this.isIdle(0))) lastUsed = Date.now();
       else if (Date.now() - lastUsed >= idleLimit) this.end('idle');
     }
   }

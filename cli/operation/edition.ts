@@ -1,0 +1,32 @@
+import { createHmac } from 'node:crypto';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { InventoryRequest } from '../../cluster/request.ts';
+
+const kindOf = (path: string): ReturnType<typeof statSync> => statSync(path, { throwIfNoEntry: false });
+
+function filesIn(folder: string, recursive: boolean): string[] {
+  if (!kindOf(folder)?.isDirectory()) return [];
+  const names = readdirSync(folder, { recursive, encoding: 'utf8' });
+  return names.filter((name) => !/(^|\/)\.|~$/.test(name)).map((name) => join(folder, name));
+}
+
+function filesOf(source: string): string[] {
+  const isFolder = kindOf(source)?.isDirectory();
+  const beside = isFolder ? source : dirname(source);
+  const variables = ['group_vars', 'host_vars'].flatMap((name) => filesIn(join(beside, name), true));
+  return [...(isFolder ? filesIn(source, false) : [source]), ...variables];
+}
+
+/**
+ * Tells whether the inventory's files were edited between two commands. An operation goes by what it read at its
+ * start, and a person who has corrected a setting must not take it for applied. Keyed, since the files hold passwords.
+ */
+export function edition({ inventory, vars }: InventoryRequest, key: Buffer): string {
+  const extra = [vars ?? []].flat().flatMap((layer) => (typeof layer === 'string' ? [layer.slice(1)] : []));
+  const digest = createHmac('sha256', key);
+  for (const path of [...[inventory].flat().flatMap(filesOf), ...extra].sort()) {
+    if (kindOf(path)?.isFile()) digest.update(`${path}\0`).update(readFileSync(path));
+  }
+  return digest.digest('hex');
+}
