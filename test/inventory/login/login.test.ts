@@ -188,7 +188,7 @@ describe('the SSH configuration', () => {
     write('conf.d/a.conf', 'Host node?\n  hostname=%h.example  # comment\n');
     const lines = [
       '\uFEFFInclude conf.d/*.conf',
-      'Host * !node1',
+      'Host * !node1*',
       '  CertificateFile elsewhere',
       '  Include conf.d/absent',
       'Match host *.example !user root',
