@@ -1,13 +1,13 @@
 import { createHmac } from 'node:crypto';
 import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { canonical, isObject, type Json, type JsonObject } from '../cluster/json.ts';
+import { canonical, type Json } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
-import { SECRET_VARIABLES } from '../inventory/secret-names.ts';
 import { fitsSocketPath } from '../workers/embedded/control.ts';
 import { replaceFile } from '../workers/embedded/home.ts';
 import type { ClusterOptions } from './cluster-options.ts';
+import type { LiteralSecret } from './literal-secrets.ts';
 import type { TypedRequest } from './request.ts';
 import { askPassword } from './terminal/prompt.ts';
 
@@ -16,11 +16,6 @@ const PROMPTS = [
   { option: 'askBecomePass', flag: '-K', label: 'sudo password: ', variable: 'ansible_become_password' },
   { option: 'askVaultPass', flag: '--ask-vault-pass', label: 'Vault password: ', variable: undefined },
 ] as const;
-
-const URL_WITH_PASSWORD = /:\/\/[^\s/:]*:[^\s/]+@/;
-/** A template that only says where a value is. */
-const POINTER = /^\{\{\s*(\w+|lookup\(\s*['"](env|file)['"]\s*,[^(){}]*\))\s*\}\}$/;
-const SECRET_NAMES = new Set<string>(SECRET_VARIABLES);
 
 export type Passwords = Map<(typeof PROMPTS)[number], string>;
 
@@ -33,32 +28,17 @@ export interface Stash {
   remove(): void;
 }
 
-function isReference(value: Json): boolean {
-  const entries = isObject(value) ? Object.entries(value) : [];
-  return entries.length === 1 && entries.every(([key, to]) => /^(env|file|aws)$/.test(key) && typeof to === 'string');
-}
-
-function holdsSecret(name: string, value: Json): boolean {
-  if (value === null || value === '' || typeof value === 'boolean' || isReference(value)) return false;
-  if (typeof value === 'string' && POINTER.test(value)) return false;
-  if (SECRET_NAMES.has(name) || /^(password|token)$/.test(name)) return true;
-  if (typeof value === 'object') return Object.entries(value).some(([key, inner]) => holdsSecret(key, inner));
-  return typeof value === 'string' && URL_WITH_PASSWORD.test(value);
-}
-
-function secretsIn(vars: JsonObject | string): [string, Json][] {
-  return typeof vars === 'string' ? [] : Object.entries(vars).filter(([name, value]) => holdsSecret(name, value));
-}
-
 /** A worker on another machine cannot read files written here, and its server keeps input in the clear. */
-export function refuseLocalSecrets(options: ClusterOptions, request: TypedRequest): void {
+export function refuseLocalSecrets(options: ClusterOptions, secrets: LiteralSecret[]): void {
   const flags = PROMPTS.filter(({ option }) => options[option]).map(({ flag }) => ({
     message: `${flag} works only with the embedded worker.`,
     remedy: 'Keep the password on the worker, in a file or in the inventory.',
   }));
-  const literals = request.vars.flatMap(secretsIn).map(([name]) => ({
+  const literals = secrets.map(({ name, opaque }) => ({
     message: `-e gives the secret ${name} literally, and the Temporal server would keep it in the history.`,
-    remedy: `Put it in a file on the worker (-e @FILE), or refer to it: -e '{"${name}": {"env": "NAME"}}'.`,
+    remedy: opaque
+      ? `Refer to a secret of the worker's: -e '{"${name}": {"env": "NAME"}}'.`
+      : 'Put it in a file on the worker, and name that: -e @FILE.',
   }));
   const problems = [...flags, ...literals].map((problem) => ({ severity: 'error' as const, ...problem }));
   if (problems.length > 0) throw new Refused(problems);
@@ -81,7 +61,13 @@ export function stashNothing(request: TypedRequest): Stash {
 }
 
 /** Moves every secret out of the request, to files in `folder`. Nothing is written until `write()`. */
-export function stashSecrets(typed: TypedRequest, passwords: Passwords, folder: string, key: Buffer): Stash {
+export function stashSecrets(
+  typed: TypedRequest,
+  literals: LiteralSecret[],
+  passwords: Passwords,
+  folder: string,
+  key: Buffer,
+): Stash {
   const files = new Map<string, string>();
   const keep = (name: string, content: string): string => {
     files.set(join(folder, name), content);
@@ -95,11 +81,10 @@ export function stashSecrets(typed: TypedRequest, passwords: Passwords, folder: 
     if (typeof layer === 'string') return [layer];
     const open = new Map(Object.entries(layer));
     const hidden: string[] = [];
-    for (const [name, value] of secretsIn(layer)) {
-      if (SECRET_NAMES.has(name) && typeof value === 'string' && !/\{[{%]|\n$/.test(value)) {
-        open.set(name, { file: keep(nameFor([name, value]), value) });
+    for (const { name, value, opaque } of literals.filter((literal) => literal.layer === layer)) {
+      if (opaque) {
+        open.set(name, { file: keep(nameFor([name, value]), String(value)) });
       } else {
-        // A reference stands for opaque text. A URL, a list or a template must still be read, so it becomes `-e @file`.
         open.delete(name);
         hidden.push(`@${keep(`${nameFor([name, value])}.json`, JSON.stringify({ [name]: value }))}`);
       }

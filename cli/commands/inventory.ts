@@ -2,6 +2,8 @@ import { Option } from 'commander';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
+import { explain, explanationLines } from '../explanation.ts';
+import { localRequest } from '../local-request.ts';
 
 export const inventory: Command<ClusterOptions & { showSecrets?: boolean; explain?: string }> = {
   usage: 'inventory',
@@ -12,11 +14,19 @@ export const inventory: Command<ClusterOptions & { showSecrets?: boolean; explai
     new Option('--explain <variable>', "show each host's value of one variable, and where it came from"),
   ],
   async run(options, output) {
-    const { localInventory } = await import('../local-inventory.ts');
+    const { readInventory } = await import('../../inventory/ansible/read.ts');
+    const { conventionsOf } = await import('../../inventory/dialect.ts');
     const { listing } = await import('../../inventory/ansible/listing.ts');
-    const loaded = await localInventory(options);
-    output.problems(loaded.inventory.warnings);
-    output.printJson(listing(loaded.inventory, { showSecrets: options.showSecrets ?? false }));
+    const { inventory } = conventionsOf(await readInventory(await localRequest(options)));
+    const listed = listing(inventory, { showSecrets: options.showSecrets ?? false });
+    output.problems(inventory.warnings);
+    if (options.explain === undefined) {
+      output.printJson(listed);
+    } else {
+      const hosts = explain(inventory, listed.hosts, options.explain);
+      if (output.json) output.value({ variable: options.explain, hosts: Object.fromEntries(hosts) });
+      else output.print(explanationLines(options.explain, hosts));
+    }
     return EXIT.done;
   },
 };

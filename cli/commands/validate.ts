@@ -2,6 +2,7 @@ import type { Problem } from '../../cluster/problem.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
+import { localRequest } from '../local-request.ts';
 import { problemLine } from '../terminal/output.ts';
 import { count } from '../terminal/text.ts';
 
@@ -10,12 +11,15 @@ export const validate: Command<ClusterOptions> = {
   summary: 'check the inventory, with no server and no host',
   options: clusterOptions,
   async run(options, output) {
-    const { localInventory } = await import('../local-inventory.ts');
-    const loaded = await localInventory(options);
-    const { dialect, inventory } = loaded;
-    const read = loaded.spec();
+    const { loadInventory } = await import('../../inventory/load.ts');
+    const { literalSecrets } = await import('../../inventory/checks/request.ts');
+    const request = await localRequest(options);
+    const { dialect, inventory, spec } = await loadInventory(request);
+    const read = spec();
+    // Commands move such secrets to files before they send a request.
+    const moot = new Set(literalSecrets(request).map(({ message }) => message));
     const problems = [
-      ...read.problems,
+      ...read.problems.filter(({ message }) => !moot.has(message)),
       ...read.unbuilt.map((problem): Problem => ({ ...problem, severity: 'warning' })),
     ];
     const errors = problems.filter(({ severity }) => severity === 'error').length;

@@ -99,6 +99,12 @@ describe('with the embedded server', () => {
     const env = { KEELSON_APPROVALS_REQUIRED: '2', TERM_SESSION: 'another' };
     const second = await keelson.cluster('second').run('apply -i hosts.ini --yes', { env });
     expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining('in: KEELSON_APPROVALS_REQUIRED.') });
+    const third = keelson.cluster('third');
+    third.put('vars.yml', `kube_version: "{{ lookup('env', 'RELEASE') }}"`);
+    const looksUp = await third.run('apply -i hosts.ini -e @vars.yml --yes', {
+      env: { RELEASE: '1.34.3', OTHER: '1' },
+    });
+    expect(looksUp).toMatchObject({ code: 2, stderr: expect.stringContaining('in: RELEASE.') });
     expect(cluster.journal()).toEqual(['node1 prepare', 'node2 prepare']);
 
     cluster.put('hosts.ini', '[kube_control_plane]\nnode1 ansible_host=127.0.0.2\n');

@@ -1,0 +1,46 @@
+import { canonical, type Json } from '../cluster/json.ts';
+import type { Inventory, Origin } from '../inventory/ansible/inventory.ts';
+import { coloured, groupBy, someOf, type Line } from './terminal/text.ts';
+
+export interface Explanation {
+  /** Absent if the inventory does not set it for this host. */
+  value?: Json;
+  /** Every place that sets it, the winner last. */
+  definitions: (Origin & { scope: string })[];
+}
+
+/** Values come from `listed`, the listing's hosts, so that what it masks is masked here too. */
+export function explain(
+  inventory: Inventory,
+  listed: Record<string, Record<string, Json>>,
+  variable: string,
+): Map<string, Explanation> {
+  return new Map(
+    Object.entries(listed).map(([host, variables]) => [
+      host,
+      {
+        value: Object.hasOwn(variables, variable) ? variables[variable] : undefined,
+        definitions: inventory.explain(host, variable).map(({ origin, scope }) => ({ ...origin, scope })),
+      },
+    ]),
+  );
+}
+
+export function explanationLines(variable: string, hosts: Map<string, Explanation>): Line[] {
+  return groupBy([...hosts], ([, explanation]) => canonical(explanation)).flatMap((alike) => {
+    const [[, { value, definitions }]] = alike;
+    const names = someOf(
+      alike.map(([host]) => host),
+      20,
+    );
+    return [
+      coloured(
+        'bold',
+        `${names}: ${variable} ${value === undefined ? 'is not set by the inventory' : `= ${JSON.stringify(value)}`}`,
+      ),
+      ...definitions.toReversed().map(({ file, line, scope }, index) => {
+        return `  ${index === 0 ? 'from' : 'over'} ${file}${line === undefined ? '' : `:${line}`} (${scope})`;
+      }),
+    ];
+  });
+}
