@@ -1,0 +1,75 @@
+import type { Login } from '../../cluster/login.ts';
+import type { InventoryRequest } from '../../cluster/request.ts';
+import type { HostSettings, HostSpec, Spec } from '../../cluster/spec.ts';
+import { checkMembers } from '../checks/members.ts';
+import { checkRanges } from '../checks/ranges.ts';
+import { checkUnbuilt } from '../checks/unbuilt.ts';
+import { rolesOf, type Members } from '../members.ts';
+import type { Reader } from '../reader.ts';
+import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
+import { clusterOf } from './cluster.ts';
+import { controlPlaneOf } from './control-plane.ts';
+import { etcdMemberOf } from './etcd-member.ts';
+import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts';
+import { subnetsOf } from './network.ts';
+import { addressesOf, nodeNameOf } from './node-addresses.ts';
+
+export interface Ingredients {
+  request: InventoryRequest;
+  members: Members;
+  /** The host that a setting of the whole cluster is evaluated for. */
+  firstHost: string;
+  selected: ReadonlySet<string>;
+  loginOf(host: string): Login;
+}
+
+/** Each part is shared on its own, so that a label for every host does not cost a kubelet configuration for every host. */
+function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => HostSettings {
+  const ofWorker = sharedAmongHosts(reader, (scope) => nodeSettingsOf(scope, around, false));
+  const proxy = sharedAmongHosts(reader, (scope) => proxyOf(scope, around));
+  const metadata = sharedAmongHosts(reader, (scope) => ({
+    labels: scope.get('node_labels'),
+    taints: scope.get('node_taints'),
+  }));
+  const assembled = new Map<object, HostSettings>();
+  return (node) => {
+    const scope = new HostScope(reader, node.name);
+    const { controlPlane, etcd } = node.roles;
+    const base = controlPlane ? nodeSettingsOf(scope, around, true) : ofWorker(node.name);
+    const [marks, proxied] = [metadata(node.name), proxy(node.name)];
+    const known = assembled.get(marks);
+    if (!etcd && known?.kubelet === base.kubelet && known.proxy === proxied) return known;
+    const settings: HostSettings = { ...marks, proxy: proxied, ...base };
+    if (controlPlane) settings.controlPlane = controlPlaneOf(scope, around);
+    if (etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
+    if (!controlPlane && !etcd) assembled.set(marks, settings);
+    return settings;
+  };
+}
+
+export function buildSpec(reader: Reader, { request, members, firstHost, selected, loginOf }: Ingredients): Spec {
+  const scope = new ClusterScope(reader, firstHost);
+  const subnets = subnetsOf(scope);
+  const cluster = clusterOf(scope, request, subnets, new Set([...members.controlPlanes, ...members.workers]).size);
+
+  const certainAddresses = new Map<string, string[]>();
+  const nodes = members.all.flatMap((name): Node[] => {
+    const roles = rolesOf(members, name, cluster.etcd.deployment);
+    if (!roles.controlPlane && !roles.worker && !roles.etcd) return [];
+    const [own, login] = [new HostScope(reader, name), loginOf(name)];
+    const { certain, ...addresses } = addressesOf(own, subnets.families, login);
+    certainAddresses.set(name, certain);
+    return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, ...addresses }];
+  });
+  const settingsOf = settingsMaker(reader, { scope, cluster, subnets, nodes });
+  const hosts = nodes.map((node): HostSpec => ({ ...node, settings: settingsOf(node) }));
+  cluster.certificates.approveKubeletServing &&= hosts.some(
+    ({ settings }) => settings.kubelet.config.serverTLSBootstrap === true,
+  );
+
+  const spec = { cluster, hosts };
+  checkMembers(scope, spec, members, certainAddresses);
+  checkRanges(scope, spec, subnets, certainAddresses);
+  checkUnbuilt(scope, members);
+  return spec;
+}

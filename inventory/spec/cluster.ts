@@ -1,0 +1,96 @@
+import { merge } from '../../cluster/json.ts';
+import type { InventoryRequest } from '../../cluster/request.ts';
+import type { ClusterSpec, EncryptionSettings, EtcdSettings, KubeadmSettings } from '../../cluster/spec.ts';
+import type { Scope } from '../scope.ts';
+import { at } from '../sealing.ts';
+import { apiOf } from './api.ts';
+import { lifted, unlifted } from './cluster-config.ts';
+import { downloadsOf } from './downloads.ts';
+import { hooksOf } from './hooks.ts';
+import { dnsOf, kubeProxyOf, networkOf, skippedPhases, type Subnets } from './network.ts';
+import { passedFields, withoutHeader } from './passed.ts';
+import { patchDirOf } from './patches.ts';
+import { rolloutOf } from './rollout.ts';
+import { imagesOf, versionsOf } from './versions.ts';
+
+function etcdOf(scope: Scope): EtcdSettings {
+  const deployment = scope.get('etcd_deployment_type') === 'kubeadm' ? 'stacked' : 'host';
+  const eventsCluster = scope.get('etcd_events_cluster_enabled');
+  if (eventsCluster && deployment === 'stacked') {
+    const message = 'etcd_events_cluster_enabled needs etcd as a service, and etcd_deployment_type is kubeadm.';
+    scope.refuse('etcd_events_cluster_enabled', message, 'Set etcd_deployment_type: host, or turn it off.');
+  }
+  if (scope.get('etcd_events_cluster_setup') && !eventsCluster) {
+    const message = 'etcd_events_cluster_setup asks for a second etcd cluster that nothing would use.';
+    scope.refuse('etcd_events_cluster_setup', message, 'Set etcd_events_cluster_enabled: true, or remove it.');
+  }
+  if (at(scope.get('cluster_config'), ['etcd', 'external'])) {
+    const message = 'Keelson cannot use an etcd that it does not run (cluster_config.etcd.external).';
+    scope.lacks('cluster_config', message, 'Put its hosts in the group etcd, and set etcd_deployment_type: host.');
+  }
+  return {
+    deployment,
+    dataDir: lifted(scope, 'etcd.local.dataDir') ?? scope.get('etcd_data_dir'),
+    eventsCluster: eventsCluster && deployment === 'host',
+  };
+}
+
+function kubeadmOf(scope: Scope): KubeadmSettings {
+  return {
+    clusterConfig: merge(passedFields(scope, 'kubeadm'), unlifted(scope)),
+    initConfig: withoutHeader(scope.get('init_config')),
+    // The add-ons' phases have become `kubeProxy` and `dns.deploy`.
+    skipPhases: skippedPhases(scope).filter((phase) => !/^addon\b/.test(phase)),
+    ignorePreflightErrors: scope.get('kubeadm_ignore_preflight_errors'),
+    patchDir: patchDirOf(scope),
+    patchDirAccess: {
+      mode: scope.get('kubeadm_patch_dir_mode'),
+      owner: scope.get('kubeadm_patch_dir_owner'),
+      group: scope.get('kubeadm_patch_dir_group'),
+    },
+  };
+}
+
+function encryptionOf(scope: Scope): EncryptionSettings | undefined {
+  if (!scope.get('kube_encrypt_secret_data')) return undefined;
+  const provider = scope.get('kube_encryption_algorithm');
+  const key = scope.peek('kube_encrypt_token');
+  if (provider === 'secretbox' && key && !key.startsWith('<sealed:') && Buffer.byteLength(key) !== 32) {
+    scope.refuse('kube_encrypt_token', 'kube_encrypt_token is too short for secretbox.', 'Make it 32 characters long.');
+  }
+  return { provider, resources: scope.get('kube_encryption_resources'), key: scope.get('kube_encrypt_token') };
+}
+
+export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subnets, nodes: number): ClusterSpec {
+  const etcd = etcdOf(scope);
+  return {
+    origin,
+    name: lifted(scope, 'clusterName') ?? scope.get('cluster_name'),
+    dnsDomain: lifted(scope, 'networking.dnsDomain') ?? scope.get('dns_domain'),
+    versions: versionsOf(scope, etcd.deployment),
+    downloads: downloadsOf(scope),
+    downloadOptions: {
+      attempts: Math.max(1, scope.get('download_retries')),
+      validateCertificates: scope.get('download_validate_certs'),
+    },
+    images: imagesOf(scope),
+    binDir: scope.get('bin_dir'),
+    certDir: lifted(scope, 'certificatesDir') ?? scope.get('kube_cert_dir'),
+    api: apiOf(scope),
+    network: networkOf(scope, subnets),
+    dns: dnsOf(scope, subnets, nodes),
+    etcd,
+    kubeProxy: kubeProxyOf(scope),
+    kubeadm: kubeadmOf(scope),
+    encryption: encryptionOf(scope),
+    certificates: {
+      renewalCalendar: scope.get('auto_renew_certificates')
+        ? scope.get('auto_renew_certificates_systemd_calendar')
+        : undefined,
+      renewWithinDays: scope.get('keelson_certs_renew_within_days'),
+      approveKubeletServing: scope.get('kubelet_csr_approver_enabled') ?? true,
+    },
+    rollout: rolloutOf(scope),
+    hooks: hooksOf(scope),
+  };
+}

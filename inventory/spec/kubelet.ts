@@ -1,0 +1,99 @@
+import { merge, type JsonObject } from '../../cluster/json.ts';
+import type { KubeletSettings } from '../../cluster/spec.ts';
+import type { Scope } from '../scope.ts';
+import type { Surroundings } from './host.ts';
+import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
+import { patchKubelet, type Patch } from './patches.ts';
+
+/** Kubespray leaves its flags to be split into words, so one entry can hold `--flag value`, or several flags. */
+function argumentsIn(entry: string): string[] {
+  return entry
+    .split(/\s+(?=--)/)
+    .map((flag) => flag.replace(/^(-[\w-]+)\s+/, '$1=').replace(/^([^=]+=)(["'])(.*)\2$/, '$1$3'));
+}
+
+function reservedCgroups(scope: Scope): JsonObject {
+  return present({
+    kubeReservedCgroup: scope.get('kube_reserved') ? scope.get('kube_reserved_cgroups') : undefined,
+    systemReservedCgroup: scope.get('system_reserved') ? scope.get('system_reserved_cgroups') : undefined,
+  });
+}
+
+/** Where Keelson's own choice, the address of CoreDNS, does not hold. */
+function resolvers(cluster: Scope): JsonObject {
+  const mode = cluster.get('dns_mode');
+  if (mode === 'none') return { clusterDNS: [] };
+  return mode === 'manual' ? present({ clusterDNS: cluster.get('manual_dns_server') }) : {};
+}
+
+function configOf(scope: Scope, cluster: Scope): JsonObject {
+  const passed = passedFields(scope, 'kubelet');
+  // The sample names the usual file, and where that is systemd-resolved's stub, Keelson knows better.
+  if (passed.resolvConf === '/etc/resolv.conf') delete passed.resolvConf;
+  if (passed.failCgroupV1 === true) delete passed.failCgroupV1;
+  const tracing = scope.get('kubelet_tracing') && {
+    endpoint: scope.get('kubelet_tracing_endpoint'),
+    samplingRatePerMillion: scope.get('kubelet_tracing_sampling_rate_per_million'),
+  };
+  return merge(
+    passed,
+    reservedCgroups(scope),
+    resolvers(cluster),
+    present({
+      featureGates: featureGatesOf(scope, 'kubelet_feature_gates'),
+      authorization: scope.get('kubelet_authorization_mode_webhook') ? undefined : { mode: 'AlwaysAllow' },
+      memorySwap: passed.failSwapOn === false ? { swapBehavior: scope.get('kubelet_swap_behavior') } : undefined,
+      serializeImagePulls: Number(passed.maxParallelImagePulls) > 1 ? false : undefined,
+      tracing: tracing || undefined,
+    }),
+    withoutHeader(scope.get('kubelet_config_extra_args')),
+    withoutHeader(scope.get('kubelet_config')),
+  );
+}
+
+/** What the kubelet would refuse to start with. */
+function check(scope: Scope, config: JsonObject): void {
+  const enforced = Array.isArray(config.enforceNodeAllocatable) ? config.enforceNodeAllocatable : [];
+  for (const owner of ['kube', 'system'] as const) {
+    if (!enforced.some((one) => String(one).startsWith(`${owner}-reserved`)) || config[`${owner}ReservedCgroup`])
+      continue;
+    const message = `kubelet_enforce_node_allocatable has ${owner}-reserved, and no cgroup is named for it.`;
+    scope.refuse(['kubelet_enforce_node_allocatable', 'kubelet_config'], message, `Set ${owner}_reserved: true.`);
+  }
+  const { imageGCLowThresholdPercent: low = 80, imageGCHighThresholdPercent: high = 85 } = config;
+  if (Number(low) >= Number(high)) {
+    scope.refuse(
+      [
+        'kubelet_image_gc_high_threshold',
+        'kubelet_image_gc_low_threshold',
+        'kubelet_config_extra_args',
+        'kubelet_config',
+      ],
+      `The kubelet's low threshold for collecting images (${Number(low)}) is not below its high one (${Number(high)}).`,
+      'Lower kubelet_image_gc_low_threshold.',
+    );
+  }
+}
+
+export function kubeletOf(scope: Scope, around: Surroundings, patches: Patch[]): KubeletSettings {
+  const config = patchKubelet(scope, configOf(scope, around.scope), patches);
+  check(scope, config);
+  const [verbosity, runtimeCgroups] = [scope.get('kube_log_level'), scope.get('kubelet_runtime_cgroups')];
+  const allowed = (): string[] =>
+    scope.get('kubelet_secure_addresses') ?? [
+      'localhost',
+      'link-local',
+      ...around.cluster.network.podSubnets,
+      ...around.nodes.flatMap(({ addresses }) => addresses),
+    ];
+  return {
+    config,
+    args: [
+      ...(verbosity > 0 ? [`--v=${verbosity}`] : []),
+      ...(around.scope.get('cloud_provider') ? ['--cloud-provider=external'] : []),
+      ...(runtimeCgroups ? [`--runtime-cgroups=${runtimeCgroups}`] : []),
+      ...scope.get('kubelet_custom_flags').flatMap(argumentsIn),
+    ],
+    allowedAddresses: scope.get('kubelet_systemd_hardening') ? allowed() : undefined,
+  };
+}

@@ -1,0 +1,157 @@
+import { merge, type JsonObject } from '../../cluster/json.ts';
+import type { DnsSettings, Flags, NetworkSettings } from '../../cluster/spec.ts';
+import { addressAt, contains, parseRange, type Family, type Range } from '../addresses.ts';
+import type { Scope } from '../scope.ts';
+import type { Name } from '../variables/table.ts';
+import { lifted } from './cluster-config.ts';
+import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
+
+/** A range, and what to call it in a message. */
+export interface Subnet extends Range {
+  variable: Name;
+  label: string;
+}
+
+export interface Subnets {
+  pods: Subnet[];
+  services: Subnet[];
+  /** The primary one first. */
+  families: Family[];
+}
+
+const NAMES = {
+  ipv4: { pods: 'kube_pods_subnet', services: 'kube_service_addresses', nodePrefix: 'kube_network_node_prefix' },
+  ipv6: {
+    pods: 'kube_pods_subnet_ipv6',
+    services: 'kube_service_addresses_ipv6',
+    nodePrefix: 'kube_network_node_prefix_ipv6',
+  },
+} as const;
+
+function subnet(text: string, variable: Name, label: string = variable): Subnet {
+  return { ...(parseRange(text) as Range), variable, label };
+}
+
+export function subnetsOf(scope: Scope): Subnets {
+  const stacks = (['ipv4', 'ipv6'] as const).filter((family) => scope.get(`${family}_stack`));
+  if (stacks.length === 0) {
+    scope.refuse('ipv4_stack', 'ipv4_stack and ipv6_stack are both false.', 'Turn one of them on.');
+    stacks.push('ipv4');
+  }
+  const inConfig = (field: 'networking.podSubnet' | 'networking.serviceSubnet'): Subnet[] | undefined =>
+    lifted(scope, field)?.map((text) => subnet(text, 'cluster_config', `cluster_config.${field}`));
+  const named = (use: 'pods' | 'services', families: Family[]): Subnet[] =>
+    families.map((family) => subnet(scope.get(NAMES[family][use]), NAMES[family][use]));
+
+  const configured = inConfig('networking.serviceSubnet');
+  const services = configured?.length ? configured : named('services', stacks);
+  const families = services.map(({ family }) => family);
+  // Unless it is told of a range for pods, kubeadm leaves their addresses to the network plugin.
+  const leftToPlugin =
+    scope.source.dialect === 'ansible-kubeadm' &&
+    scope.get('kube_network_plugin') !== 'routed' &&
+    !families.some((family) => scope.has(NAMES[family].pods));
+  return {
+    services,
+    families,
+    pods: inConfig('networking.podSubnet') ?? (leftToPlugin ? [] : named('pods', families)),
+  };
+}
+
+export function networkOf(scope: Scope, { pods, services }: Subnets): NetworkSettings {
+  return {
+    plugin: scope.get('kube_network_plugin') === 'routed' ? 'routed' : 'cni',
+    podSubnets: pods.map(({ text }) => text),
+    serviceSubnets: services.map(({ text }) => text),
+  };
+}
+
+export function nodePrefixName(family: Family): (typeof NAMES)[Family]['nodePrefix'] {
+  return NAMES[family].nodePrefix;
+}
+
+/** `own` are the user's flags, since the controller manager refuses the old flag beside the new ones. */
+export function nodeRangeFlags(scope: Scope, { pods }: Subnets, own: Flags): Flags {
+  if (!scope.get('kube_controller_manager_allocate_node_cidrs')) return { 'allocate-node-cidrs': 'false' };
+  if ('node-cidr-mask-size' in own) return {};
+  const sized = pods.filter(({ family }) => scope.source.dialect === 'kubespray' || scope.has(nodePrefixName(family)));
+  return Object.fromEntries(
+    sized.map(({ family }) => [`node-cidr-mask-size-${family}`, `${scope.get(nodePrefixName(family))}`]),
+  );
+}
+
+export function skippedPhases(scope: Scope): string[] {
+  return [...new Set([...scope.get('kubeadm_init_phases_skip'), ...scope.get('kubeadm_init_phases_skip_default')])];
+}
+
+function skips(scope: Scope, addon: string): boolean {
+  return skippedPhases(scope).some((phase) => ['addon', 'addon/all', `addon/${addon}`].includes(phase));
+}
+
+export function kubeProxyOf(scope: Scope): JsonObject | undefined {
+  if (scope.get('kube_proxy_remove') || skips(scope, 'kube-proxy') || lifted(scope, 'proxy.disabled')) return undefined;
+  const own = withoutHeader(scope.get('kubeproxy_config'));
+  const mode = scope.peek('kubeproxy_config').mode || scope.get('kube_proxy_mode');
+  if (typeof mode !== 'string' || !['iptables', 'ipvs', 'nftables'].includes(mode)) {
+    scope.refuse('kubeproxy_config', 'kubeproxy_config.mode is unknown.', 'Make it iptables, ipvs or nftables.');
+  }
+  const periods = present({
+    syncPeriod: scope.get('kube_proxy_sync_period'),
+    minSyncPeriod: scope.get('kube_proxy_min_sync_period'),
+  });
+  const masquerade = present({
+    masqueradeAll: scope.get('kube_proxy_masquerade_all'),
+    masqueradeBit: scope.get('kube_proxy_masquerade_bit'),
+  });
+  return merge(
+    passedFields(scope, 'kubeProxy'),
+    // IPVS mode takes its masquerading from the section of iptables.
+    present({ [mode === 'nftables' ? 'nftables' : 'iptables']: { ...periods, ...masquerade } }),
+    present({
+      ipvs: mode === 'ipvs' ? periods : undefined,
+      featureGates: featureGatesOf(scope, 'kube_proxy_feature_gates'),
+    }),
+    own,
+    { mode },
+  );
+}
+
+function dnsAddressOf(scope: Scope, services: Subnet[]): string {
+  const [primary] = services as [Subnet];
+  const usual = addressAt(primary, scope.source.dialect === 'kubespray' ? 3 : 10);
+  if (scope.get('dns_mode') === 'manual') {
+    scope.needs('dns_mode', 'manual_dns_server');
+    return scope.get('manual_dns_server')?.[0] ?? usual;
+  }
+  // The sample derives it from kube_service_addresses, which says nothing once cluster_config has the last word.
+  const derived = scope.source.definitions.mentions(scope.hostFor('skydns_server'), 'skydns_server');
+  const followsRange = derived.some((name) => name.startsWith('kube_service_'));
+  const address = scope.get('skydns_server') ?? usual;
+  if (services.some((range) => contains(range, address))) return address;
+  if (!followsRange) {
+    const message = `skydns_server is ${address}, outside ${primary.label} (${primary.text}).`;
+    scope.refuse('skydns_server', message, 'Pick an address in that range, or remove the variable.');
+  }
+  return usual;
+}
+
+export function dnsOf(scope: Scope, { services }: Subnets, nodes: number): DnsSettings {
+  // Kubespray always skips kubeadm's CoreDNS, to deploy its own.
+  const skipped = scope.source.dialect === 'ansible-kubeadm' && skips(scope, 'coredns');
+  const wanted = scope.get('dns_mode').startsWith('coredns') && scope.get('deploy_coredns');
+  return {
+    deploy: wanted && !skipped && !lifted(scope, 'dns.disabled'),
+    serviceAddress: dnsAddressOf(scope, services),
+    minReplicas: scope.get('coredns_replicas') ?? scope.get('dns_min_replicas') ?? (nodes > 1 ? 2 : 1),
+    upstreams: scope.get('upstream_dns_servers'),
+    forwardOptions: scope.get('dns_upstream_forward_extra_opts'),
+    externalZones: scope.get('coredns_external_zones').map(({ cache, ...zone }) => ({ ...zone, cacheSeconds: cache })),
+    hosts: scope.get('dns_etchosts'),
+    tolerations: scope.get('dns_extra_tolerations'),
+    nodeSelector: scope.get('coredns_deployment_nodeselector'),
+    resources: {
+      requests: { cpu: scope.get('dns_cpu_requests'), memory: scope.get('dns_memory_requests') },
+      limits: present({ cpu: scope.get('dns_cpu_limit'), memory: scope.get('dns_memory_limit') }),
+    },
+  };
+}

@@ -1,0 +1,152 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { familyOf, parseEndpoint } from '../addresses.ts';
+import * as is from './kinds.ts';
+import { optional, passed, setting, type Variable } from './variable.ts';
+
+const PLUGINS = ['routed', 'cni', 'none', 'calico', 'cilium', 'flannel', 'kube-router', 'kube-ovn', 'macvlan'] as const;
+
+const addressOf = (family: 'ipv4' | 'ipv6'): is.Kind<string> =>
+  is.parsedBy(family === 'ipv4' ? 'an IPv4 address' : 'an IPv6 address', (text) =>
+    familyOf(text) === family ? text.toLowerCase() : undefined,
+  );
+
+export const NETWORK = {
+  kube_network_plugin: setting(
+    is.oneOf(...PLUGINS, 'custom_cni', 'cloud'),
+    'calico',
+    '`routed` is for hosts on one segment. `cni` and `none` leave the network to you.',
+    { kubeadm: 'cni', built: ['routed', 'cni', 'none'] },
+  ),
+  ipv4_stack: setting(is.boolean, true, 'Whether the cluster uses IPv4.'),
+  ipv6_stack: setting(is.boolean, '{{ enable_dual_stack_networks | default(false) }}', 'Whether it uses IPv6.'),
+  enable_dual_stack_networks: optional(is.boolean, 'The old name of `ipv6_stack`.'),
+  kube_service_addresses: setting(is.rangeOf('ipv4'), '10.233.0.0/18', 'For Services.', { kubeadm: '10.96.0.0/12' }),
+  kube_pods_subnet: setting(is.rangeOf('ipv4'), '10.233.64.0/18', 'For pods.'),
+  kube_network_node_prefix: setting(is.integer(1, 30), 24, "The size of each node's share of it."),
+  kube_service_addresses_ipv6: setting(is.rangeOf('ipv6'), 'fd85:ee78:d8a6:8607::1000/116', 'For Services.'),
+  kube_pods_subnet_ipv6: setting(is.rangeOf('ipv6'), 'fd85:ee78:d8a6:8607::1:0000/112', 'For pods.'),
+  kube_network_node_prefix_ipv6: setting(is.integer(1, 126), 120, "The size of each node's share of it.", {
+    kubeadm: 64,
+  }),
+  kube_controller_manager_allocate_node_cidrs: setting(is.boolean, true, 'Whether nodes are given a share at all.'),
+  kube_apiserver_ip: optional(is.address, "The API's Service address, for its certificate."),
+};
+
+const filter = (what: string): Variable<string | undefined> =>
+  optional(is.range, `Picks ${what} from the host's addresses.`);
+
+export const ADDRESSES = {
+  ip: optional(is.address, "The node's address. By default, that of its default route."),
+  ip6: optional(addressOf('ipv6'), "The node's IPv6 address."),
+  access_ip: optional(is.address, 'Where other hosts reach it. By default, `ip`.'),
+  access_ip6: optional(addressOf('ipv6'), 'The same in an IPv6-only cluster.'),
+  kube_override_hostname: optional(
+    is.lineOrEmpty,
+    "The Node's name. By default the inventory's name for the host, or with ansible-kubeadm or `\"\"` the host's own.",
+  ),
+  kubelet_node_cidr: filter("the node's address"),
+  kubelet_node_ip_cidr: filter("the node's address"),
+  kube_control_plane_cidr: filter('the four below'),
+  kube_apiserver_advertise_cidr: filter('the address that the API server advertises'),
+  kube_controller_manager_bind_cidr: filter("the controller manager's address"),
+  kube_scheduler_bind_cidr: filter("the scheduler's address"),
+  etcd_metrics_bind_cidr: filter("the address of etcd's metrics"),
+};
+
+const proxy = <T>(kind: is.Kind<T>, field: string): Variable<T | undefined> => passed(kind, { kubeProxy: field });
+
+export const KUBE_PROXY = {
+  kube_proxy_remove: setting(is.boolean, false, 'Runs no kube-proxy.'),
+  kubeproxy_config: setting(is.object, {}, 'Merged over the KubeProxyConfiguration.'),
+  kube_proxy_mode: setting(is.oneOf('iptables', 'ipvs', 'nftables'), 'ipvs', 'How it routes.', { kubeadm: 'iptables' }),
+  kube_proxy_feature_gates: setting(is.featureGates, [], 'In place of `kube_feature_gates`.'),
+  kube_proxy_masquerade_all: optional(is.boolean, '`masqueradeAll`, for the mode in use.'),
+  kube_proxy_masquerade_bit: optional(is.integer(0, 31), '`masqueradeBit`, for the mode in use.'),
+  kube_proxy_sync_period: optional(is.duration, '`syncPeriod`, for the mode in use.'),
+  kube_proxy_min_sync_period: optional(is.duration, '`minSyncPeriod`, for the mode in use.'),
+  kube_proxy_nodeport_addresses_cidr: proxy(is.listOf(is.range), 'nodePortAddresses'),
+  kube_proxy_nodeport_addresses: proxy(
+    is.kind(
+      'a list of ranges, or [primary]',
+      // Kubespray's sample builds this list as text, without quotes.
+      z.preprocess(
+        (value) => (typeof value === 'string' ? value.replace(/[[\]'"]/g, '') : value),
+        z.union([is.listOf(is.range).schema, is.listOf(is.oneOf('primary')).schema]),
+      ),
+    ),
+    'nodePortAddresses',
+  ),
+  kube_proxy_bind_address: proxy(is.address, 'bindAddress'),
+  kube_proxy_healthz_bind_address: proxy(is.matching('address:port', /^[\d.:a-f[\]]+$/i), 'healthzBindAddress'),
+  kube_proxy_metrics_bind_address: proxy(is.matching('address:port', /^[\d.:a-f[\]]+$/i), 'metricsBindAddress'),
+  kube_proxy_client_accept_content_types: proxy(is.line, 'clientConnection.acceptContentTypes'),
+  kube_proxy_client_content_type: proxy(is.line, 'clientConnection.contentType'),
+  kube_proxy_client_burst: proxy(is.count, 'clientConnection.burst'),
+  kube_proxy_client_qps: proxy(is.count, 'clientConnection.qps'),
+  kube_proxy_config_sync_period: proxy(is.duration, 'configSyncPeriod'),
+  kube_proxy_conntrack_max_per_core: proxy(is.count, 'conntrack.maxPerCore'),
+  kube_proxy_conntrack_min: proxy(is.count, 'conntrack.min'),
+  kube_proxy_conntrack_tcp_close_wait_timeout: proxy(is.duration, 'conntrack.tcpCloseWaitTimeout'),
+  kube_proxy_conntrack_tcp_established_timeout: proxy(is.duration, 'conntrack.tcpEstablishedTimeout'),
+  kube_proxy_enable_profiling: proxy(is.boolean, 'enableProfiling'),
+  kube_proxy_exclude_cidrs: proxy(is.listOf(is.range), 'ipvs.excludeCIDRs'),
+  kube_proxy_scheduler: proxy(is.matching('an IPVS scheduler', /^[a-z]+$/), 'ipvs.scheduler'),
+  kube_proxy_strict_arp: proxy(is.boolean, 'ipvs.strictARP'),
+  kube_proxy_tcp_timeout: proxy(is.duration, 'ipvs.tcpTimeout'),
+  kube_proxy_tcp_fin_timeout: proxy(is.duration, 'ipvs.tcpFinTimeout'),
+  kube_proxy_udp_timeout: proxy(is.duration, 'ipvs.udpTimeout'),
+  kube_proxy_oom_score_adj: proxy(is.integer(-1000, 1000), 'oomScoreAdj'),
+  kube_proxy_port_range: proxy(is.matching('a range of ports', /^\d+-\d+$/), 'portRange'),
+};
+
+/** A Corefile has no quoting, so what could open or close a block is refused. */
+const corefileText = is.kind(
+  'text without braces or #',
+  is.lineOrEmpty.schema.refine((text) => !/[{}#]/.test(text)),
+);
+const nameserver = is.parsedBy('an IP address, with or without a port', (text) => {
+  const server = text.replace(/^(tls|dns):\/\//, '');
+  return (familyOf(server) ?? familyOf(parseEndpoint(server)?.host ?? '')) ? text : undefined;
+});
+const zone = is.record({
+  zones: is.listOf(is.matching('a zone', /^[\w.:/-]+$/)).schema,
+  nameservers: is.listOf(nameserver).schema,
+  cache: is.count.schema.default(5),
+  rewrite: z.array(is.matching('one rewrite rule', /^[^{}#]*(\{\d+\}[^{}#]*)*$/).schema).default([]),
+});
+const selector = is.kind(
+  'labels, as a map or as `key: value` lines',
+  z.preprocess(
+    (value) => (typeof value === 'string' ? (parse(value, { logLevel: 'silent' }) as unknown) : value),
+    is.mapOf(is.word, is.lineOrEmpty).schema,
+  ),
+);
+
+export const DNS = {
+  dns_mode: setting(is.oneOf('coredns', 'coredns_dual', 'manual', 'none'), 'coredns', 'Who answers pods.', {
+    built: ['coredns', 'manual', 'none'],
+  }),
+  deploy_coredns: setting(is.boolean, true, 'Whether Keelson runs CoreDNS.'),
+  manual_dns_server: optional(is.listOf(is.address), 'The servers of `dns_mode: manual`.'),
+  skydns_server: optional(
+    is.address,
+    "CoreDNS's address. By default the third for Services, or with ansible-kubeadm the tenth.",
+  ),
+  dns_min_replicas: optional(is.integer(1), "CoreDNS's replicas. By default 2, or 1 on a single node."),
+  coredns_replicas: optional(is.integer(1), 'The same, and it wins while the autoscaler is off.'),
+  upstream_dns_servers: setting(
+    is.listOf(nameserver),
+    [],
+    "Where CoreDNS forwards to. By default, the node's resolvers.",
+  ),
+  dns_upstream_forward_extra_opts: setting(is.mapOf(is.word, corefileText), {}, 'Options of its `forward` plugin.'),
+  coredns_external_zones: setting(is.listOf({ ...zone, opaque: false }), [], 'Zones that other servers answer for.'),
+  dns_etchosts: optional(is.text, 'Names that CoreDNS answers itself, in the format of `/etc/hosts`.'),
+  dns_extra_tolerations: setting(is.listOf(is.object), [], 'More tolerations for CoreDNS.'),
+  coredns_deployment_nodeselector: setting(selector, 'kubernetes.io/os: linux', 'Where it runs.'),
+  dns_cpu_requests: setting(is.quantity, '100m', 'The CPU that it requests.'),
+  dns_cpu_limit: optional(is.quantity, 'Its CPU limit.'),
+  dns_memory_requests: setting(is.quantity, '70Mi', 'The memory that it requests.'),
+  dns_memory_limit: setting(is.quantity, '300Mi', 'Its memory limit.', { kubeadm: '170Mi' }),
+};

@@ -1,0 +1,59 @@
+import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
+import { ACCESS, ADMISSION, AUDIT, CONTROL_PLANE } from './control-plane.ts';
+import { DOWNLOADS, IMAGES, VERSIONS } from './downloads.ts';
+import { ETCD } from './etcd.ts';
+import { line, listOf } from './kinds.ts';
+import { ADDRESSES, DNS, KUBE_PROXY, NETWORK } from './network.ts';
+import { HOSTS, KUBELET } from './node.ts';
+import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
+import { RUNTIME } from './runtime.ts';
+import { UNBUILT } from './unbuilt.ts';
+import { optional, type Variable } from './variable.ts';
+
+const HOOK_FILES: Record<
+  `kubeadm_hooks_${'pre' | 'post' | 'early'}_${string}`,
+  Variable<string[] | undefined>
+> = Object.fromEntries(HOOK_EVENTS.map((event) => [`kubeadm_hooks_${event}`, optional(listOf(line), 'Files to run.')]));
+
+/** By the headings of the reference page. */
+export const SECTIONS = {
+  Cluster: CLUSTER,
+  Versions: VERSIONS,
+  Addresses: ADDRESSES,
+  Network: NETWORK,
+  'API endpoints': API_ENDPOINTS,
+  'Control plane': CONTROL_PLANE,
+  'Authentication and authorisation': ACCESS,
+  Admission: ADMISSION,
+  Audit: AUDIT,
+  'Certificates and encryption': CERTIFICATES,
+  etcd: ETCD,
+  kubeadm: KUBEADM,
+  Hosts: HOSTS,
+  Kubelet: KUBELET,
+  'kube-proxy': KUBE_PROXY,
+  DNS,
+  Runtime: RUNTIME,
+  Downloads: DOWNLOADS,
+  Images: IMAGES,
+  Rollouts: ROLLOUT,
+  Hooks: { ...HOOKS, ...HOOK_FILES },
+  'Features that Keelson lacks': UNBUILT,
+};
+
+type Section = (typeof SECTIONS)[keyof typeof SECTIONS] | typeof HOOK_FILES;
+type NamesIn<Rows> = Rows extends unknown ? keyof Rows : never;
+type ValueIn<Rows, Key> = Rows extends unknown
+  ? Key extends keyof Rows
+    ? Rows[Key] extends Variable<infer T>
+      ? T
+      : never
+    : never
+  : never;
+
+export type Name = NamesIn<Section>;
+export type ValueOf<N extends Name> = ValueIn<Section, N>;
+
+export const VARIABLES: ReadonlyMap<string, Variable> = new Map(
+  Object.values(SECTIONS).flatMap((rows) => Object.entries<Variable>(rows)),
+);
