@@ -10,7 +10,7 @@ import { TASK_QUEUE } from '../workers/operations.ts';
 import { remoteServer } from '../workers/remote-server.ts';
 import type { Output } from './terminal/output.ts';
 
-const WORKER_PATIENCE_MS = 10_000;
+const WORKER_PATIENCE_MS = 20_000;
 /** A poll lasts a minute, and the server lists a poller for some minutes after its last one. */
 const POLLER_SILENCE_SECONDS = 90;
 const WORKFLOW_QUEUE_TYPE = 1;

@@ -12,6 +12,10 @@ async function lookedUp(request: InventoryRequest, names: string[]): Promise<str
       read.add(name);
       return Reflect.get(target, name) as unknown;
     },
+    getOwnPropertyDescriptor(target, name) {
+      read.add(name);
+      return Reflect.getOwnPropertyDescriptor(target, name);
+    },
     // An executable inventory is handed all of them.
     ownKeys(target) {
       for (const name of names) read.add(name);

@@ -25,8 +25,9 @@ function verdict(choice: 'approve' | 'reject', summary: string): Command<Verdict
       const { steer } = await import('../operation/steer.ts');
       return steer(options, output, async (operation) => {
         const { plan, state, approval } = await operation.status();
-        if (plan !== undefined && state === 'awaiting-approval' && options.planHash === undefined)
+        if (plan !== undefined && state === 'awaiting-approval' && options.planHash === undefined) {
           output.print(planLines(plan));
+        }
         const { planHash = plan?.hash, reason, by, signWith } = options;
         let proof: string | undefined;
         if (signWith && planHash !== undefined && approval?.approvers !== undefined) {

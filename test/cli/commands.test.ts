@@ -140,7 +140,7 @@ describe('with the embedded server', () => {
     const idle = keelson.daemon()!;
     expect((await cluster.run('apply -i hosts.ini --yes')).code).toBe(0);
     expect(identify(idle.pid)).toBeUndefined();
-    expect([...new Set(cluster.journal())]).toEqual(EVERY_STEP);
+    expect(cluster.journal()).toEqual(EVERY_STEP);
   });
 
   test('the daemon ends with its server, and by itself when idle', async () => {

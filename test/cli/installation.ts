@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -36,6 +36,7 @@ export async function install() {
     const folder = join(root, name);
     const path = (file: string) => join(folder, file);
     mkdirSync(folder);
+    writeFileSync(path('journal'), '');
     writeFileSync(path('hosts.ini'), '[kube_control_plane]\nnode1 ansible_host=127.0.0.1\n');
 
     function start(line: string, { env = {}, input = '' } = {}) {
@@ -55,8 +56,8 @@ export async function install() {
       run: (...args: Parameters<typeof start>) => start(...args).ended,
       put: (file: string, content = '') => writeFileSync(path(file), content),
       take: (file: string) => rmSync(path(file)),
-      journal: () =>
-        existsSync(path('journal')) ? readFileSync(path('journal'), 'utf8').trim().split('\n').sort() : [],
+      // An activity may run twice, so each step counts once.
+      journal: () => [...new Set(readFileSync(path('journal'), 'utf8').split('\n'))].filter(Boolean).sort(),
     };
   }
 
