@@ -305,6 +305,10 @@ export interface KubeletSettings {
   args: string[];
   /** Restricts who can reach the kubelet, through systemd, to these addresses and ranges. */
   allowedAddresses?: string[];
+  /** It listens on the node's first address alone. A flag, since the address itself would set every host apart. */
+  bindsNodeAddress?: boolean;
+  /** The systemd slice that the kubelet and the runtime run in. By default, the system's. */
+  slice?: string;
 }
 
 export interface ControlPlaneSettings {

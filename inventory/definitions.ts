@@ -2,11 +2,10 @@ import type { Json, JsonObject } from '../cluster/json.ts';
 import type { Definition, Inventory } from './ansible/inventory.ts';
 import { leavesOf } from './sealing.ts';
 
-/** One place that sets a variable, the first host that it wins on, and on how many it does. */
+/** One place that sets a variable, and the first host that it wins on. */
 export interface Use {
   definition: Definition;
   host: string;
-  hosts: number;
 }
 
 /** Words that can make a template give another value on another host. */
@@ -34,9 +33,7 @@ export class Definitions {
       for (const [name, definition] of definitions) {
         const places = this.uses.get(name) ?? new Map<Definition, Use>();
         if (places.size === 0) this.uses.set(name, places);
-        const use = places.get(definition);
-        if (use) use.hosts++;
-        else places.set(definition, { definition, host, hosts: 1 });
+        if (!places.has(definition)) places.set(definition, { definition, host });
       }
     }
   }

@@ -49,7 +49,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
   const { dialect, inventory, defaults } = conventions;
   const directory = request.directory ?? process.cwd();
   const members = membersOf(conventions);
-  const [firstHost = inventory.hosts[0]] = [...members.controlPlanes, ...members.all];
+  const [firstHost = inventory.hosts[0]] = members.all;
   if (firstHost === undefined) {
     throw new Refused(
       `${[request.inventory].flat().join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`,
@@ -85,11 +85,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
     spec(machines) {
       const findings = new Findings();
       for (const problem of [...inventory.warnings, ...literalSecrets(request)]) findings.add(problem);
-      const definitions = new Definitions(
-        inventory,
-        [...new Set([firstHost, ...members.controlPlanes, ...members.all])],
-        defaults,
-      );
+      const definitions = new Definitions(inventory, members.all.length > 0 ? members.all : [firstHost], defaults);
       const source = {
         inventory: machines ? withFacts(inventory, machines) : inventory,
         dialect,

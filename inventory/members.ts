@@ -1,7 +1,7 @@
 import type { HostSpec } from '../cluster/spec.ts';
 import type { Conventions } from './dialect.ts';
 
-/** The hosts of the groups that give roles, each list in the inventory's order. */
+/** The hosts of the groups that give roles, each group in the inventory's order, and control planes first. */
 export interface Members {
   all: string[];
   controlPlanes: ReadonlySet<string>;
@@ -12,7 +12,7 @@ export interface Members {
 export function membersOf({ inventory, groups }: Conventions): Members {
   const hostsOf = (group: string): Set<string> => new Set(inventory.groups.get(group));
   const [controlPlanes, workers, etcdGroup] = [hostsOf(groups.controlPlanes), hostsOf(groups.workers), hostsOf('etcd')];
-  const all = inventory.hosts.filter((host) => controlPlanes.has(host) || workers.has(host) || etcdGroup.has(host));
+  const all = [...new Set([...controlPlanes, ...etcdGroup, ...workers])];
   return { all, controlPlanes, workers, etcdGroup };
 }
 

@@ -102,8 +102,9 @@ export class Reader {
       return this.#parse(host, name, variable, { value, secretPaths: [] }) ?? ABSENT;
     }
     // The user's own values go into a default first. If one of them spoils it, none does.
-    for (const overrides of [{ [name]: value }, defaults]) {
-      const evaluated = this.evaluate(host, name, inventory.within({ overrides }));
+    const hidden = this.source.definitions.of(host).has(name);
+    for (const overrides of [hidden ? { [name]: value } : undefined, defaults]) {
+      const evaluated = this.evaluate(host, name, overrides && inventory.within({ overrides }));
       const reading = evaluated && this.#parse(host, name, variable, evaluated);
       if (reading) return reading;
     }
@@ -132,7 +133,11 @@ export class Reader {
     } else if (issue?.code === 'unrecognized_keys') {
       message = `${name} has keys that Keelson does not know: ${show(issue.keys)}.`;
     }
-    const remedy = forged ? 'Remove "<sealed:", which marks secrets.' : `Make it ${variable.kind.expects}.`;
+    const remedy = forged
+      ? 'Remove "<sealed:", which marks secrets.'
+      : issue?.path.length
+        ? 'Correct that entry.'
+        : `Make it ${variable.kind.expects}.`;
     this.findings.add({ severity: 'error', message, remedy, ...this.origin(host, name) }, `parsing ${name}`);
     return undefined;
   }

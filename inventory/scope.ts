@@ -1,8 +1,10 @@
 import { same } from '../cluster/json.ts';
 import type { Problem } from '../cluster/problem.ts';
 import type { Origin, Value } from './ansible/inventory.ts';
+import type { Use } from './definitions.ts';
 import type { Reader, Reading, Source } from './reader.ts';
-import type { Name, ValueOf } from './variables/table.ts';
+import { KUBE_PROXY } from './variables/network.ts';
+import { VARIABLES, type Name, type ValueOf } from './variables/table.ts';
 
 /** The table's variables as one host, or the whole cluster, has them. */
 export abstract class Scope {
@@ -43,6 +45,12 @@ export abstract class Scope {
   has(name: Name): boolean {
     const raw = this.source.definitions.of(this.hostFor(name)).get(name)?.raw;
     return raw !== undefined && raw !== null && raw !== '';
+  }
+
+  /** Every value that some host has. */
+  everywhere<N extends Name>(name: N): ValueOf<N>[] {
+    const uses = [...(this.source.definitions.uses.get(name)?.values() ?? [])];
+    return uses.map(({ host }) => this.reader.read(host, name).sealed as ValueOf<N>);
   }
 
   /** Evaluates a template from a file that the variable names. */
@@ -125,37 +133,73 @@ export function sharedAmongHosts<T>(reader: Reader, compute: (scope: Scope) => T
   };
 }
 
+/** They end up in one object in the cluster, which Kubespray makes on the first control plane. */
+const FIRST_CONTROL_PLANE_DECIDES = new Set([...Object.keys(KUBE_PROXY), 'upstream_dns_servers']);
+
 /** Settings of the whole cluster. Any of its hosts may give one, as samples do in the group `etcd`, but they must agree. */
 export class ClusterScope extends Scope {
   readonly #firstHost: string;
+  readonly #roles: ReadonlySet<string>[];
   readonly #compared = new Set<Name>();
 
-  constructor(reader: Reader, firstHost: string) {
+  /** `roles` are the hosts of each role. */
+  constructor(reader: Reader, firstHost: string, roles: ReadonlySet<string>[]) {
     super(reader);
     this.#firstHost = firstHost;
+    this.#roles = roles.filter((hosts) => hosts.size > 0);
   }
 
   hostFor(name: Name): string {
+    if (FIRST_CONTROL_PLANE_DECIDES.has(name)) return this.#firstHost;
     return this.source.definitions.uses.get(name)?.values().next().value?.host ?? this.#firstHost;
   }
 
   protected override read(name: Name): Reading {
     const reading = super.read(name);
-    if (this.#compared.has(name)) return reading;
-    this.#compared.add(name);
-    const [first, ...others] = this.source.definitions.uses.get(name)?.values() ?? [];
-    for (const { host, definition } of others) {
-      const other = this.reader.read(host, name);
-      if (!reading.given || !other.given || same(other.clear, reading.clear)) continue;
-      const { file, line } = first?.definition.origin ?? {};
-      const place = line === undefined ? file : `${file}:${line}`;
-      this.reader.findings.add({
-        severity: 'error',
-        message: `${name} holds for the whole cluster, and differs here from what ${first?.host} has (${place}).`,
-        remedy: 'Set it once, for all hosts.',
-        ...definition.origin,
-      });
+    if (!this.#compared.has(name) && !VARIABLES.get(name)?.perHost) {
+      this.#compared.add(name);
+      if (FIRST_CONTROL_PLANE_DECIDES.has(name)) this.#warnOfOthers(name, reading);
+      else if (reading.given) this.#compare(name, reading);
     }
     return reading;
   }
+
+  #warnOfOthers(name: Name, { clear }: Reading): void {
+    for (const { host, definition } of this.source.definitions.uses.get(name)?.values() ?? []) {
+      if (same(this.reader.read(host, name).clear, clear)) continue;
+      const message = `${name} has no effect here, in Kubespray either: the cluster takes it from ${this.#firstHost}.`;
+      this.reader.findings.add({ severity: 'warning', message, remedy: 'Set it for all hosts.', ...definition.origin });
+    }
+  }
+
+  #compare(name: Name, { clear }: Reading): void {
+    const { definitions } = this.source;
+    const [first, ...others] = [...(definitions.uses.get(name)?.values() ?? [])] as [Use, ...Use[]];
+    const refuse = ({ definition }: Use, fault: string): void => {
+      const message = `${name} holds for the whole cluster, and ${fault}.`;
+      this.reader.findings.add({
+        severity: 'error',
+        message,
+        remedy: 'Set it once, for all hosts.',
+        ...definition.origin,
+      });
+    };
+    const { file, line } = first.definition.origin;
+    for (const use of others) {
+      const other = this.reader.read(use.host, name);
+      if (other.given && !same(other.clear, clear)) {
+        refuse(use, `differs here from what ${first.host} has (${line === undefined ? file : `${file}:${line}`})`);
+      }
+    }
+    const without = this.#roles.map((hosts) => firstWithout(hosts, (host) => definitions.of(host).has(name)));
+    const [leftOut] = without;
+    if (leftOut !== undefined && !without.includes(undefined) && !same(this.reader.read(leftOut, name).clear, clear)) {
+      refuse(first, `is set for ${first.host} but not for ${leftOut}`);
+    }
+  }
+}
+
+function firstWithout(hosts: ReadonlySet<string>, has: (host: string) => boolean): string | undefined {
+  for (const host of hosts) if (!has(host)) return host;
+  return undefined;
 }

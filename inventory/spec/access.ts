@@ -1,12 +1,13 @@
 import type { Json, JsonObject } from '../../cluster/json.ts';
-import { minorOf } from '../../cluster/releases.ts';
+import { DEFAULT_KUBERNETES, minorOf, supportOf } from '../../cluster/releases.ts';
 import type { ClusterSpec, ComponentSettings, Flags } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
 import { combine, CONFIG_DIR, configFile, mount, webhookKubeconfig } from './files.ts';
 import { present } from './passed.ts';
 
 /** kubeadm's probes and a joining node's discovery have no credentials. */
-const OPEN_PATHS = ['/livez', '/readyz', '/healthz', '/api/v1/namespaces/kube-public/configmaps/cluster-info'];
+const HEALTH_PATHS = ['/livez', '/readyz', '/healthz'];
+const CLUSTER_INFO = '/api/v1/namespaces/kube-public/configmaps/cluster-info';
 
 function oidcCaOf(scope: Scope): string | undefined {
   const encoded = scope.get('kube_oidc_auth') ? scope.get('kube_oidc_ca_cert') : undefined;
@@ -88,7 +89,7 @@ function issuerOf(scope: Scope, flags: Flags): JsonObject {
   const certificateAuthority = oidcCaOf(scope);
   if (flag('ca-file') && !certificateAuthority) {
     const message =
-      "With anonymous requests off, the API server needs the content of the OIDC issuer's CA, and not its path.";
+      "With anonymous requests limited, the API server needs the content of the OIDC issuer's CA, and not its path.";
     scope.refuse(
       ['kube_oidc_ca_file', 'kube_api_anonymous_auth'],
       message,
@@ -114,8 +115,15 @@ function anonymousOf(scope: Scope, closed: boolean): Json | undefined {
     ? scope.peek('kube_apiserver_authentication_config_anonymous')
     : undefined;
   const limited = own ? !own.enabled || own.conditions.length > 0 : closed;
-  if (!limited) return undefined;
-  const paths = new Set([...OPEN_PATHS, ...(own?.enabled ? own.conditions.map(({ path }) => path) : [])]);
+  const hidesClusterInfo = scope.get('remove_anonymous_access');
+  if (!limited && !hidesClusterInfo) return undefined;
+  const paths = new Set([
+    ...HEALTH_PATHS,
+    // Beside the health checks and cluster-info, it is all that RBAC grants to anonymous users.
+    ...(limited ? [] : ['/version']),
+    ...(hidesClusterInfo ? [] : [CLUSTER_INFO]),
+    ...(own?.enabled ? own.conditions.map(({ path }) => path) : []),
+  ]);
   return { enabled: true, conditions: [...paths].map((path) => ({ path })) };
 }
 
@@ -128,7 +136,11 @@ export function withAuthenticationFile(
   const { flags } = settings;
   const closed = /^false$/i.test(String(flags['anonymous-auth'] ?? scope.get('kube_api_anonymous_auth')));
   const ownFile = scope.get('kube_apiserver_use_authentication_config_file');
-  if (!closed && !ownFile) return settings;
+  if (!closed && !ownFile && !scope.get('remove_anonymous_access')) return settings;
+  const { kubernetes = DEFAULT_KUBERNETES } = cluster.versions;
+  // Such a cluster can only be adopted, and its API server knows nothing between open and closed.
+  if (!ownFile && supportOf(kubernetes) === 'adoptable')
+    return combine(settings, closed && { flags: { 'anonymous-auth': 'false' } });
   if ('authentication-config' in flags) {
     const message = 'The flag authentication-config names a file of yours, and Keelson has to write one too.';
     scope.refuse(
@@ -152,7 +164,6 @@ export function withAuthenticationFile(
     { ...settings, flags: Object.fromEntries(kept) },
     configFile('authentication-config', `${CONFIG_DIR}/apiserver-authentication-config-${version}.yaml`, document),
     // It is on by default from 1.32.
-    anonymous !== undefined &&
-      minorOf(cluster.versions.kubernetes ?? '') === '1.31' && { flags: { 'feature-gates': gates } },
+    anonymous !== undefined && minorOf(kubernetes) === '1.31' && { flags: { 'feature-gates': gates } },
   );
 }

@@ -68,8 +68,13 @@ export function apiOf(scope: Scope): ApiSettings {
     localBalancer: balanced
       ? {
           kind: scope.get('loadbalancer_apiserver_type'),
-          port: local?.port ?? scope.get('apiserver_proxy_port') ?? scope.get('loadbalancer_apiserver_port'),
-          healthPort: scope.get('loadbalancer_apiserver_healthcheck_port'),
+          port:
+            local?.port ??
+            scope.get('apiserver_proxy_port') ??
+            scope.get('nginx_kube_apiserver_port') ??
+            scope.get('loadbalancer_apiserver_port'),
+          healthPort:
+            scope.get('loadbalancer_apiserver_healthcheck_port') ?? scope.get('nginx_kube_apiserver_healthcheck_port'),
           idleTimeout: scope.get('loadbalancer_apiserver_keepalive_timeout'),
           requests: {
             cpu: scope.get('loadbalancer_apiserver_cpu_requests'),

@@ -1,7 +1,9 @@
 import type { Login } from '../../cluster/login.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { HostSettings, HostSpec, Spec } from '../../cluster/spec.ts';
+import { checkCombinations } from '../checks/combinations.ts';
 import { checkMembers } from '../checks/members.ts';
+import { checkNames } from '../checks/names.ts';
 import { checkRanges } from '../checks/ranges.ts';
 import { checkUnbuilt } from '../checks/unbuilt.ts';
 import { rolesOf, type Members } from '../members.ts';
@@ -11,7 +13,7 @@ import { clusterOf } from './cluster.ts';
 import { controlPlaneOf } from './control-plane.ts';
 import { etcdMemberOf } from './etcd-member.ts';
 import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts';
-import { subnetsOf } from './network.ts';
+import { nodePortRangeOf, subnetsOf } from './network.ts';
 import { addressesOf, nodeNameOf } from './node-addresses.ts';
 
 export interface Ingredients {
@@ -25,7 +27,9 @@ export interface Ingredients {
 
 /** Each part is shared on its own, so that a label for every host does not cost a kubelet configuration for every host. */
 function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => HostSettings {
-  const ofWorker = sharedAmongHosts(reader, (scope) => nodeSettingsOf(scope, around, false));
+  const ofWorker = sharedAmongHosts(reader, (scope) =>
+    nodeSettingsOf(scope, around, { controlPlane: false, worker: true }),
+  );
   const proxy = sharedAmongHosts(reader, (scope) => proxyOf(scope, around));
   const metadata = sharedAmongHosts(reader, (scope) => ({
     labels: scope.get('node_labels'),
@@ -35,7 +39,7 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
   return (node) => {
     const scope = new HostScope(reader, node.name);
     const { controlPlane, etcd } = node.roles;
-    const base = controlPlane ? nodeSettingsOf(scope, around, true) : ofWorker(node.name);
+    const base = controlPlane ? nodeSettingsOf(scope, around, node.roles) : ofWorker(node.name);
     const [marks, proxied] = [metadata(node.name), proxy(node.name)];
     const known = assembled.get(marks);
     if (!etcd && known?.kubelet === base.kubelet && known.proxy === proxied) return known;
@@ -48,7 +52,7 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
 }
 
 export function buildSpec(reader: Reader, { request, members, firstHost, selected, loginOf }: Ingredients): Spec {
-  const scope = new ClusterScope(reader, firstHost);
+  const scope = new ClusterScope(reader, firstHost, [members.controlPlanes, members.workers, members.etcdGroup]);
   const subnets = subnetsOf(scope);
   const cluster = clusterOf(scope, request, subnets, new Set([...members.controlPlanes, ...members.workers]).size);
 
@@ -67,9 +71,13 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
     ({ settings }) => settings.kubelet.config.serverTLSBootstrap === true,
   );
 
+  cluster.network.nodePortRange = nodePortRangeOf(hosts);
+
   const spec = { cluster, hosts };
   checkMembers(scope, spec, members, certainAddresses);
   checkRanges(scope, spec, subnets, certainAddresses);
+  checkCombinations(scope, spec);
   checkUnbuilt(scope, members);
+  checkNames(scope, spec);
   return spec;
 }

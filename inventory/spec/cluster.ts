@@ -1,8 +1,9 @@
-import { merge } from '../../cluster/json.ts';
+import { merge, type JsonObject } from '../../cluster/json.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { ClusterSpec, EncryptionSettings, EtcdSettings, KubeadmSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
 import { at } from '../sealing.ts';
+import type { Name } from '../variables/table.ts';
 import { apiOf } from './api.ts';
 import { lifted, unlifted } from './cluster-config.ts';
 import { downloadsOf } from './downloads.ts';
@@ -14,7 +15,8 @@ import { rolloutOf } from './rollout.ts';
 import { imagesOf, versionsOf } from './versions.ts';
 
 function etcdOf(scope: Scope): EtcdSettings {
-  const deployment = scope.get('etcd_deployment_type') === 'kubeadm' ? 'stacked' : 'host';
+  const stacked = scope.get('etcd_deployment_type') === 'kubeadm' || scope.get('etcd_kubeadm_enabled');
+  const deployment = stacked ? 'stacked' : 'host';
   const eventsCluster = scope.get('etcd_events_cluster_enabled');
   if (eventsCluster && deployment === 'stacked') {
     const message = 'etcd_events_cluster_enabled needs etcd as a service, and etcd_deployment_type is kubeadm.';
@@ -35,13 +37,22 @@ function etcdOf(scope: Scope): EtcdSettings {
   };
 }
 
-function kubeadmOf(scope: Scope): KubeadmSettings {
+function etcdNamesOf(scope: Scope, { deployment }: EtcdSettings): JsonObject {
+  const names = [...(scope.get('etcd_cert_alt_names') ?? []), ...(scope.get('etcd_cert_alt_ips') ?? [])];
+  if (names.length === 0) return {};
+  if (deployment === 'stacked') return { etcd: { local: { serverCertSANs: names, peerCertSANs: names } } };
+  const variables: Name[] = ['etcd_cert_alt_names', 'etcd_cert_alt_ips'];
+  scope.lacks(variables, `Keelson honours ${variables.join(' and ')} for stacked etcd alone.`, 'Remove them.');
+  return {};
+}
+
+function kubeadmOf(scope: Scope, etcd: EtcdSettings): KubeadmSettings {
   return {
-    clusterConfig: merge(passedFields(scope, 'kubeadm'), unlifted(scope)),
+    clusterConfig: merge(passedFields(scope, 'kubeadm'), etcdNamesOf(scope, etcd), unlifted(scope)),
     initConfig: withoutHeader(scope.get('init_config')),
     // The add-ons' phases have become `kubeProxy` and `dns.deploy`.
     skipPhases: skippedPhases(scope).filter((phase) => !/^addon\b/.test(phase)),
-    ignorePreflightErrors: scope.get('kubeadm_ignore_preflight_errors'),
+    ignorePreflightErrors: [...new Set(scope.everywhere('kubeadm_ignore_preflight_errors').flat())],
     patchDir: patchDirOf(scope),
     patchDirAccess: {
       mode: scope.get('kubeadm_patch_dir_mode'),
@@ -81,7 +92,7 @@ export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subne
     dns: dnsOf(scope, subnets, nodes),
     etcd,
     kubeProxy: kubeProxyOf(scope),
-    kubeadm: kubeadmOf(scope),
+    kubeadm: kubeadmOf(scope, etcd),
     encryption: encryptionOf(scope),
     certificates: {
       renewalCalendar: scope.get('auto_renew_certificates')

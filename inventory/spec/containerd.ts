@@ -1,22 +1,46 @@
 import { parse, TomlError } from 'smol-toml';
 import { merge, type Json } from '../../cluster/json.ts';
-import type { ContainerdSettings } from '../../cluster/spec.ts';
+import type { ContainerdSettings, RegistryMirror } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
 import { passedFields } from './passed.ts';
 
-/** Kubespray's templates take the text "true" for a boolean, and its older samples spell one key in lower case. */
+/** Older samples begin the shim's options in lower case. */
 function optionOf([key, value]: [string, Json]): [string, Json] {
-  const truth = typeof value === 'string' && /^(true|false)$/i.test(value) ? /true/i.test(value) : value;
-  return [key.replace(/^(systemdCgroup|binaryName)$/, (name) => name.charAt(0).toUpperCase() + name.slice(1)), truth];
+  return [key.replace(/^(systemdCgroup|binaryName)$/, (name) => name.charAt(0).toUpperCase() + name.slice(1)), value];
 }
 
 function runtimesOf(scope: Scope): ContainerdSettings['runtimes'] {
-  const runc = scope.get('containerd_runc_runtime') ?? { name: 'runc', type: 'io.containerd.runc.v2', options: {} };
-  return [runc, ...scope.get('containerd_additional_runtimes')].map(({ name, type, options }) => ({
+  const given = [scope.get('containerd_runc_runtime') ?? [], scope.get('containerd_additional_runtimes')].flat();
+  return given.map(({ name, type, options }) => ({
     name,
     type,
     options: Object.fromEntries(Object.entries(options ?? {}).map(optionOf)),
   }));
+}
+
+function mirrorsOf(scope: Scope): RegistryMirror[] {
+  const old = (name: 'containerd_registries' | 'containerd_insecure_registries'): RegistryMirror[] =>
+    Object.entries(scope.get(name)).map(([prefix, urls]) => ({
+      prefix,
+      hosts: urls.map((url) => ({
+        url,
+        capabilities: ['pull', 'resolve'],
+        skipVerify: name === 'containerd_insecure_registries' && !url.startsWith('http:'),
+        overridePath: false,
+      })),
+    }));
+  const current = scope.get('containerd_registries_mirrors').map(({ mirrors, ...registry }) => ({
+    ...registry,
+    hosts: mirrors.map(({ host, skip_verify, override_path, header, ...rest }) => ({
+      url: host,
+      skipVerify: skip_verify,
+      overridePath: override_path,
+      headers: header,
+      ...rest,
+    })),
+  }));
+  const all = [...old('containerd_registries'), ...old('containerd_insecure_registries'), ...current];
+  return [...new Map(all.map((mirror) => [mirror.prefix, mirror])).values()];
 }
 
 function check(scope: Scope): void {
@@ -53,16 +77,7 @@ export function containerdOf(scope: Scope): ContainerdSettings {
     maxLogLineSize: scope.get('containerd_max_container_log_line_size'),
     defaultRuntime: scope.get('containerd_default_runtime'),
     runtimes: runtimesOf(scope),
-    mirrors: scope.get('containerd_registries_mirrors').map(({ mirrors, ...registry }) => ({
-      ...registry,
-      hosts: mirrors.map(({ host, skip_verify, override_path, header, ...rest }) => ({
-        url: host,
-        skipVerify: skip_verify,
-        overridePath: override_path,
-        headers: header,
-        ...rest,
-      })),
-    })),
+    mirrors: mirrorsOf(scope),
     credentials: scope.get('containerd_registry_auth'),
     runtimeOptions: merge(passedFields(scope, 'containerd'), scope.get('containerd_extra_runtime_args')),
     extraToml: scope.get('containerd_extra_args'),

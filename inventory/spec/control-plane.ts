@@ -131,7 +131,7 @@ export function controlPlaneOf(scope: HostScope, around: Surroundings): ControlP
     bindAddress: bindAddress === '::' || bindAddress === '0.0.0.0' ? undefined : bindAddress,
     advertiseAddress:
       scope.get('kube_apiserver_address') ??
-      filteredAddress(scope, 'kube_apiserver_advertise_cidr', 'kube_control_plane_cidr'),
+      filteredAddress(scope, 'kube_apiserver_advertise_cidr', 'kubeadm_api_advertise_cidr', 'kube_control_plane_cidr'),
     apiServer: apiServerOf(scope, around),
     controllerManager: componentOf(scope, 'controllerManager', boundTo('kube_controller_manager_bind_cidr'), {
       flags: nodeRangeFlags(around.scope, around.subnets, ownFlags(scope, 'controllerManager')),

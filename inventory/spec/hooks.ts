@@ -47,7 +47,8 @@ function discover(scope: Scope): Found[] {
     return event === undefined || event === 'plugins' ? [] : inFolder(folder, event);
   });
   const listed = HOOK_EVENTS.flatMap((event) => {
-    const paths = scope.peek(`kubeadm_hooks_${event}` as Name & `kubeadm_hooks_pre_${string}`) ?? [];
+    const own = scope.peek(`kubeadm_hooks_${event}` as Name & `kubeadm_hooks_pre_${string}`) ?? [];
+    const paths = event === 'post_nodes_upgrade' ? [...own, ...scope.peek('post_upgrade_hooks')] : own;
     return paths.map((path) => ({ event, path: resolve(scope.source.directory, path) }));
   });
   return [...plugins, ...folders, ...listed];
@@ -67,8 +68,8 @@ function hookAt(scope: Scope, { event, path }: Found): Hook[] {
   }
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     scope.refuse(
-      `kubeadm_hooks_${event}` as Name,
-      `kubeadm_hooks_${event} names ${path}, which is not a file.`,
+      [`kubeadm_hooks_${event}` as Name, 'post_upgrade_hooks'],
+      `The ${event} hook ${path} is not a file.`,
       'Correct the path.',
     );
     return [];

@@ -7,6 +7,7 @@ import type { Subnets } from './network.ts';
 import { patchesOf, podPatchFiles } from './patches.ts';
 
 export type Node = Omit<HostSpec, 'settings'>;
+export type NodeRoles = Omit<HostSpec['roles'], 'etcd'>;
 
 /** What one host's settings take from the rest of the cluster. */
 export interface Surroundings {
@@ -16,22 +17,12 @@ export interface Surroundings {
   nodes: Node[];
 }
 
-/** With `protectKernelDefaults`, the kubelet refuses to start unless these are already set. */
-const KUBELET_SYSCTLS = {
-  'kernel.keys.root_maxbytes': '25000000',
-  'kernel.keys.root_maxkeys': '1000000',
-  'kernel.panic': '10',
-  'kernel.panic_on_oops': '1',
-  'vm.overcommit_memory': '1',
-  'vm.panic_on_oom': '0',
-};
-
 function systemOf(scope: Scope, kubelet: JsonObject): SystemSettings {
   const values = scope.get('additional_sysctl');
   const own = scope.peek('additional_sysctl').map(({ name }, index) => [name, values[index]?.value ?? ''] as const);
   return {
     disableSwap: kubelet.failSwapOn !== false,
-    sysctls: { ...(kubelet.protectKernelDefaults === true && KUBELET_SYSCTLS), ...Object.fromEntries(own) },
+    sysctls: Object.fromEntries(own),
     sysctlFloors: scope.get('sysctl_minimum_values'),
     sysctlFile: scope.get('sysctl_file_path'),
   };
@@ -67,14 +58,14 @@ export function proxyOf(scope: Scope, around: Surroundings): Record<string, stri
 export function nodeSettingsOf(
   scope: Scope,
   around: Surroundings,
-  controlPlane: boolean,
+  roles: NodeRoles,
 ): Pick<HostSettings, 'system' | 'kubelet' | 'containerd' | 'patches'> {
-  const patches = patchesOf(scope, controlPlane);
-  const kubelet = kubeletOf(scope, around, patches);
+  const patches = patchesOf(scope, roles.controlPlane);
+  const kubelet = kubeletOf(scope, around, roles, patches);
   return {
     system: systemOf(scope, kubelet.config),
     containerd: containerdOf(scope),
     kubelet,
-    patches: controlPlane ? podPatchFiles(scope, patches, around.cluster.kubeadm.patchDir) : [],
+    patches: roles.controlPlane ? podPatchFiles(scope, patches, around.cluster.kubeadm.patchDir) : [],
   };
 }

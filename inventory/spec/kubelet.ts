@@ -1,7 +1,7 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import type { KubeletSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
-import type { Surroundings } from './host.ts';
+import type { NodeRoles, Surroundings } from './host.ts';
 import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
 import { patchKubelet, type Patch } from './patches.ts';
 
@@ -26,17 +26,30 @@ function resolvers(cluster: Scope): JsonObject {
   return mode === 'manual' ? present({ clusterDNS: cluster.get('manual_dns_server') }) : {};
 }
 
-function configOf(scope: Scope, cluster: Scope): JsonObject {
+function controlPlaneReservations(scope: Scope): JsonObject {
+  const of = (owner: 'kube' | 'system'): JsonObject =>
+    present({
+      cpu: scope.get(`${owner}_master_cpu_reserved`),
+      memory: scope.get(`${owner}_master_memory_reserved`),
+      'ephemeral-storage': scope.get(`${owner}_master_ephemeral_storage_reserved`),
+      pid: scope.get(`${owner}_master_pid_reserved`),
+    });
+  return present({ kubeReserved: of('kube'), systemReserved: of('system') });
+}
+
+function configOf(scope: Scope, cluster: Scope, roles: NodeRoles): JsonObject {
   const passed = passedFields(scope, 'kubelet');
-  // The sample names the usual file, and where that is systemd-resolved's stub, Keelson knows better.
-  if (passed.resolvConf === '/etc/resolv.conf') delete passed.resolvConf;
+  // Samples spell out this default, and Keelson waives it where a host still has cgroup v1.
   if (passed.failCgroupV1 === true) delete passed.failCgroupV1;
+  // ansible-kubeadm reads it on a control plane, and kubeadm hands it to every node.
+  const inherits = !scope.has('kubelet_config') && scope.source.dialect === 'ansible-kubeadm';
   const tracing = scope.get('kubelet_tracing') && {
     endpoint: scope.get('kubelet_tracing_endpoint'),
     samplingRatePerMillion: scope.get('kubelet_tracing_sampling_rate_per_million'),
   };
   return merge(
     passed,
+    roles.controlPlane ? controlPlaneReservations(scope) : {},
     reservedCgroups(scope),
     resolvers(cluster),
     present({
@@ -47,7 +60,8 @@ function configOf(scope: Scope, cluster: Scope): JsonObject {
       tracing: tracing || undefined,
     }),
     withoutHeader(scope.get('kubelet_config_extra_args')),
-    withoutHeader(scope.get('kubelet_config')),
+    roles.worker ? scope.get('kubelet_node_config_extra_args') : {},
+    withoutHeader((inherits ? cluster : scope).get('kubelet_config')),
   );
 }
 
@@ -75,8 +89,8 @@ function check(scope: Scope, config: JsonObject): void {
   }
 }
 
-export function kubeletOf(scope: Scope, around: Surroundings, patches: Patch[]): KubeletSettings {
-  const config = patchKubelet(scope, configOf(scope, around.scope), patches);
+export function kubeletOf(scope: Scope, around: Surroundings, roles: NodeRoles, patches: Patch[]): KubeletSettings {
+  const config = patchKubelet(scope, configOf(scope, around.scope, roles), patches);
   check(scope, config);
   const [verbosity, runtimeCgroups] = [scope.get('kube_log_level'), scope.get('kubelet_runtime_cgroups')];
   const allowed = (): string[] =>
@@ -92,8 +106,13 @@ export function kubeletOf(scope: Scope, around: Surroundings, patches: Patch[]):
       ...(verbosity > 0 ? [`--v=${verbosity}`] : []),
       ...(around.scope.get('cloud_provider') ? ['--cloud-provider=external'] : []),
       ...(runtimeCgroups ? [`--runtime-cgroups=${runtimeCgroups}`] : []),
-      ...scope.get('kubelet_custom_flags').flatMap(argumentsIn),
+      ...[
+        ...scope.get('kubelet_custom_flags'),
+        ...(roles.worker ? scope.get('kubelet_node_custom_flags') : []),
+      ].flatMap(argumentsIn),
     ],
+    bindsNodeAddress: scope.source.dialect === 'kubespray' && config.address === undefined,
+    slice: scope.get('kube_reserved') ? scope.get('kube_reserved_cgroups_for_service_slice') : undefined,
     allowedAddresses: scope.get('kubelet_systemd_hardening') ? allowed() : undefined,
   };
 }

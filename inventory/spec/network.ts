@@ -1,5 +1,5 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
-import type { DnsSettings, Flags, NetworkSettings } from '../../cluster/spec.ts';
+import type { DnsSettings, Flags, HostSpec, NetworkSettings } from '../../cluster/spec.ts';
 import { addressAt, contains, parseRange, type Family, type Range } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
@@ -78,6 +78,12 @@ export function nodeRangeFlags(scope: Scope, { pods }: Subnets, own: Flags): Fla
   return Object.fromEntries(
     sized.map(({ family }) => [`node-cidr-mask-size-${family}`, `${scope.get(nodePrefixName(family))}`]),
   );
+}
+
+export function nodePortRangeOf(hosts: HostSpec[]): string | undefined {
+  const flags = hosts.find(({ roles }) => roles.controlPlane)?.settings.controlPlane?.apiServer.flags;
+  const [, first, sign, second] = /^(\d+)([-+])(\d+)$/.exec(String(flags?.['service-node-port-range'])) ?? [];
+  return first && `${first}-${sign === '+' ? Number(first) + Number(second) : second}`;
 }
 
 export function skippedPhases(scope: Scope): string[] {

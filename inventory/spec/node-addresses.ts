@@ -37,7 +37,7 @@ function ofFamily(scope: HostScope, name: 'ip' | 'access_ip', family: Family): s
 
 export function addressesOf(scope: HostScope, families: Family[], login: Login): NodeAddresses {
   const machine = scope.source.machines?.get(scope.host);
-  const filtered = filteredAddress(scope, 'kubelet_node_ip_cidr', 'kubelet_node_cidr');
+  const filtered = filteredAddress(scope, 'kubelet_node_ip_cidr', 'kubelet_node_cidr', 'kubeadm_node_ip_cidr');
   const accessIn = (family: Family): string | undefined =>
     (family === 'ipv6' ? scope.get('access_ip6') : undefined) ?? ofFamily(scope, 'access_ip', family);
 

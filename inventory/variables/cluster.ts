@@ -52,6 +52,11 @@ export const API_ENDPOINTS = {
   loadbalancer_apiserver_keepalive_timeout: setting(is.duration, '5m', 'How long it keeps an idle connection.'),
   loadbalancer_apiserver_cpu_requests: setting(is.quantity, '25m', 'The CPU that it requests.'),
   loadbalancer_apiserver_memory_requests: setting(is.quantity, '32M', 'The memory that it requests.'),
+  nginx_kube_apiserver_port: optional(is.port, 'The old name of `loadbalancer_apiserver_port`.'),
+  nginx_kube_apiserver_healthcheck_port: optional(
+    is.port,
+    'The old name of `loadbalancer_apiserver_healthcheck_port`.',
+  ),
   apiserver_proxy_port: optional(is.port, 'The same as `loadbalancer_apiserver_port`.'),
   apiserver_proxy_apiserver_port: optional(
     is.port,

@@ -116,6 +116,11 @@ export const ACCESS = {
     true,
     'When false, only the health checks and `cluster-info` stay open, since probes and joining nodes need them.',
   ),
+  remove_anonymous_access: setting(
+    is.boolean,
+    false,
+    'Closes `cluster-info` to anonymous requests. Keelson joins nodes without it.',
+  ),
   kube_oidc_auth: setting(is.boolean, false, 'Accepts OpenID Connect tokens.'),
   kube_oidc_url: api(is.url, 'oidc-issuer-url', 'kube_oidc_auth'),
   kube_oidc_client_id: api(is.line, 'oidc-client-id', 'kube_oidc_auth'),
@@ -175,10 +180,7 @@ export const ADMISSION = {
   kube_apiserver_enable_admission_plugins: setting(words, [], 'Admission plugins to turn on.'),
   kube_apiserver_disable_admission_plugins: api(words, 'disable-admission-plugins'),
   kube_apiserver_admission_control_config_file: setting(is.boolean, false, 'Configures those that are on, as below.'),
-  kube_apiserver_admission_plugins_needs_configuration: optional(
-    words,
-    'Accepted. Every plugin below is configured when it is on.',
-  ),
+
   kube_apiserver_admission_event_rate_limits: setting(is.mapOf(is.line, rateLimit), {}, "EventRateLimit's limits."),
   kube_apiserver_admission_plugins_podnodeselector_default_node_selector: setting(
     is.lineOrEmpty,

@@ -47,6 +47,8 @@ export const ADDRESSES = {
   ),
   kubelet_node_cidr: filter("the node's address"),
   kubelet_node_ip_cidr: filter("the node's address"),
+  kubeadm_node_ip_cidr: filter("the node's address"),
+  kubeadm_api_advertise_cidr: filter('the address that the API server advertises'),
   kube_control_plane_cidr: filter('the four below'),
   kube_apiserver_advertise_cidr: filter('the address that the API server advertises'),
   kube_controller_manager_bind_cidr: filter("the controller manager's address"),

@@ -45,6 +45,8 @@ export const HOSTS = {
 
 const field = <T>(kind: is.Kind<T>, name: string, kubespray?: string | boolean): Variable<T | undefined> =>
   passed(kind, { kubelet: name }, { kubespray });
+const customFlags = is.listOf({ ...is.matching('a flag', /^-/), opaque: true });
+const onControlPlanes = optional(is.quantity, 'The old way to reserve this on control planes alone.');
 const percentage = is.integer(0, 100);
 const slice = is.matching('a systemd slice', /^[\w-]+\.slice$/);
 const spaced = <T>(item: is.Kind<T>): is.Kind<T[]> => ({
@@ -57,9 +59,20 @@ const spaced = <T>(item: is.Kind<T>): is.Kind<T[]> => ({
 });
 
 export const KUBELET = {
-  kubelet_config: setting(is.object, {}, 'Merged over the KubeletConfiguration.'),
+  kubelet_config: setting(
+    is.object,
+    {},
+    "Merged over the KubeletConfiguration. With ansible-kubeadm, the control planes' holds for nodes that have none.",
+    { perHost: true },
+  ),
   kubelet_config_extra_args: setting(is.object, {}, 'The same, below `kubelet_config`.'),
-  kubelet_custom_flags: setting(is.listOf({ ...is.matching('a flag', /^-/), opaque: true }), [], 'More arguments.'),
+  kubelet_custom_flags: setting(customFlags, [], 'More arguments.'),
+  kubelet_node_config_extra_args: setting(
+    is.object,
+    {},
+    'The old way to set `kubelet_config_extra_args` for workers alone.',
+  ),
+  kubelet_node_custom_flags: setting(customFlags, [], 'The old way to set `kubelet_custom_flags` for workers alone.'),
   kubelet_feature_gates: setting(is.featureGates, [], 'In place of `kube_feature_gates`.'),
   kube_log_level: setting(is.integer(0, 10), 2, "The kubelet's verbosity.", { kubeadm: 0 }),
   kubelet_bind_address: field(is.address, 'address'),
@@ -139,7 +152,15 @@ export const KUBELET = {
   system_memory_reserved: field(is.quantity, 'systemReserved.memory', '512Mi'),
   system_ephemeral_storage_reserved: field(is.quantity, 'systemReserved.ephemeral-storage', '500Mi'),
   system_pid_reserved: field(is.quantity, 'systemReserved.pid', '1000'),
-  kube_reserved: setting(is.boolean, false, "Names the cgroup of Kubernetes' daemons to the kubelet."),
+  kube_master_cpu_reserved: onControlPlanes,
+  kube_master_memory_reserved: onControlPlanes,
+  kube_master_ephemeral_storage_reserved: onControlPlanes,
+  kube_master_pid_reserved: onControlPlanes,
+  system_master_cpu_reserved: onControlPlanes,
+  system_master_memory_reserved: onControlPlanes,
+  system_master_ephemeral_storage_reserved: onControlPlanes,
+  system_master_pid_reserved: onControlPlanes,
+  kube_reserved: setting(is.boolean, false, 'Runs the kubelet and the runtime in a slice of their own.'),
   kube_reserved_cgroups_for_service_slice: setting(slice, 'kube.slice', 'Their slice.'),
   kube_reserved_cgroups: setting(is.path, '/{{ kube_reserved_cgroups_for_service_slice }}', 'Their cgroup.'),
   system_reserved: setting(is.boolean, false, "Names the cgroup of the system's daemons to the kubelet."),

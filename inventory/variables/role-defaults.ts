@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../cluster/json.ts';
+import { KUBESPRAY_DEFAULTS } from '../kubespray/names.ts';
 
 const byStack = (ipv4: string, ipv6: string): string =>
   `([${ipv4}] if ipv4_stack | bool else []) + ([${ipv6}] if ipv6_stack | bool else [])`;
@@ -8,6 +9,7 @@ const serviceAddress = (index: number): string =>
 
 /** What inventories refer to and Kubespray's roles define, beyond the table's own defaults. */
 export const ROLE_DEFAULTS: JsonObject = {
+  ...KUBESPRAY_DEFAULTS,
   kube_config_dir: '/etc/kubernetes',
   kube_manifest_dir: '{{ kube_config_dir }}/manifests',
   credentials_dir: '{{ inventory_dir }}/credentials',
@@ -34,5 +36,13 @@ export const ROLE_DEFAULTS: JsonObject = {
   kube_apiserver_access_address: '{{ main_access_ip }}',
   etcd_address: '{{ main_ip }}',
   etcd_access_address: '{{ main_access_ip }}',
-  etcd_cert_dir: '/etc/ssl/etcd/ssl',
+  etcd_cert_dir: '{{ etcd_config_dir }}/ssl',
+  containerd_bin_dir: '{{ bin_dir }}',
+  runc_bin_dir: '{{ bin_dir }}',
+  artifacts_dir: '{{ inventory_dir }}/artifacts',
+  kube_proxy_image_repo: '{{ kube_image_repo }}/kube-proxy',
+  kubelet_address: "{{ main_ips | join(',') }}",
+  kube_node_addresses:
+    "{{ groups['k8s_cluster'] | union(groups['etcd'] | default([])) | map('extract', hostvars, 'main_ips') | flatten | join(' ') }}",
+  cri_socket: 'unix:///var/run/containerd/containerd.sock',
 };

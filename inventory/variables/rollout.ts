@@ -62,6 +62,7 @@ export const ROLLOUT = {
 };
 
 export const HOOKS = {
+  post_upgrade_hooks: setting(is.listOf(is.line), [], "Kubespray's name for `kubeadm_hooks_post_nodes_upgrade`."),
   kubeadm_plugins_dir: setting(is.line, '{{ inventory_dir }}/kubeadm.plugins.d', 'Holds `<plugin>/<hook>/` folders.'),
   kubeadm_hooks_dir: setting(is.line, '{{ inventory_dir }}', 'Holds `kubeadm.<hook>.d/` folders.'),
 };

@@ -4,7 +4,7 @@ import { optional, passed, setting, type Variable } from './variable.ts';
 
 const name = is.matching('a name', /^\w[\w.-]*$/);
 /** It becomes a folder's name under `certs.d`. */
-const registry = is.matching('a registry such as docker.io', /^[\w[][\w.:[\]-]*(\/\w[\w.-]*)*$/);
+const registry = is.matching('a registry such as docker.io', /^[\w[][\w.:[\]-]*$/);
 const host = is.opaque('a host or a URL', is.matching('a host or a URL', /^[^\s"'\\]+$/).schema);
 
 const runtime = is.record({
@@ -33,6 +33,8 @@ const mirrored = is.record({
   mirrors: is.listOf(mirror).schema,
 });
 
+const endpoints = is.mapOf(registry, is.listOf(host));
+
 const secretText = z.union([z.string(), z.number().transform(String)]).optional();
 const credentials = is.record({ registry: host.schema, username: secretText, password: secretText, auth: secretText });
 
@@ -58,6 +60,8 @@ export const RUNTIME = {
   containerd_runc_runtime: optional(runtime, 'Replaces the definition of runc.'),
   containerd_additional_runtimes: setting(is.listOf(runtime), [], 'More runtimes, whose programs you install.'),
   containerd_registries_mirrors: setting(is.listOf(mirrored), [], 'Mirrors of registries.', { secret: ['header'] }),
+  containerd_registries: setting(endpoints, {}, 'The old form of mirrors.'),
+  containerd_insecure_registries: setting(endpoints, {}, 'The old form of mirrors whose certificates are not checked.'),
   containerd_registry_auth: setting(is.listOf(credentials), [], 'Credentials for registries.', {
     secret: ['password', 'auth'],
   }),
@@ -69,5 +73,7 @@ export const RUNTIME = {
   containerd_disable_apparmor: option('disable_apparmor'),
   containerd_tolerate_missing_hugetlb_controller: option('tolerate_missing_hugetlb_controller'),
   containerd_disable_hugetlb_controller: option('disable_hugetlb_controller'),
+  containerd_discard_unpacked_layers: option('discard_unpacked_layers'),
+  containerd_image_pull_progress_timeout: passed(is.duration, { containerd: 'image_pull_progress_timeout' }),
   enable_cdi: option('enable_cdi'),
 };

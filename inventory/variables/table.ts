@@ -1,3 +1,4 @@
+import { CALICO } from './calico.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
 import { ACCESS, ADMISSION, AUDIT, CONTROL_PLANE } from './control-plane.ts';
 import { DOWNLOADS, IMAGES, VERSIONS } from './downloads.ts';
@@ -39,6 +40,7 @@ export const SECTIONS = {
   Rollouts: ROLLOUT,
   Hooks: { ...HOOKS, ...HOOK_FILES },
   'Features that Keelson lacks': UNBUILT,
+  'Calico, which is only checked': CALICO,
 };
 
 type Section = (typeof SECTIONS)[keyof typeof SECTIONS] | typeof HOOK_FILES;

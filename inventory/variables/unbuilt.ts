@@ -19,12 +19,6 @@ export const UNBUILT = {
       perHost: true,
     },
   ),
-  cert_management: setting(is.oneOf('script', 'none'), 'script', "`none` leaves etcd's certificates to you.", {
-    built: ['script'],
-  }),
-  kube_external_ca_mode: off('A CA whose key is kept elsewhere.'),
-  kube_token_auth: off('Static tokens.'),
-  reboot_node: off('A reboot of each drained node. See `system_upgrade_reboot`.'),
   kube_network_plugin_multus: off('Multus.'),
   cilium_deploy_additionally: off('Cilium beside another network.'),
   kube_vip_enabled: off('kube-vip.'),

@@ -22,7 +22,7 @@ export interface Variable<T = unknown> {
   built?: Json[];
   /** The whole value is a secret, or these keys are, at any depth. */
   secret?: true | string[];
-  /** Whether a value can differ between hosts is decided by who reads it, except for rows that nobody else reads. */
+  /** Hosts may differ in it, and each is held to `built`. */
   perHost?: boolean;
 }
 

@@ -1,0 +1,3 @@
+import { referencePage } from './reference.ts';
+
+process.stdout.write(referencePage());
