@@ -17,7 +17,7 @@ export class Skipped extends Error {
 
 export function refusal(cause: Problem[] | string): ApplicationFailure {
   const problems: Problem[] = typeof cause === 'string' ? [{ severity: 'error', message: cause }] : cause;
-  return ApplicationFailure.nonRetryable(problems.map(describe).join('\n'), 'Refused', problems);
+  return ApplicationFailure.nonRetryable(problems.map(describeProblem).join('\n'), 'Refused', problems);
 }
 
 export function refuse(problems: Problem[] | string): never {
@@ -28,7 +28,7 @@ export function fail(message: string): never {
   throw ApplicationFailure.nonRetryable(message, 'Failed');
 }
 
-export function describe({ message, remedy, host, file, line }: Problem): string {
+export function describeProblem({ message, remedy, host, file, line }: Problem): string {
   const place = file && [file, line].filter(Boolean).join(':');
   return [place, host, [message, remedy].filter(Boolean).join(' ')].filter(Boolean).join(': ');
 }

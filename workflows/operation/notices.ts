@@ -1,7 +1,7 @@
 import type { Notice, PlanDigest, Sample } from '../../activities/slack/notice.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { stillNeeded } from './approval.ts';
-import { describe } from './errors.ts';
+import { describeProblem } from './errors.ts';
 import type { OperationInput, ProgressEvent } from './messages.ts';
 import { type Ballot, currentState, type Ending, type OpenWait, operation, skippedHosts } from './state.ts';
 
@@ -36,7 +36,7 @@ function digest({ hash, path, changes, problems }: Plan): PlanDigest {
       const [why, how] = [reason.slice(0, LONGEST_LINE), diff?.slice(0, LONGEST_LINE)];
       return { hosts: hostsOf(group), action, reason: why, diff: how, restarts };
     }),
-    warnings: sample(problems, 5, (problem) => describe(problem).slice(0, LONGEST_LINE)),
+    warnings: sample(problems, 5, (problem) => describeProblem(problem).slice(0, LONGEST_LINE)),
   };
 }
 

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { describeBlockers } from '../../cluster/budgets.ts';
+import { CORDONED_BY } from '../../cluster/node-metadata.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
+import { isNode } from '../../cluster/scope.ts';
+import type { DrainSettings } from '../../cluster/spec.ts';
+import { tail } from '../remote.ts';
+import { until, type NodeSession } from '../session.ts';
+import { Api } from './kubectl.ts';
+import { awaitsOwnNetwork, getNode } from './nodes.ts';
+import { listBudgets, listPods } from './workloads.ts';
+
+/**
+ * `kubectl drain` cordons as it starts and outlives a lost connection. In short rounds, each awaited even when the
+ * activity is cancelled, none is still running when the node is uncordoned.
+ */
+const ROUND_SECONDS = 6;
+
+type Limits = Pick<DrainSettings, 'gracePeriodSeconds' | 'timeoutSeconds' | 'retries' | 'retryDelaySeconds'>;
+
+/** As Ansible's retries add up. A timeout of zero is none. */
+function patienceMs({ timeoutSeconds, retries, retryDelaySeconds }: Limits): number {
+  return timeoutSeconds > 0 ? (timeoutSeconds * (retries + 1) + retryDelaySeconds * retries) * 1000 : Infinity;
+}
+
+/** A node that someone else had cordoned gets no mark, and so stays cordoned afterwards. */
+async function cordon(api: Api, name: string): Promise<void> {
+  const node = await getNode(api, name);
+  if (node.cordoned) return;
+  const annotations = { [CORDONED_BY]: Context.current().info.workflowExecution?.workflowId ?? 'keelson' };
+  await api.patchNode(name, {
+    metadata: { resourceVersion: node.resourceVersion, annotations },
+    spec: { unschedulable: true },
+  });
+}
+
+async function drainUntil(session: NodeSession, api: Api, deadline: number, options: string[]): Promise<boolean> {
+  const { force, deleteEmptyDirData, podSelector } = session.cluster.rollout.drain;
+  const args = ['drain', session.host.nodeName, '--ignore-daemonsets', `--timeout=${ROUND_SECONDS}s`, ...options];
+  args.push(`--force=${force}`, `--delete-emptydir-data=${deleteEmptyDirData}`, `--pod-selector=${podSelector ?? ''}`);
+  do {
+    session.signal.throwIfAborted();
+    const { code, stderr } = await api.attempt(args);
+    if (code === 0) return true;
+    if (stderr.includes('cannot delete')) {
+      throw new NeedsPerson(`Node ${session.host.nodeName} cannot be drained. ${tail(stderr, 4)}`);
+    }
+    await sleep(200);
+  } while (Date.now() < deadline);
+  return false;
+}
+
+export async function drainNode(session: NodeSession): Promise<void> {
+  const { drain } = session.cluster.rollout;
+  const { nodeName, name } = session.host;
+  const api = new Api({ ...session, signal: new AbortController().signal }, name);
+  await until(session, `node ${nodeName} to be cordoned`, () => cordon(api, nodeName));
+
+  // From when the activity was first asked for, so that a crash does not start the clock again.
+  const deadline = Context.current().info.scheduledTimestampMs + patienceMs(drain);
+  if (await drainUntil(session, api, deadline, [`--grace-period=${drain.gracePeriodSeconds}`])) return;
+  const { fallback } = drain;
+  const forcibly = ['--disable-eviction', `--grace-period=${fallback?.gracePeriodSeconds}`];
+  if (fallback && (await drainUntil(session, api, Date.now() + patienceMs(fallback), forcibly))) return;
+
+  const selector = `fieldSelector=spec.nodeName=${nodeName}&labelSelector=${encodeURIComponent(drain.podSelector ?? '')}`;
+  const blockers = describeBlockers(await listPods(api, `/api/v1/pods?${selector}`), await listBudgets(api));
+  if (blockers.length > 0)
+    throw new NeedsPerson(`Node ${nodeName} could not be drained: ${blockers.slice(0, 10).join('; ')}.`);
+}
+
+/** Gives false if the node stays cordoned because it is not fit for pods. */
+export async function uncordonNode(session: NodeSession): Promise<boolean> {
+  const { cluster, host } = session;
+  if (!isNode(host)) return true;
+  const api = new Api(session);
+  return until(session, `node ${host.nodeName} to be uncordoned`, async () => {
+    const node = await getNode(api, host.nodeName);
+    if (!(CORDONED_BY in node.annotations)) return true;
+    if (!node.ready && !awaitsOwnNetwork(cluster.network.plugin, node)) return false;
+    await api.patchNode(host.nodeName, {
+      metadata: { annotations: { [CORDONED_BY]: null } },
+      spec: { unschedulable: null },
+    });
+    return true;
+  });
+}

@@ -1,0 +1,56 @@
+/** The touches to a member that restart nothing. */
+import { routes } from '../../cluster/components.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { metadataChanges, metadataPatch } from '../../cluster/node-metadata.ts';
+import { ROUTES_UNIT } from '../../cluster/render/routed.ts';
+import { isNode } from '../../cluster/scope.ts';
+import { approvable } from '../../cluster/serving-requests.ts';
+import { updateBackends } from '../host/balancer.ts';
+import { converge, restartUnit } from '../host/converge.ts';
+import { settle } from '../host/files.ts';
+import { observe } from '../host/observe.ts';
+import { here, notYet, until, type NodeSession } from '../session.ts';
+import { Api } from './kubectl.ts';
+import { servingRequests } from './live-cluster.ts';
+import { getNode, listNodes } from './nodes.ts';
+
+async function updateRoutes(session: NodeSession, api: Api, seen: Observation): Promise<void> {
+  if (session.cluster.network.plugin !== 'routed') return;
+  const component = await until(session, 'each node to have a range for its pods', async () => {
+    const nodes = await listNodes(api);
+    const waiting = nodes.find((node) => node.podRanges.length === 0);
+    if (waiting) notYet(`The controller manager has given ${waiting.name} none.`);
+    return routes(session, nodes) ?? notYet(`Node ${session.host.nodeName} has no address.`);
+  });
+  if (!(await converge(session, component, seen))) return;
+  await restartUnit(session, ROUTES_UNIT);
+  await here(session).change('note the routes', settle('routes'));
+}
+
+async function updateMetadata(session: NodeSession, api: Api): Promise<void> {
+  const { host } = session;
+  await until(session, `the labels and taints of ${host.nodeName}`, async () => {
+    const node = await getNode(api, host.nodeName);
+    if (metadataChanges(host, node).length > 0) await api.patchNode(host.nodeName, metadataPatch(host, node));
+  });
+}
+
+async function approveServingCertificates(session: NodeSession, api: Api, seen: Observation): Promise<void> {
+  if (!session.cluster.certificates.approveKubeletServing) return;
+  const names = (await servingRequests(api))
+    .filter((one) => approvable(one, session, seen.machine))
+    .map(({ name }) => name);
+  if (names.length > 0) await api.run("approve a kubelet's certificate", ['certificate', 'approve', '--', ...names]);
+}
+
+/** A host outside `--limit` still learns of nodes that came or went, and nothing else. */
+export async function refreshHost(session: NodeSession): Promise<void> {
+  if (!isNode(session.host)) return;
+  const api = new Api(session);
+  const seen = await observe(session);
+  await updateBackends(session, seen);
+  await updateRoutes(session, api, seen);
+  if (!session.host.selected) return;
+  await updateMetadata(session, api);
+  await approveServingCertificates(session, api, seen);
+}

@@ -1,0 +1,69 @@
+/** What every activity has around it: heartbeats, secrets kept out of the history, and a class for each failure. */
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { NeedsPerson, Refused, type Problem } from '../cluster/problem.ts';
+import type { InventoryRequest } from '../cluster/request.ts';
+import type { Scope } from '../cluster/scope.ts';
+import { Secrets } from './secrets.ts';
+import { messageOf, Unhealthy, type Attempt, type Session } from './session.ts';
+import type { Shells } from './ssh/shell.ts';
+
+const HEARTBEAT_MS = 1000;
+
+export function hideInProblem(problem: Problem, secrets: Secrets): Problem {
+  return { ...problem, message: secrets.hide(problem.message), remedy: problem.remedy && secrets.hide(problem.remedy) };
+}
+
+/** A new failure, since the old one's stack and causes would reach the history unfiltered. */
+function classified(error: unknown, secrets: Secrets): ApplicationFailure {
+  const message = secrets.hide(messageOf(error));
+  if (error instanceof Refused) {
+    return ApplicationFailure.nonRetryable(
+      message,
+      'Refused',
+      error.problems.map((one) => hideInProblem(one, secrets)),
+    );
+  }
+  if (error instanceof Unhealthy) return ApplicationFailure.nonRetryable(message, 'Unhealthy');
+  if (error instanceof NeedsPerson) return ApplicationFailure.nonRetryable(message, 'NeedsPerson');
+  return ApplicationFailure.retryable(message, 'Transient');
+}
+
+export async function asActivity<T>(
+  shells: Shells,
+  origin: InventoryRequest,
+  body: (attempt: Attempt, secrets: Secrets) => Promise<T>,
+): Promise<T> {
+  const context = Context.current();
+  const secrets = new Secrets(origin);
+  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  try {
+    return await body({ shells, signal: context.cancellationSignal }, secrets);
+  } catch (error) {
+    if (context.cancellationSignal.aborted) await context.cancelled;
+    throw classified(error, secrets);
+  } finally {
+    clearInterval(heartbeat);
+  }
+}
+
+type OnSession = (session: never, ...args: never[]) => Promise<unknown>;
+
+type OnScope<F> = F extends (session: infer S, ...args: infer A) => Promise<infer R>
+  ? (scope: Omit<S, keyof Attempt>, ...args: A) => Promise<R>
+  : never;
+
+/** Turns functions of a session into activities of a scope. */
+export function scoped<T extends Record<string, OnSession>>(
+  shells: Shells,
+  steps: T,
+): { [K in keyof T]: OnScope<T[K]> } {
+  const activities = Object.entries(steps).map(([name, step]) => {
+    const run = step as (session: Session, ...args: unknown[]) => Promise<unknown>;
+    const activity = (scope: Scope, ...args: unknown[]): Promise<unknown> =>
+      asActivity(shells, scope.cluster.origin, async (attempt, secrets) =>
+        run({ ...(await secrets.unseal(scope)), ...attempt }, ...(await secrets.unseal(args))),
+      );
+    return [name, activity];
+  });
+  return Object.fromEntries(activities) as { [K in keyof T]: OnScope<T[K]> };
+}

@@ -1,0 +1,105 @@
+/** etcd's membership, through whichever member answers. */
+import { etcdAccess, memberOf, quorumRiskOfRemoving, quorumRiskOfStopping } from '../../cluster/etcd.ts';
+import type { EtcdMember } from '../../cluster/facts.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
+import type { Peer } from '../../cluster/scope.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import type { ClusterSpec } from '../../cluster/spec.ts';
+import { firstThat, kubectl } from '../api/kubectl.ts';
+import { notYet, remote, until, type Session } from '../session.ts';
+
+export function etcdctl(cluster: ClusterSpec, host: Peer, args: string[]): Script {
+  const { endpoint, ca, certificate, key } = etcdAccess(cluster, host);
+  return sh`${`${cluster.binDir}/etcdctl`} --endpoints ${endpoint} --cacert ${ca} --cert ${certificate} --key ${key} ${args}`;
+}
+
+interface Listed {
+  members: { ID: string; name?: string; peerURLs: string[]; clientURLs?: string[]; isLearner?: boolean }[];
+}
+type Health = { endpoint: string; health: boolean }[];
+type Status = { Endpoint: string; Status: { leader?: string; version: string } }[];
+
+/** Ids are 64-bit numbers, which JSON would round. */
+function parseWithIds<T>(json: string | undefined): T | undefined {
+  const quoted = json?.trim().replace(/"(ID|leader)":(\d+)/g, '"$1":"$2"');
+  return quoted ? (JSON.parse(quoted) as T) : undefined;
+}
+
+export function parseMembers(output: string): EtcdMember[] {
+  const [list, health, status] = output.split('\0');
+  const statuses = parseWithIds<Status>(status) ?? [];
+  const healthy = (parseWithIds<Health>(health) ?? []).filter((one) => one.health).map((one) => one.endpoint);
+  return (parseWithIds<Listed>(list)?.members ?? []).map(
+    ({ ID, name = '', peerURLs, clientURLs = [], isLearner = false }) => ({
+      id: BigInt(ID).toString(16),
+      name,
+      peerUrls: peerURLs,
+      clientUrls: clientURLs,
+      learner: isLearner,
+      healthy: clientURLs.some((url) => healthy.includes(url)),
+      leader: statuses.some(({ Status }) => Status.leader === ID),
+      version: statuses.find(({ Endpoint }) => clientURLs.includes(Endpoint))?.Status.version,
+    }),
+  );
+}
+
+export function readMembers(session: Session, hosts = session.etcdHosts): Promise<EtcdMember[]> {
+  const ask = async (peer: Peer): Promise<EtcdMember[]> => {
+    const run = (...args: string[]): Script =>
+      etcdctl(session.cluster, peer, ['--write-out=json', '--dial-timeout=2s', '--command-timeout=3s', ...args]);
+    // The last two fail when any member does, and still report on the others.
+    const script = sh`${run('member', 'list')}
+printf '\0'; ${run('endpoint', 'health', '--cluster')} || true
+printf '\0'; ${run('endpoint', 'status', '--cluster')} || true`;
+    return parseMembers(await remote(session, peer).read("list etcd's members", script));
+  };
+  return firstThat(hosts, ask, 'No etcd member answers.');
+}
+
+/** Asked at the moment before these hosts' etcd members and API servers stop. */
+export async function checkQuorum(session: Session, stopping: string[]): Promise<void> {
+  const { cluster, controlPlanes, etcdHosts } = session;
+  const leaving = (peer: Peer): boolean => stopping.includes(peer.name);
+  const serves = (peer: Peer): Promise<boolean> =>
+    remote(session, peer)
+      .ask(kubectl(cluster, ['get', '--raw', '/readyz'], '5s'))
+      .then(
+        ({ code }) => code === 0,
+        () => false,
+      );
+  await until(session, `the cluster to be able to spare ${stopping.join(' and ')}`, async () => {
+    const ready = await Promise.all(controlPlanes.map(async (peer) => ((await serves(peer)) ? [peer] : [])));
+    const serving = ready.flat();
+    // With no API server and no member answering there is nothing left to lose, and the change may be the repair.
+    const members = await readMembers(session).catch((error: unknown) =>
+      serving.length === 0 ? [] : Promise.reject(error as Error),
+    );
+    const risk = quorumRiskOfStopping(
+      members,
+      etcdHosts.filter(leaving).flatMap((peer) => memberOf(members, peer) ?? []),
+    );
+    if (risk) notYet(risk);
+    if (controlPlanes.length > 1 && serving.length > 0 && serving.every(leaving))
+      notYet('No other API server is ready.');
+  });
+}
+
+/** By id, through a survivor, and only if those that stay keep their quorum. */
+export async function removeMember(session: Session, host: Peer): Promise<void> {
+  const survivors = session.etcdHosts.filter(({ name }) => name !== host.name);
+  const members = await readMembers(session, survivors);
+  const member = memberOf(members, host);
+  if (member === undefined) return;
+  const risk = quorumRiskOfRemoving(members, [member]);
+  if (risk) throw new NeedsPerson(`${host.name}: its etcd member cannot be removed. ${risk}`);
+  const through =
+    survivors.find((peer) => memberOf(members, peer)?.healthy) ?? notYet('No other etcd member is healthy.');
+  // etcd refuses for a few seconds after a member has started.
+  await until(session, `etcd to let ${host.name} go`, async () => {
+    if (memberOf(await readMembers(session, [through]), host) === undefined) return;
+    await remote(session, through).change(
+      'remove an etcd member',
+      etcdctl(session.cluster, through, ['member', 'remove', member.id]),
+    );
+  });
+}

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PROGRAMS, programsOf, versionOf } from '../../cluster/components.ts';
+import { archOf, artifact, digestFromChecksumFile, type Artifact } from '../../cluster/downloads.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { KEELSON } from '../../cluster/layout.ts';
+import { Refused } from '../../cluster/problem.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import type { Program, Release } from '../../cluster/spec.ts';
+import { tail } from '../remote.ts';
+import { here, together, type NodeSession } from '../session.ts';
+import { observe } from './observe.ts';
+
+const WRONG_DIGEST = 65;
+
+class DownloadFailed extends Error {}
+
+/** The URL and the proxies may hold passwords, so they reach curl on standard input and in its environment. */
+function curl({ cluster, host }: NodeSession, url: string, output: string): Script {
+  const proxies = Object.entries(host.settings.proxy).map(([name, value]) => sh`export ${`${name}=${value}`}`);
+  const insecure = cluster.downloadOptions.validateCertificates ? [] : ['--insecure'];
+  return sh`${proxies}
+printf 'url = %s\n' ${JSON.stringify(url)} |
+  curl --config - --globoff --fail --silent --show-error --location ${insecure} --connect-timeout 15 --speed-limit 1000 --speed-time 60 --output ${output}`;
+}
+
+async function publishedDigest(session: NodeSession, file: Artifact, url: string): Promise<string> {
+  const { code, stdout, stderr } = await here(session).ask(curl(session, url, '-'));
+  const digest = code === 0 ? digestFromChecksumFile(stdout, file.publishedName) : undefined;
+  if (digest === undefined) throw new DownloadFailed(`${url} gives no checksum. ${tail(stderr, 1)}`);
+  return digest;
+}
+
+async function fetchFrom(session: NodeSession, file: Artifact, index: number): Promise<string> {
+  const url = file.urls[index] ?? '';
+  const digest = file.digest ?? (await publishedDigest(session, file, file.checksumUrls[index] ?? ''));
+  const [algorithm = '', expected = ''] = digest.split(':');
+  const path = `${KEELSON.downloads}/${file.fileName}`;
+  const partial = `${path}.partial`;
+  // The lock is for an earlier attempt that is still downloading.
+  const { code, stdout, stderr } = await here(session).attempt(sh`mkdir -p ${KEELSON.downloads}
+exec 9>${`${KEELSON.downloads}/.${file.fileName}.lock`}; flock 9
+digest() { openssl dgst ${`-${algorithm}`} -r "$1" | cut -d ' ' -f 1; }
+[[ -f ${path} && $(digest ${path}) == ${expected} ]] && exit 0
+discard() { rm -f ${partial}; }; trap discard EXIT
+${curl(session, url, partial)}
+found=$(digest ${partial})
+[[ $found == ${expected} ]] || { echo "$found"; exit ${WRONG_DIGEST}; }
+mv -f ${partial} ${path}`);
+  if (code === 0) return path;
+  throw new DownloadFailed(
+    code === WRONG_DIGEST
+      ? `${url} has the checksum ${algorithm}:${stdout.trim()}, not ${digest}.`
+      : `${url}: ${tail(stderr, 1)}`,
+  );
+}
+
+/** Gives the path of a verified copy in the host's cache. */
+export async function download(
+  session: NodeSession,
+  seen: Observation,
+  program: Program,
+  release: Release,
+): Promise<string> {
+  const { cluster, host, signal } = session;
+  const version = versionOf(program, release);
+  const final = cluster.versions[PROGRAMS[program].version] ?? version;
+  const file = artifact(cluster, program, version, archOf(seen.machine.architecture) ?? 'amd64', final === version);
+  const failures = new Set<string>();
+  for (let attempt = 0; attempt < Math.max(1, cluster.downloadOptions.attempts); attempt++) {
+    await sleep(attempt * 1000, undefined, { signal });
+    for (const index of file.urls.keys()) {
+      try {
+        return await fetchFrom(session, file, index);
+      } catch (error) {
+        if (!(error instanceof DownloadFailed)) throw error;
+        failures.add(error.message);
+      }
+    }
+  }
+  const message = `${program} ${version} cannot be had. ${[...failures].join(' ')}`;
+  throw new Refused([
+    {
+      severity: 'error',
+      host: host.name,
+      message,
+      remedy: "Check the mirror, and the inventory's versions and checksums.",
+    },
+  ]);
+}
+
+/** Fills the cache with all that the host will need, so that a release that cannot be had stops nothing half way. */
+export async function stageDownloads(session: NodeSession, releases: Release[]): Promise<void> {
+  const seen = await observe(session);
+  const needed = new Map(
+    releases.flatMap((release) =>
+      programsOf(session)
+        .filter(
+          (program) =>
+            seen.programs[program]?.version !== versionOf(program, release) || seen.programs[program].replaced,
+        )
+        .map((program) => [`${program} ${versionOf(program, release)}`, { program, release }] as const),
+    ),
+  );
+  await together([...needed.values()].map(({ program, release }) => download(session, seen, program, release)));
+}

@@ -1,0 +1,64 @@
+import { PROGRAMS } from '../../cluster/components.ts';
+import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../../cluster/layout.ts';
+import { NODE_TOOLS, REQUIRED_TOOLS } from '../../cluster/planner/preflight.ts';
+import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import type { ClusterSpec, HostSpec, Program } from '../../cluster/spec.ts';
+
+export function programPath(cluster: ClusterSpec, program: Program): string {
+  const { folder = cluster.binDir, main } = PROGRAMS[program];
+  return `${folder}/${main}`;
+}
+
+/** Size and time tell that a program was replaced, without the second that hashing them all would take. */
+export function signatureOf(path: string): Script {
+  return sh`stat -L -c '%s %Y' ${path}`;
+}
+
+/** Prints sections, each as NUL, its name, NUL and its text. Anything may be missing, so nothing in it fails. */
+export function factsScript(cluster: ClusterSpec, host: HostSpec): Script {
+  const sysctls = Object.values(sysctlWanted(cluster, host)).flatMap((group) => Object.keys(group));
+  const programs = Object.keys(PROGRAMS) as Program[];
+  const traces = [KUBERNETES.kubeletKubeconfig, manifestPath('kube-apiserver'), `${cluster.etcd.dataDir}/member`];
+  return sh`set +eu +o pipefail; exec 2>/dev/null; shopt -s nullglob dotglob globstar
+section() { printf '\0%s\0' "$1"; }
+file() { local text; if [[ -f $2 ]]; then section "$1"; IFS= read -r -d '' text <"$2"; printf %s "$text"; fi; }
+kernel() { if [[ -r $2 ]]; then file "sysctl $([[ -w $2 ]] && echo rw || echo ro) $1" "$2"; fi; }
+
+section clock; date +%s.%N
+section uname; uname -n; uname -r; uname -m; nproc
+file os /etc/os-release; file meminfo /proc/meminfo; file machine-id /etc/machine-id; file swaps /proc/swaps
+file resolv.conf /etc/resolv.conf
+section hosts; grep ' # keelson$' /etc/hosts
+section cgroup; stat -f -c %T /sys/fs/cgroup
+section systemd; systemctl --version
+section units; systemctl show --property=Id,ActiveState containerd.service kubelet.service
+section addresses; ip -o address show scope global
+section ipv4; ip -4 route get 192.0.2.1
+section ipv6; ip -6 route get 2001:db8::1
+section ports; ss -ltn
+section missing; for tool in ${[...REQUIRED_TOOLS, ...NODE_TOOLS]}; do command -v "$tool" >/dev/null || echo "$tool"; done
+section traces; for trace in ${traces}; do [[ -e $trace ]] && echo "$trace"; done
+${sysctls.map((key) => sh`kernel ${key} ${`/proc/sys/${sysctlPath(key)}`}`)}
+
+file record ${KEELSON.record}; file lease ${KEELSON.lease}; file unwritable ${KEELSON.unwritableSysctls}
+section owed; for path in ${KEELSON.owed}/*; do echo "\${path##*/}"; done
+for path in ${KEELSON.settings}/[!.]*.json; do name=\${path##*/}; file "settings \${name%.json}" "$path"; done
+${programs.map(
+  (program) => sh`file ${`program ${program}`} ${`${KEELSON.programs}/${program}`}
+section ${`signature ${program}`}; ${signatureOf(programPath(cluster, program))}`,
+)}
+paths=()
+for copy in ${KEELSON.files}/*/**; do
+  [[ -f $copy && $copy != *.keelson ]] || continue
+  name=\${copy#${`${KEELSON.files}/`}}; paths+=("/\${name#*/}")
+  file "applied $name" "$copy"; file "live /\${name#*/}" "/\${name#*/}"
+done
+section access; stat -L -c '%a %U:%u %G:%g %n' "\${paths[@]}"
+
+file kubelet ${KUBERNETES.kubeletConfig}
+section server; grep -m 1 '^ *server:' ${KUBERNETES.kubeletKubeconfig}
+${STATIC_PODS.map((pod) => sh`file ${`manifest ${pod}`} ${manifestPath(pod)}`)}
+file certificate ${`${KUBERNETES.pki}/apiserver.crt`}; file encryption ${KUBERNETES.encryptionConfig}
+exit 0`;
+}

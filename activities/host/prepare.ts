@@ -1,0 +1,36 @@
+import { kubelet, podFiles, tools } from '../../cluster/components.ts';
+import { staticPodsOf } from '../../cluster/images.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
+import { isNode } from '../../cluster/scope.ts';
+import { sh } from '../../cluster/shell.ts';
+import { here, type NodeSession } from '../session.ts';
+import { converge } from './converge.ts';
+import { settle } from './files.ts';
+import { stageImages } from './images.ts';
+import { observe } from './observe.ts';
+import { configureRuntime } from './runtime.ts';
+import { configureSystem } from './system.ts';
+
+/** Everything that a host needs before kubeadm runs on it. The kubelet is enabled, and left for kubeadm to start. */
+export async function prepareHost(session: NodeSession): Promise<void> {
+  const { cluster, host } = session;
+  const seen = await observe(session);
+  await configureSystem(session, seen);
+  await converge(session, tools(session), seen);
+  if (!isNode(host)) return;
+  await configureRuntime(session, seen);
+  await converge(session, kubelet(session), seen);
+  const pods = staticPodsOf(session);
+  for (const pod of pods) await converge(session, podFiles(session, pod), seen);
+  const { mode, owner = 'root', group = 'root' } = cluster.kubeadm.patchDirAccess;
+  const link = cluster.certDir === KUBERNETES.pki ? sh`` : sh`ln -sfnT ${cluster.certDir} ${KUBERNETES.pki}`;
+  await here(session).change(
+    'enable the kubelet',
+    sh`mkdir -p ${KUBERNETES.manifests} ${cluster.certDir}
+install -d -m ${mode} -o ${owner} -g ${group} ${cluster.kubeadm.patchDir}
+${link}
+systemctl enable --quiet kubelet.service
+${settle('kubelet', ...pods)}`,
+  );
+  await stageImages(session, [session.release]);
+}

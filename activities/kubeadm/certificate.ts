@@ -1,0 +1,44 @@
+import { X509Certificate } from 'node:crypto';
+import { localEndpoint } from '../../cluster/endpoints.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { asSet } from '../../cluster/host-drift.ts';
+import type { JsonObject } from '../../cluster/json.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
+import { certificateNames } from '../../cluster/render/kubeadm.ts';
+import { sh } from '../../cluster/shell.ts';
+import { recordSettings } from '../host/files.ts';
+import { namesIn } from '../host/observe.ts';
+import { here, notYet, until, type NodeSession } from '../session.ts';
+import { diverted, phase, writeKubeadmConfig } from './config.ts';
+
+/** The API server watches its certificate's files, so this restarts nothing. */
+export async function reissueServingCertificate(
+  session: NodeSession,
+  seen: Observation,
+  kept: JsonObject,
+): Promise<void> {
+  const { certDir } = session.cluster;
+  const keptNames = Object.keys(kept).filter((name) => kept[name] === true);
+  const pem = await here(session).change(
+    "reissue the API server's certificate",
+    sh`${writeKubeadmConfig(session, seen, keptNames)}
+scratch=$(mktemp -d ${`${certDir}/.keelson.XXXXXX`}); trap 'rm -rf "$scratch"' EXIT
+cp ${certDir}/ca.{crt,key} "$scratch"
+${diverted(certDir, sh`"$scratch"`, phase(session, 'certs', 'apiserver'))} >&2
+sync "$scratch"/apiserver.*; mv -f "$scratch"/apiserver.{key,crt} ${certDir}/
+cat ${certDir}/apiserver.crt`,
+  );
+  const applied = { asked: asSet(certificateNames(session)), got: asSet(namesIn(pem)), kept: asSet(keptNames) };
+  await here(session).change('record the certificate', recordSettings('certificate', applied));
+}
+
+export async function waitUntilServed(session: NodeSession): Promise<void> {
+  const { cluster, host } = session;
+  const serial = (pem: string): string => new X509Certificate(pem).serialNumber;
+  const wanted = serial(await here(session).read('read a certificate', sh`cat ${`${KUBERNETES.pki}/apiserver.crt`}`));
+  await until(session, `the API server on ${host.name} to serve its new certificate`, async () => {
+    const ask = sh`{ timeout 5 openssl s_client -connect ${localEndpoint(cluster, host)} </dev/null 2>/dev/null || true; } | openssl x509`;
+    const served = serial(await here(session).read('ask for its certificate', ask));
+    if (served !== wanted) notYet(`It serves the serial ${served}, not ${wanted}.`);
+  });
+}

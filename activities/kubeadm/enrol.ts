@@ -1,0 +1,32 @@
+import { localEndpoint } from '../../cluster/endpoints.ts';
+import { asSet } from '../../cluster/host-drift.ts';
+import { staticPodsOf } from '../../cluster/images.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
+import { certificateNames } from '../../cluster/render/kubeadm.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import { podView, wantedPod } from '../../cluster/static-pods.ts';
+import { waitForBalancer } from '../host/balancer.ts';
+import { recordSettings, recordState } from '../host/files.ts';
+import { configureKubelet, repoint } from '../host/kubelet.ts';
+import { observe } from '../host/observe.ts';
+import { here, type NodeSession } from '../session.ts';
+import { waitForPod } from './static-pods.ts';
+
+/** After kubeadm has succeeded: points the host at the right endpoints, records what it has, and calls it a member. */
+export async function enrol(session: NodeSession, tidy: Script): Promise<void> {
+  const { cluster, host } = session;
+  const seen = await observe(session);
+  const pods = staticPodsOf(session);
+  const records = pods.map((pod) =>
+    recordSettings(pod, { asked: wantedPod(session, pod), got: podView(pod, seen.manifests[pod] ?? {}), kept: {} }),
+  );
+  if (host.roles.controlPlane) {
+    const names = { asked: asSet(certificateNames(session)), got: asSet(seen.certificateNames), kept: {} };
+    records.push(recordSettings('certificate', names));
+    await repoint(session, KUBERNETES.adminKubeconfig, localEndpoint(cluster, host));
+  }
+  await waitForBalancer(session);
+  for (const pod of pods) await waitForPod(session, pod);
+  await configureKubelet(session, seen);
+  await here(session).change('record the join', sh`${[...records, recordState(session, 'member'), tidy]}`);
+}

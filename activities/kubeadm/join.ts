@@ -1,0 +1,117 @@
+import { posix } from 'node:path';
+import { directEndpoint } from '../../cluster/endpoints.ts';
+import type { ReachedHost } from '../../cluster/facts.ts';
+import { KEELSON, KUBERNETES, manifestPath, SHARED_PKI, STATIC_PODS } from '../../cluster/layout.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
+import { joinConfiguration, kubeconfig } from '../../cluster/render/kubeadm.ts';
+import { kubeletConfig } from '../../cluster/render/kubelet-config.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import { toYaml } from '../../cluster/yaml.ts';
+import { Api } from '../api/kubectl.ts';
+import { findNode } from '../api/nodes.ts';
+import { mintToken } from '../api/tokens.ts';
+import { removeMember } from '../etcd/members.ts';
+import { placeBalancer, updateBackends } from '../host/balancer.ts';
+import { put, putPrivate, recordState } from '../host/files.ts';
+import { forgetJob, runJob } from '../host/jobs.ts';
+import { observe } from '../host/observe.ts';
+import { waitUntilClosed } from '../host/ports.ts';
+import type { Remote } from '../remote.ts';
+import { here, type NodeSession } from '../session.ts';
+import { kubeadm, phase, writeKubeadmConfig } from './config.ts';
+import { enrol } from './enrol.ts';
+
+const JOB = 'kubeadm-join';
+const [JOIN_CONFIG, DISCOVERY] = [`${KEELSON.state}/join.yaml`, `${KEELSON.state}/discovery.conf`];
+
+/** The cluster's kubelet configuration holds only what all nodes share, and this carries the rest through the join. */
+function kubeletPatchPath({ cluster }: NodeSession): string {
+  return posix.join(cluster.kubeadm.patchDir, 'kubeletconfiguration-keelson+merge.json');
+}
+
+/** From one host's disk to another's through this worker's memory, so the keys are never stored in the cluster. */
+export async function copyOfPki(donor: Remote, names: readonly string[] = SHARED_PKI): Promise<Script> {
+  const text = await donor.read(
+    "read the cluster's keys",
+    sh`cd ${KUBERNETES.pki}; for name in ${names}; do if [[ -f $name ]]; then printf '%s\0' "$name"; cat "$name"; printf '\0'; fi; done`,
+  );
+  const files = [...text.matchAll(/([^\0]+)\0([^\0]*)\0/g)].map(([, name = '', content = '']) =>
+    put({ path: `${KUBERNETES.pki}/${name}`, content, mode: /\.(crt|pub)$/.test(name) ? '0644' : '0600' }),
+  );
+  return sh`${files}`;
+}
+
+/** Takes back a join that was cut off or failed. etcd's data is set aside, never deleted. */
+async function undoJoin(session: NodeSession, seen: ReachedHost): Promise<void> {
+  const { cluster, host } = session;
+  const pods = STATIC_PODS.map(manifestPath);
+  await here(session).change('stop a half-joined control plane', sh`rm -f ${pods}`);
+  // Only a running kubelet ends its pods.
+  if (host.roles.controlPlane && seen.activeUnits.includes('kubelet')) {
+    const ports = [cluster.api.port, 10257, 10259, ...(cluster.etcd.deployment === 'stacked' ? [2379, 2380] : [])];
+    for (const port of ports) await waitUntilClosed(session, 'a half-joined control plane', port);
+  }
+  const data = `${cluster.etcd.dataDir}/member`;
+  const setAside = sh`if [[ -e ${data} ]]; then mv -T ${data} ${`${cluster.etcd.dataDir}.set-aside-`}"$(date +%s)"; fi`;
+  await here(session).change(
+    'clear a failed join',
+    sh`systemctl stop kubelet
+rm -rf ${KUBERNETES.root}/*.conf ${KUBERNETES.kubeletDir}/pki ${KUBERNETES.kubeletConfig} ${`${KEELSON.settings}/kubelet.json`}
+rm -f ${`${KUBERNETES.pki}/ca.crt`}; find ${`${KUBERNETES.pki}/`} -type f -empty -delete
+${cluster.etcd.deployment === 'stacked' && host.roles.etcd ? setAside : sh``}`,
+  );
+}
+
+/** What the cluster still holds of this host from before it was wiped, or from a join that did not finish. */
+async function forgetEarlierSelf(session: NodeSession, api: Api): Promise<void> {
+  const { cluster, host } = session;
+  const node = await findNode(api, host.nodeName);
+  if (node?.ready && !node.addresses.some((address) => host.addresses.includes(address))) {
+    throw new NeedsPerson(
+      `${host.name}: a live node at ${node.addresses.join(', ')} already has the name ${node.name}. Remove it first.`,
+    );
+  }
+  if (host.roles.etcd && cluster.etcd.deployment === 'stacked') await removeMember(session, host);
+  if (node) await api.run(`delete the old node ${node.name}`, ['delete', 'node', node.name, '--ignore-not-found']);
+}
+
+async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boolean): Promise<Script> {
+  const { cluster, host, release } = session;
+  const api = new Api({ ...session, controlPlanes: session.controlPlanes.filter(({ name }) => name !== host.name) });
+  // The member goes before its etcd stops: a cluster of two that loses one can remove nobody.
+  await forgetEarlierSelf(session, api);
+  if (again) await undoJoin(session, seen);
+
+  const donor = await api.controlPlane();
+  const ca = await donor.read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
+  const discovery = kubeconfig(directEndpoint(cluster, donor.peer), ca, { token: await mintToken(api) });
+  const files = [
+    recordState(session, 'joining'),
+    putPrivate(DISCOVERY, toYaml(discovery)),
+    putPrivate(JOIN_CONFIG, toYaml(joinConfiguration(session, seen.machine, DISCOVERY))),
+    putPrivate(
+      kubeletPatchPath(session),
+      JSON.stringify(kubeletConfig(cluster, host, seen.machine, release.kubernetes)),
+    ),
+    ...(host.roles.controlPlane ? [await copyOfPki(donor), writeKubeadmConfig(session, seen)] : []),
+  ];
+  await here(session).change('configure kubeadm', sh`${files}`);
+  await updateBackends(session, seen);
+  await placeBalancer(session, seen);
+
+  const own = host.roles.controlPlane ? [phase(session, 'certs', 'all'), phase(session, 'control-plane', 'all')] : [];
+  return sh`${[...own, kubeadm(session, 'join', '--config', JOIN_CONFIG)]}`;
+}
+
+export async function joinNode(session: NodeSession): Promise<void> {
+  const seen = await observe(session);
+  if (seen.state === 'member') return;
+  if (seen.state === 'foreign')
+    throw new Refused(`${session.host.name} has joined a cluster since the plan was made. Plan again.`);
+  await runJob(here(session), {
+    key: JOB,
+    what: 'run kubeadm join',
+    prepare: (last) => prepareJoin(session, seen, last !== 'none'),
+  });
+  await enrol(session, sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${forgetJob(JOB)}`);
+}

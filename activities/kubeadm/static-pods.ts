@@ -1,0 +1,113 @@
+/** Restarts a control plane's pods, and sees that what answers afterwards is the new pod. */
+import { randomBytes } from 'node:crypto';
+import { hostPort } from '../../cluster/endpoints.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { staticPodsOf } from '../../cluster/images.ts';
+import type { JsonObject } from '../../cluster/json.ts';
+import { KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import { manifestOf, podView, probeOf, REVISION, revisionOf } from '../../cluster/static-pods.ts';
+import { allFromYaml, fromYaml, toYaml } from '../../cluster/yaml.ts';
+import { kubectl } from '../api/kubectl.ts';
+import { owe, putPrivate, settle } from '../host/files.ts';
+import { waitUntilClosed } from '../host/ports.ts';
+import { tail } from '../remote.ts';
+import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts';
+import { diverted, phase, writeKubeadmConfig } from './config.ts';
+
+const FENCE_UNIT = 'keelson-fence.service';
+/** A fence comes down by itself, so that an abandoned operation does not leave it up. */
+const FENCE_SECONDS = 900;
+
+/** What this host's kubeadm makes of the spec, in keyed form. Nothing that runs is touched. */
+export async function renderPods(session: NodeSession, seen: Observation): Promise<Map<StaticPod, JsonObject>> {
+  const pods = staticPodsOf(session);
+  const phases = [
+    phase(session, 'control-plane', 'all'),
+    ...(pods.includes('etcd') ? [phase(session, 'etcd', 'local')] : []),
+  ];
+  const { code, stdout, stderr } = await here(session).attempt(sh`${writeKubeadmConfig(session, seen)}
+scratch=$(mktemp -d /run/keelson.XXXXXX); trap 'rm -rf "$scratch"' EXIT
+${diverted(KUBERNETES.manifests, sh`"$scratch"`, sh`${phases}`)} >&2
+for pod in ${pods}; do echo ---; cat "$scratch/$pod.yaml"; done`);
+  if (code !== 0) throw new Unhealthy(`${session.host.name}: kubeadm rejects the configuration.\n${tail(stderr, 6)}`);
+  const manifests = allFromYaml(stdout);
+  return new Map(pods.map((pod, index) => [pod, podView(pod, manifests[index] ?? {})]));
+}
+
+/** Each write has a new revision, so the kubelet restarts the pod even if nothing else in the manifest differs. */
+export function writeManifest(pod: StaticPod, view: JsonObject): Script {
+  return putPrivate(manifestPath(pod), toYaml(manifestOf(pod, view, randomBytes(8).toString('hex'))));
+}
+
+export async function waitForPod(session: NodeSession, pod: StaticPod): Promise<void> {
+  const { cluster, host } = session;
+  const manifest = fromYaml(await here(session).read(`read the manifest of ${pod}`, sh`cat ${manifestPath(pod)}`));
+  const { scheme, host: address, port, path } = probeOf(pod, manifest);
+  const revision = revisionOf(pod, manifest);
+  const isNew = revision === undefined ? sh`true` : sh`grep -qzxF ${`${REVISION}=${revision}`} "/proc/$pid/environ"`;
+  const isReady =
+    pod === 'kube-apiserver'
+      ? kubectl(cluster, ['get', '--raw', '/readyz'], '5s')
+      : sh`curl --fail --silent --show-error --insecure --noproxy '*' --max-time 5 ${`${scheme}://${hostPort(address, port)}${path}`}`;
+  // The kubelet names a container's log after its restart count, in a folder that is as old as the pod.
+  const check = sh`pid=$(ss -Hltnp ${`sport = :${port}`} | sed -n 's/.*pid=\([0-9]*\).*/\1/p;T;q')
+[[ -n $pid ]] && ${isNew} && ${isReady} >/dev/null && exit
+folder=$(find /var/log/pods -maxdepth 1 -name ${`kube-system_${pod}-*`} -newer ${manifestPath(pod)} | head -n 1)
+log=$(ls -t "$folder"/${pod}/*.log 2>/dev/null | head -n 1) || true
+[[ -n $folder && -n $log ]] && { basename "$log" .log; tail -n 4 "$log" | cut -d ' ' -f 4- >&2; }
+exit 1`;
+  await until(session, `${pod} on ${host.name}`, async () => {
+    const { code, stdout, stderr } = await here(session).ask(check);
+    if (code === 0) return;
+    // On a new host they fail until etcd has let it in.
+    if (revision === undefined || Number(stdout) < 3) notYet(tail(stderr) || 'Its new pod does not listen.');
+    throw new Unhealthy(`${host.name}: ${pod} keeps exiting.\n${tail(stderr)}`);
+  });
+  await here(session).change('note the restart', settle(pod));
+}
+
+/** Takes pods down and waits until the API server, if it is among them, has stopped taking requests. */
+export async function stopPods(session: NodeSession, pods: StaticPod[]): Promise<void> {
+  await here(session).change('stop the control plane', sh`${[owe(...pods), sh`rm -f ${pods.map(manifestPath)}`]}`);
+  if (pods.includes('kube-apiserver')) await waitUntilClosed(session, 'the API server', session.cluster.api.port);
+}
+
+/**
+ * An API server takes connections for some seconds before it can answer or authorise them, and a TCP balancer cannot
+ * tell. Behind the fence other hosts are refused, and try the next one. Where there is no iptables there is no fence.
+ */
+export async function fenceApiServer(session: NodeSession): Promise<void> {
+  const rule = [
+    'INPUT',
+    '!',
+    '-i',
+    'lo',
+    '-p',
+    'tcp',
+    '--syn',
+    '--dport',
+    session.cluster.api.port,
+    '-j',
+    'REJECT',
+    '--reject-with',
+    'tcp-reset',
+  ];
+  const each = (verb: string): Script =>
+    sh`for tool in iptables ip6tables; do "$tool" -w ${verb} ${rule} || true; done`;
+  const fence = sh`down() { ${each('-D')}; }; trap down EXIT; ${each('-I')}; sleep ${FENCE_SECONDS} & wait`;
+  const path = '/run/keelson-fence';
+  await here(session).change(
+    'fence the API server',
+    sh`systemctl is-active --quiet ${FENCE_UNIT} && exit
+${putPrivate(path, fence.source)}
+systemd-run --quiet --collect --unit=${FENCE_UNIT} --property=KillMode=mixed --setenv=PATH="$PATH" "$BASH" ${path}`,
+  );
+}
+
+export async function unfenceApiServer(session: NodeSession): Promise<void> {
+  await here(session).change(
+    'open the API server',
+    sh`! systemctl is-active --quiet ${FENCE_UNIT} || systemctl stop ${FENCE_UNIT}`,
+  );
+}

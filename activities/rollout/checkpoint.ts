@@ -1,0 +1,116 @@
+/** A copy of what a host ran before its turn in a rollout, and the way back to it. */
+import { balancerPod, kubelet, podFiles, runtime } from '../../cluster/components.ts';
+import { staticPodsOf, versionOfTag } from '../../cluster/images.ts';
+import { same } from '../../cluster/json.ts';
+import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { isNode } from '../../cluster/scope.ts';
+import type { Applied } from '../../cluster/settings.ts';
+import { sh } from '../../cluster/shell.ts';
+import { comparePod, liveImage, podView } from '../../cluster/static-pods.ts';
+import { waitUntilReady } from '../api/nodes.ts';
+import { waitForBalancer } from '../host/balancer.ts';
+import { owe, putPrivate } from '../host/files.ts';
+import { forgetJob } from '../host/jobs.ts';
+import { restartKubelet } from '../host/kubelet.ts';
+import { observe } from '../host/observe.ts';
+import { restartRuntime } from '../host/runtime.ts';
+import { here, type NodeSession } from '../session.ts';
+import { placePods, startServing, stopServing, type NextPods } from './control-plane.ts';
+import { upgradeJob } from './upgrade-config.ts';
+
+const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl', 'runc', 'containerd', 'containerd-shim-runc-v2', 'ctr'];
+const STAMPS = ['kubelet', 'kubeadm', 'kubectl', 'runc', 'containerd'];
+const { checkpoint: FOLDER } = KEELSON;
+
+interface Saved {
+  kubernetes?: string;
+  etcdImage?: string;
+  pods: [StaticPod, Applied][];
+}
+
+/** `key` names the turn, so that a retry does not copy a host that is already half changed. */
+export async function keepCheckpoint(session: NodeSession, key: string): Promise<void> {
+  const seen = await observe(session);
+  const podNames = staticPodsOf(session);
+  const components = [runtime, kubelet, balancerPod]
+    .map((one) => one(session))
+    .concat(podNames.map((pod) => podFiles(session, pod)));
+  const managed = components.flatMap(({ name, files }) =>
+    [...files.map(({ path }) => path), ...Object.keys(seen.files[name] ?? {})].flatMap((path) => [
+      path,
+      `${KEELSON.files}/${name}${path}`,
+    ]),
+  );
+  const files = new Set([
+    ...managed,
+    ...STAMPS.map((program) => `${KEELSON.programs}/${program}`),
+    ...[
+      KUBERNETES.kubeletConfig,
+      KUBERNETES.kubeletFlags,
+      KUBERNETES.kubeletKubeconfig,
+      `${KEELSON.settings}/kubelet.json`,
+    ],
+  ]);
+  const pods = podNames.map((pod): [StaticPod, Applied] => {
+    const [manifest, { asked = {}, got = {} } = {}] = [seen.manifests[pod], seen.settings[pod]];
+    return [pod, { asked, got: manifest ? podView(pod, manifest) : got, kept: comparePod(session, seen, pod).kept }];
+  });
+  const saved: Saved = { kubernetes: seen.programs.kubelet?.version, etcdImage: liveImage(seen, 'etcd'), pods };
+  const programs = PROGRAMS.map((name) => `${session.cluster.binDir}/${name}`);
+  // Programs are replaced by renaming, so a link keeps the old one at no cost.
+  await here(session).change(
+    'keep a copy of its configuration',
+    sh`[[ $(cat ${FOLDER}/key 2>/dev/null) == ${key} ]] && exit
+rm -rf ${FOLDER}; mkdir -p ${FOLDER}/files; printf '%s\0' ${[...programs, ...files]} >${FOLDER}/paths
+for path in ${programs}; do [[ ! -e $path ]] || cp -pl --parents "$path" ${FOLDER}/files 2>/dev/null || cp -p --parents "$path" ${FOLDER}/files; done
+for path in ${[...files]}; do [[ ! -e $path ]] || cp -p --parents "$path" ${FOLDER}/files; done
+${putPrivate(`${FOLDER}/saved.json`, JSON.stringify(saved))}
+sync -f ${FOLDER}; ${putPrivate(`${FOLDER}/key`, key)}`,
+  );
+}
+
+/** Puts the host back on its previous kubelet, runtime and control plane, and waits until it is well again. */
+export async function rollBack(session: NodeSession): Promise<void> {
+  if (!isNode(session.host)) return;
+  const host = here(session);
+  const saved = JSON.parse(await host.read('read its checkpoint', sh`cat ${FOLDER}/saved.json`)) as Saved;
+  const seen = await observe(session);
+  const newKubelet = seen.programs.kubelet?.version !== saved.kubernetes || seen.owed.includes('kubelet');
+  // An etcd that has run well at a new version may have changed its data, and must not go back.
+  const etcdStays =
+    !seen.owed.includes('etcd') && versionOfTag(liveImage(seen, 'etcd')) !== versionOfTag(saved.etcdImage);
+  const pods: NextPods = new Map();
+  for (const [pod, before] of saved.pods) {
+    const live = podView(pod, seen.manifests[pod] ?? {});
+    const applied = pod === 'etcd' && etcdStays ? (seen.settings.etcd ?? before) : before;
+    const follows = pod === 'kube-apiserver' && pods.has('etcd');
+    const untouched = same(live, applied.got) && same(seen.settings[pod]?.asked, applied.asked);
+    if (newKubelet || follows || seen.owed.includes(pod) || !untouched) pods.set(pod, applied);
+  }
+
+  if (
+    seen.activeUnits.includes('kubelet') &&
+    seen.activeUnits.includes('containerd') &&
+    !seen.owed.includes('kubelet')
+  ) {
+    await stopServing(session, pods);
+  }
+  await host.change(
+    'put its old files back',
+    sh`${owe('kubelet', ...pods.keys())}
+systemctl stop kubelet
+while IFS= read -r -d '' path; do
+  copy=${FOLDER}/files$path
+  if [[ ! -e $copy ]]; then rm -f "$path"; continue; fi
+  cp -p "$copy" "\${path%/*}/.keelson-restored"; mv -fT "\${path%/*}/.keelson-restored" "$path"
+done <${FOLDER}/paths
+rm -f ${[...pods.keys()].filter((pod) => pod !== 'etcd').map(manifestPath)}
+${forgetJob(upgradeJob(session.release.kubernetes))}`,
+  );
+  await restartRuntime(session);
+  await placePods(session, pods, 'etcd');
+  await restartKubelet(session);
+  await startServing(session, pods);
+  await waitForBalancer(session);
+  await waitUntilReady({ ...session, release: { ...session.release, kubernetes: saved.kubernetes ?? '' } }, false);
+}

@@ -1,0 +1,72 @@
+/** Brings one member to its spec, restarting only what reads something that changed. */
+import { podFiles, tools } from '../../cluster/components.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { hostDrift, type HostDrift } from '../../cluster/host-drift.ts';
+import { merge, same } from '../../cluster/json.ts';
+import { isNode } from '../../cluster/scope.ts';
+import { withoutNulls } from '../../cluster/settings.ts';
+import { sh } from '../../cluster/shell.ts';
+import { podView, wantedPod } from '../../cluster/static-pods.ts';
+import { placeBalancer, stopBalancer, waitForBalancer } from '../host/balancer.ts';
+import { converge } from '../host/converge.ts';
+import { owe, recordSettings } from '../host/files.ts';
+import { configureKubelet } from '../host/kubelet.ts';
+import { observe } from '../host/observe.ts';
+import { configureRuntime } from '../host/runtime.ts';
+import { configureSystem } from '../host/system.ts';
+import { reissueServingCertificate, waitUntilServed } from '../kubeadm/certificate.ts';
+import { renderPods } from '../kubeadm/static-pods.ts';
+import { here, type NodeSession } from '../session.ts';
+import { placePods, startServing, stopServing, type NextPods } from './control-plane.ts';
+
+/** The manifests that have to be written, with what people had added to the old ones. */
+async function nextPods(session: NodeSession, seen: Observation, drift: HostDrift): Promise<NextPods> {
+  const due = drift.pods.filter(({ restart }) => restart);
+  if (due.length === 0) return new Map();
+  const rendered = await renderPods(session, seen);
+  const next: NextPods = new Map();
+  const records = due.map(({ pod, kept }) => {
+    const applied = { asked: wantedPod(session, pod), got: withoutNulls(merge(rendered.get(pod) ?? {}, kept)), kept };
+    const needless =
+      !drift.newKubelet &&
+      !(pod === 'kube-apiserver' && next.has('etcd')) &&
+      !drift.components.some(({ component }) => component.name === pod) &&
+      same(applied.got, podView(pod, seen.manifests[pod] ?? {}));
+    if (needless) return recordSettings(pod, applied);
+    next.set(pod, applied);
+    // A manifest is about to go, and with it the only trace of recent hand edits.
+    const before = seen.settings[pod];
+    return sh`${[...(before ? [recordSettings(pod, { ...before, got: withoutNulls(merge(before.got, kept)), kept })] : []), owe(pod)]}`;
+  });
+  await here(session).change('note the restarts that are due', sh`${records}`);
+  return next;
+}
+
+export async function updateNode(session: NodeSession): Promise<void> {
+  const seen = await observe(session);
+  const drift = hostDrift(session, seen);
+  await configureSystem(session, seen);
+  await converge(session, tools(session), seen);
+  if (!isNode(session.host)) return;
+  await configureRuntime(session, seen);
+
+  const pods = await nextPods(session, seen, drift);
+  for (const { pod } of drift.pods) await converge(session, podFiles(session, pod), seen);
+  const reissue = drift.certificate.changes.length > 0;
+  if (reissue) await reissueServingCertificate(session, seen, drift.certificate.kept);
+
+  // Static pods stop only while a kubelet runs. If none does, the one that is started next replaces them.
+  const kubeletRuns = seen.activeUnits.includes('kubelet');
+  const newBalancer = drift.newKubelet || drift.components.some(({ component }) => component.name === 'balancer');
+  if (kubeletRuns) await stopServing(session, pods);
+  if (kubeletRuns && newBalancer) await stopBalancer(session, seen);
+  // Otherwise the old kubelet would start the new etcd, and the new kubelet would start it again.
+  if (drift.newKubelet)
+    await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);
+  await placePods(session, pods, 'etcd');
+  if (newBalancer) await placeBalancer(session);
+  await configureKubelet(session, seen, drift.newKubelet);
+  await startServing(session, pods);
+  if (newBalancer) await waitForBalancer(session);
+  if (reissue) await waitUntilServed(session);
+}

@@ -1,0 +1,50 @@
+import semver from 'semver';
+import { tools } from '../../cluster/components.ts';
+import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
+import { waivedChecks } from '../../cluster/render/kubeadm.ts';
+import { sh } from '../../cluster/shell.ts';
+import { converge } from '../host/converge.ts';
+import { runJob } from '../host/jobs.ts';
+import { observe } from '../host/observe.ts';
+import { kubeadm } from '../kubeadm/config.ts';
+import { here, type NodeSession } from '../session.ts';
+
+export function upgradeJob(kubernetes: string): string {
+  return `kubeadm-upgrade-${kubernetes}`;
+}
+
+/**
+ * Runs kubeadm's checks and migrations for the new version, and restarts nothing.
+ *
+ * Its `control-plane` phase is left out. That phase restarts etcd under an API server that keeps taking requests, which
+ * then hang for most of a minute, and it knows nothing of one host's own flags. Keelson has kubeadm render the same
+ * manifests and swaps them itself.
+ */
+export async function upgradeNodeConfig(session: NodeSession, leads: boolean): Promise<void> {
+  const { cluster, host, release } = session;
+  const seen = await observe(session);
+  await converge(session, tools(session), seen);
+
+  const unhealthy = cluster.rollout.skipHealthChecks ? ['ControlPlaneNodesReady', 'CreateJob'] : [];
+  const waived = waivedChecks(session, seen.machine);
+  // The images are staged under the inventory's names, and the Corefile is Keelson's own.
+  const ignored = waived.includes('all')
+    ? waived
+    : [...waived, ...unhealthy, 'ImagePull', 'CoreDNSUnsupportedPlugins', 'CoreDNSMigration'];
+  // Before 1.32 `upgrade apply` has no phases, and there is no `addon` phase to leave out.
+  const phased = semver.gte(release.kubernetes, '1.32.0');
+  const command =
+    leads && phased
+      ? ['apply', `v${release.kubernetes}`, '--yes', '--skip-phases=control-plane,addon,upload-config']
+      : ['node', `--skip-phases=control-plane${phased ? ',addon' : ''}`];
+  // kubeadm overwrites the kubelet's file with the cluster's, which lacks what is this host's own.
+  const own = `${KEELSON.checkpoint}/files${KUBERNETES.kubeletConfig}`;
+  const script = sh`restore() { cp -p ${own} ${KUBERNETES.kubeletConfig}; }; trap restore EXIT
+${kubeadm(session, 'upgrade', ...command, `--ignore-preflight-errors=${ignored.join(',')}`)}
+${host.roles.controlPlane ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig) : sh``}`;
+  await runJob(here(session), {
+    key: upgradeJob(release.kubernetes),
+    what: 'run kubeadm upgrade',
+    prepare: () => script,
+  });
+}

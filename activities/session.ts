@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NeedsPerson, Refused } from '../cluster/problem.ts';
+import type { Lease, NodeScope, Peer, Scope } from '../cluster/scope.ts';
+import { Remote } from './remote.ts';
+import type { Shells } from './ssh/shell.ts';
+
+/** What was changed did not become healthy. A rollout answers this by putting the host back as it was. */
+export class Unhealthy extends NeedsPerson {}
+
+/** What one attempt at an activity works with. */
+export interface Attempt {
+  shells: Shells;
+  /** Fires when the activity is cancelled, or has been given to another worker. */
+  signal: AbortSignal;
+}
+
+/** A scope with its secrets unsealed, and the means to reach its hosts. */
+export type Session<S extends Scope = Scope> = S & Attempt;
+export type NodeSession = Session<NodeScope>;
+
+export function remote(session: Attempt & { lease?: Lease }, peer: Peer): Remote {
+  return new Remote(peer, session.shells, session.signal, session.lease);
+}
+
+/** The host that the activity is about. */
+export function here(session: NodeSession): Remote {
+  return remote(session, session.host);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** For a check in `until`: why the wait goes on. */
+export function notYet(reason: string): never {
+  throw new Error(reason);
+}
+
+/** Repeats `check` while it throws a transient error, for as long as the inventory lets things take to get healthy. */
+export async function until<T>(session: Session, what: string, check: () => Promise<T>): Promise<T> {
+  const seconds = session.cluster.rollout.healthTimeoutSeconds;
+  const started = Date.now();
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (error instanceof NeedsPerson || error instanceof Refused || session.signal.aborted) throw error;
+      const waited = Date.now() - started;
+      if (waited > seconds * 1000) throw new Unhealthy(`Waited ${seconds} s for ${what}. ${messageOf(error)}`);
+      await sleep(Math.min(2000, 300 + waited / 30), undefined, { signal: session.signal });
+    }
+  }
+}
+
+/** Like `Promise.all`, but no work is left running when it fails. */
+export async function together<T>(tasks: Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(tasks);
+  return Promise.all(tasks);
+}

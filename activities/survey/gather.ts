@@ -1,0 +1,82 @@
+import { reached, type Facts, type HostFacts } from '../../cluster/facts.ts';
+import type { Problem } from '../../cluster/problem.ts';
+import { Refused } from '../../cluster/problem.ts';
+import type { HostSpec, Spec } from '../../cluster/spec.ts';
+import { Api } from '../api/kubectl.ts';
+import { readCluster } from '../api/live-cluster.ts';
+import { readMembers } from '../etcd/members.ts';
+import { observe } from '../host/observe.ts';
+import type { Secrets } from '../secrets.ts';
+import { messageOf, type Attempt, type Session } from '../session.ts';
+
+/** An inventory, read in the light of its hosts. */
+export interface Reading {
+  /** With its secrets sealed, for the history. */
+  sealed: Spec;
+  spec: Spec;
+  hosts: Facts['hosts'];
+  problems: Problem[];
+  /** What the inventory asks for and Keelson does not have. */
+  unbuilt: Problem[];
+}
+
+export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Promise<Facts['hosts']> {
+  const facts = hosts.map(async (host): Promise<[string, HostFacts]> => {
+    try {
+      return [host.name, await observe({ ...attempt, cluster, host })];
+    } catch (error) {
+      if (attempt.signal.aborted || error instanceof Refused) throw error;
+      return [host.name, { state: 'unreachable', reason: messageOf(error).replace(`${host.name}: `, '') }];
+    }
+  });
+  return new Map(await Promise.all(facts));
+}
+
+/** Templates and default addresses depend on facts, so the inventory is evaluated before and after hosts are asked. */
+export async function readInventory(attempt: Attempt, secrets: Secrets, strict: boolean): Promise<Reading> {
+  const inventory = await secrets.inventory();
+  const first = inventory.spec();
+  if (strict) refuseErrors([...first.problems, ...first.unbuilt.map(asError)]);
+  const hosts = await observeAll(attempt, await secrets.unseal(first.spec));
+  const machines = [...hosts].flatMap(([name, facts]) =>
+    facts.state === 'unreachable' ? [] : [[name, facts.machine] as const],
+  );
+  const { spec: sealed, problems, unbuilt } = inventory.spec(new Map(machines));
+  if (strict) refuseErrors([...problems, ...unbuilt.map(asError)]);
+  return { sealed, spec: await secrets.unseal(sealed), hosts, problems, unbuilt };
+}
+
+function asError(problem: Problem): Problem {
+  return { ...problem, severity: 'error' };
+}
+
+function refuseErrors(problems: Problem[]): void {
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  if (errors.length > 0) throw new Refused(errors);
+}
+
+/** A session that can only read, through the members that answered. */
+export function readingSession(attempt: Attempt, spec: Spec, hosts: Facts['hosts']): Session {
+  const members = (role: keyof HostSpec['roles']): HostSpec[] =>
+    spec.hosts.filter((host) => host.roles[role] && reached(hosts.get(host.name))?.state === 'member');
+  return {
+    ...attempt,
+    cluster: spec.cluster,
+    clusterId: '',
+    controlPlanes: members('controlPlane'),
+    etcdHosts: members('etcd'),
+  };
+}
+
+/** An API or an etcd that does not answer is a fact like any other. */
+export function orNothing<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => (error instanceof Refused ? Promise.reject(error) : undefined));
+}
+
+export async function gather(session: Session, hosts: Facts['hosts'], withEtcd: boolean): Promise<Facts> {
+  const [cluster, etcd] = await Promise.all([
+    orNothing(readCluster(new Api(session), session.cluster.certificates.approveKubeletServing)),
+    withEtcd ? orNothing(readMembers(session)) : undefined,
+  ]);
+  return { hosts, cluster, etcd };
+}

@@ -1,0 +1,94 @@
+/** Facts never leave these activities: a history holds the spec and the plan, which have no secrets. */
+import { reached } from '../../cluster/facts.ts';
+import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
+import type { Change, Plan } from '../../cluster/plan.ts';
+import { planCluster, planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
+import type { Problem } from '../../cluster/problem.ts';
+import type { Work } from '../../cluster/work.ts';
+import { Api } from '../api/kubectl.ts';
+import { readWorkloads } from '../api/workloads.ts';
+import { hideInProblem } from '../define.ts';
+import { readMembers } from '../etcd/members.ts';
+import { conflictWith } from '../host/lease.ts';
+import type { Secrets } from '../secrets.ts';
+import type { Attempt } from '../session.ts';
+import { gather, observeAll, orNothing, readingSession, readInventory, type Reading } from './gather.ts';
+
+export interface SurveyOptions extends PlanOptions {
+  /** Hosts that a person chose to go on without. */
+  without?: string[];
+}
+
+export interface Survey {
+  spec: PinnedSpec;
+  verdict: Planned['verdict'];
+  plan: Plan;
+  work: Work;
+  /** Names the operation that holds the hosts, if another does. */
+  conflict?: string;
+  /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
+  epoch: number;
+}
+
+/** The first of each diff is kept, since it is mostly the same on every host and a payload has a limit. */
+export function forTheHistory(changes: Change[], secrets: Secrets): Change[] {
+  const shown = new Map<string, string>();
+  return changes.map((change) => {
+    if (change.diff === undefined) return change;
+    const first = shown.get(change.diff);
+    if (first === undefined) shown.set(change.diff, change.host);
+    return {
+      ...change,
+      diff: first !== undefined && change.diff.length > 400 ? `@@ as on ${first}` : secrets.hide(change.diff),
+    };
+  });
+}
+
+async function planFor(
+  attempt: Attempt,
+  secrets: Secrets,
+  reading: Omit<Reading, 'unbuilt'>,
+  options: SurveyOptions,
+): Promise<Survey> {
+  const { sealed, spec, hosts } = reading;
+  const without = new Set(options.without);
+  for (const host of [...sealed.hosts, ...spec.hosts]) host.selected &&= !without.has(host.name);
+  const session = readingSession(attempt, spec, hosts);
+  const facts = await gather(session, hosts, false);
+  let planned = planCluster(spec, facts, options);
+  // What only an upgrade needs to know takes seconds to ask, which a plan with nothing to do should not pay.
+  if (planned.work.stages.length > 0 && facts.cluster) {
+    const [etcd, workloads] = await Promise.all([
+      orNothing(readMembers(session)),
+      readWorkloads(session, new Api(session)),
+    ]);
+    planned = planCluster(spec, { ...facts, etcd, workloads }, options);
+  }
+  const changes = forTheHistory(planned.plan.changes, secrets);
+  const problems: Problem[] = [...reading.problems, ...planned.plan.problems].map((one) => hideInProblem(one, secrets));
+  return {
+    spec: pin(sealed),
+    verdict: planned.verdict,
+    plan: { ...planned.plan, hash: planHash(sealed, changes), changes, problems },
+    work: planned.work,
+    epoch: [...hosts.values()].reduce((highest, one) => Math.max(highest, reached(one)?.lease.epoch ?? 0), 0),
+    conflict: await conflictWith([...hosts.values()].map((one) => reached(one)?.lease.holder)),
+  };
+}
+
+/** Reads the inventory and the hosts, and plans. */
+export async function survey(attempt: Attempt, secrets: Secrets, options: SurveyOptions): Promise<Survey> {
+  return planFor(attempt, secrets, await readInventory(attempt, secrets, true), options);
+}
+
+/** Plans again for a spec that is already pinned, so that an edit to the inventory in the meantime changes nothing. */
+export async function surveyAgain(
+  attempt: Attempt,
+  secrets: Secrets,
+  pinned: PinnedSpec,
+  options: SurveyOptions,
+): Promise<Survey> {
+  const sealed = unpin(pinned);
+  const spec = await secrets.unseal(sealed);
+  return planFor(attempt, secrets, { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] }, options);
+}

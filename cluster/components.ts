@@ -1,0 +1,166 @@
+/** A host is a handful of components, each some programs and files that one thing reads. */
+import { posix } from 'node:path';
+import { directEndpoint, runsBalancer } from './endpoints.ts';
+import type { LiveNode, Observation } from './facts.ts';
+import { pauseImage } from './images.ts';
+import { KUBERNETES, type StaticPod } from './layout.ts';
+import { balancerFiles } from './render/balancer.ts';
+import { containerdFiles } from './render/containerd.ts';
+import { SECTIONS } from './render/kubeadm.ts';
+import { kubeletUnitFiles } from './render/kubelet-unit.ts';
+import { routedFiles } from './render/routed.ts';
+import { systemFiles } from './render/system.ts';
+import { isNode, type NodeScope } from './scope.ts';
+import type { HostFile, Program, Release } from './spec.ts';
+
+export interface Component {
+  /** Also names its folder among the applied files, and the restart that a change to it makes due. */
+  name: string;
+  programs: Program[];
+  files: HostFile[];
+  /** Whether something has to restart or reload after a change. */
+  effect?: 'restart' | 'reload';
+}
+
+interface ProgramLayout {
+  version: keyof Release;
+  /** The file that stands for it, under its folder. */
+  main: string;
+  /** For an archive: how many leading folders to drop, and the files to take if not all. */
+  archive?: { strip: number; only?: string[] };
+  folder?: string;
+}
+
+export const PROGRAMS: Record<Program, ProgramLayout> = {
+  kubeadm: { version: 'kubernetes', main: 'kubeadm' },
+  kubelet: { version: 'kubernetes', main: 'kubelet' },
+  kubectl: { version: 'kubernetes', main: 'kubectl' },
+  containerd: { version: 'containerd', main: 'containerd', archive: { strip: 1 } },
+  runc: { version: 'runc', main: 'runc' },
+  cniPlugins: { version: 'cniPlugins', main: 'ptp', archive: { strip: 0 }, folder: KUBERNETES.cniBin },
+  etcd: { version: 'etcd', main: 'etcdctl', archive: { strip: 1, only: ['etcdctl', 'etcdutl'] } },
+};
+
+export function versionOf(program: Program, release: Release): string {
+  return release[PROGRAMS[program].version];
+}
+
+export function system({ cluster, host }: NodeScope): Component {
+  return { name: 'system', programs: [], files: isNode(host) ? systemFiles(cluster, host) : [], effect: 'reload' };
+}
+
+function runtimeFiles({ cluster, host, release }: NodeScope): HostFile[] {
+  return isNode(host)
+    ? containerdFiles(cluster, host, release.containerd, pauseImage(cluster, release.kubernetes))
+    : [];
+}
+
+function isReadAtEachPull(file: HostFile): boolean {
+  return file.path.includes('/certs.d/');
+}
+
+/** What is read anew at each use. */
+export function tools(scope: NodeScope): Component {
+  const { cluster, host } = scope;
+  const programs: Program[] = isNode(host) ? ['kubeadm', 'runc', 'cniPlugins'] : [];
+  if (host.roles.controlPlane) programs.push('kubectl');
+  if (host.roles.etcd) programs.push('etcd');
+  const patches = (host.roles.controlPlane ? host.settings.patches : []).map((patch) => ({
+    ...patch,
+    path: posix.join(cluster.kubeadm.patchDir, posix.basename(patch.path)),
+  }));
+  return { name: 'tools', programs, files: [...runtimeFiles(scope).filter(isReadAtEachPull), ...patches] };
+}
+
+export function runtime(scope: NodeScope): Component {
+  const files = runtimeFiles(scope).filter((file) => !isReadAtEachPull(file));
+  return { name: 'containerd', programs: isNode(scope.host) ? ['containerd'] : [], files, effect: 'restart' };
+}
+
+export function kubelet({ cluster, host }: NodeScope): Component {
+  const node = isNode(host);
+  const files = node ? kubeletUnitFiles(cluster, host) : [];
+  return { name: 'kubelet', programs: node ? ['kubelet'] : [], files, effect: 'restart' };
+}
+
+function renderBalancer({ cluster, host, controlPlanes }: NodeScope): { config: HostFile; manifest: HostFile }[] {
+  const backends = controlPlanes.map((peer) => directEndpoint(cluster, peer));
+  return runsBalancer(cluster, host) ? [balancerFiles(cluster, host, backends)] : [];
+}
+
+export function balancerConfig(scope: NodeScope): Component {
+  const files = renderBalancer(scope).map(({ config }) => config);
+  return { name: 'balancer-config', programs: [], files, effect: 'reload' };
+}
+
+export function balancerPod(scope: NodeScope): Component {
+  const files = renderBalancer(scope).map(({ manifest }) => manifest);
+  return { name: 'balancer', programs: [], files, effect: 'restart' };
+}
+
+/** The files that a static pod reads as it starts. */
+export function podFiles({ host }: NodeScope, pod: StaticPod): Component {
+  const files = pod === 'etcd' ? [] : (host.settings.controlPlane?.[SECTIONS[pod]].files ?? []);
+  return { name: pod, programs: [], files, effect: 'restart' };
+}
+
+/** Undefined while the controller manager has not given this node its range. */
+export function routes({ cluster, host }: NodeScope, nodes: LiveNode[]): Component | undefined {
+  const component: Component = { name: 'routes', programs: [], files: [], effect: 'reload' };
+  if (cluster.network.plugin !== 'routed' || !isNode(host)) return component;
+  const routable = nodes.filter((node) => node.podRanges.length > 0 && node.addresses.length > 0);
+  const self = routable.find((node) => node.name === host.nodeName);
+  const peers = routable.filter((node) => node !== self);
+  return self && { ...component, files: routedFiles(cluster, self, peers) };
+}
+
+export function programsOf(scope: NodeScope): Program[] {
+  return [tools, runtime, kubelet].flatMap((component) => component(scope).programs);
+}
+
+export interface FileChange {
+  path: string;
+  /** Absent when the file is to go. */
+  wanted?: HostFile;
+  live?: string;
+  cause: 'inventory' | 'edited';
+}
+
+export interface ComponentDrift {
+  programs: Program[];
+  files: FileChange[];
+  /** An earlier change has not had its restart. */
+  owed: boolean;
+}
+
+function fileChange(wanted: HostFile, known: Observation['files'][string]): FileChange[] {
+  const { applied, live } = known[wanted.path] ?? {};
+  const owned = (name: string | undefined, found: string): boolean => found.split(':').includes(name ?? 'root');
+  const sameAccess =
+    live !== undefined &&
+    parseInt(live.mode, 8) === parseInt(wanted.mode, 8) &&
+    owned(wanted.owner, live.owner) &&
+    owned(wanted.group, live.group);
+  if (sameAccess && live.content === wanted.content) return [];
+  const edited = applied === wanted.content && live?.content !== applied;
+  return [{ path: wanted.path, wanted, live: live?.content, cause: edited ? 'edited' : 'inventory' }];
+}
+
+export function driftOf(component: Component, release: Release, seen: Observation): ComponentDrift {
+  const known = seen.files[component.name] ?? {};
+  const dropped = Object.entries(known)
+    .filter(([path]) => !component.files.some((file) => file.path === path))
+    .map(([path]): FileChange => ({ path, cause: 'inventory' }));
+  return {
+    programs: component.programs.filter((program) => {
+      const installed = seen.programs[program];
+      return installed?.version !== versionOf(program, release) || installed.replaced;
+    }),
+    files: [...component.files.flatMap((file) => fileChange(file, known)), ...dropped],
+    owed: seen.owed.includes(component.name),
+  };
+}
+
+export function hasDrifted({ programs, files, owed }: ComponentDrift): boolean {
+  return programs.length > 0 || files.length > 0 || owed;
+}

@@ -1,0 +1,43 @@
+import { same, type JsonObject } from './json.ts';
+import type { ClusterSpec, HostSpec } from './spec.ts';
+
+/** What cannot change on a host once it has joined. The keys are stored on hosts, and appear in refusals. */
+export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject {
+  const { network, etcd, encryption } = cluster;
+  const flags = host.settings.controlPlane?.controllerManager.flags ?? {};
+  return {
+    'the pod ranges': network.podSubnets,
+    'the service ranges': network.serviceSubnets,
+    'the network plugin': network.plugin,
+    'the DNS domain': cluster.dnsDomain,
+    'the address of cluster DNS': cluster.dns.serviceAddress,
+    "the API server's port": cluster.api.port,
+    "the local balancer's port": cluster.api.localBalancer?.port ?? 'none',
+    'the certificate folder': cluster.certDir,
+    'the folder of programs': cluster.binDir,
+    'the way etcd is deployed': etcd.deployment,
+    "the node's name": host.nodeName,
+    "the node's addresses": host.addresses,
+    'whether it is a control plane': host.roles.controlPlane,
+    'whether it runs etcd': host.roles.etcd,
+    "containerd's root folder": host.settings.containerd.rootDir,
+    "containerd's snapshotter": host.settings.containerd.snapshotter,
+    ...(host.roles.etcd && { "etcd's data folder": etcd.dataDir, 'the events cluster': etcd.eventsCluster }),
+    ...(host.roles.controlPlane && {
+      'the advertised address': host.settings.controlPlane?.advertiseAddress ?? host.addresses[0] ?? '',
+      'encryption at rest': encryption ? `${encryption.provider} of ${encryption.resources.join(', ')}` : 'off',
+      "the size of a node's pod range": ['', '-ipv4', '-ipv6'].flatMap(
+        (family) => flags[`node-cidr-mask-size${family}`] ?? [],
+      ),
+    }),
+  };
+}
+
+/** A setting that an older Keelson did not record is not held against the host. */
+export function changedFixedSettings(recorded: JsonObject, wanted: JsonObject): string[] {
+  return Object.entries(wanted)
+    .filter(([name, value]) => name in recorded && !same(recorded[name], value))
+    .map(
+      ([name, value]) => `${name} cannot change on a live cluster, from ${String(recorded[name])} to ${String(value)}.`,
+    );
+}

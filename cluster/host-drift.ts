@@ -1,0 +1,107 @@
+/** How a member differs from its spec. The plan describes this, and the activities mend it. */
+import { balancerPod, driftOf, hasDrifted, kubelet, podFiles, runtime, system, tools } from './components.ts';
+import type { Component, ComponentDrift } from './components.ts';
+import { kubeletEndpoint } from './endpoints.ts';
+import type { Observation } from './facts.ts';
+import { staticPodsOf } from './images.ts';
+import type { JsonObject } from './json.ts';
+import type { StaticPod } from './layout.ts';
+import { certificateNames } from './render/kubeadm.ts';
+import { kubeletConfig } from './render/kubelet-config.ts';
+import { sysctlWanted } from './render/system.ts';
+import { isNode, type NodeScope } from './scope.ts';
+import { compare, type Comparison } from './settings.ts';
+import { comparePod } from './static-pods.ts';
+
+export interface SysctlDrift {
+  key: string;
+  from?: string;
+  to: string;
+  writable: boolean;
+}
+
+export interface HostDrift {
+  components: (ComponentDrift & { component: Component })[];
+  kubeletConfig: Comparison;
+  /** The endpoint that the kubelet should be moved to. */
+  kubeletEndpoint?: string;
+  /** A new kubelet gives every static pod a new identity, and so restarts them all. */
+  newKubelet: boolean;
+  pods: (Comparison & { pod: StaticPod; restart: boolean })[];
+  certificate: Comparison;
+  sysctls: SysctlDrift[];
+  swap: boolean;
+  hostsEntry: boolean;
+  stoppedUnits: string[];
+}
+
+const NO_DIFFERENCE: Comparison = { changes: [], kept: {} };
+
+export function asSet(names: string[]): JsonObject {
+  return Object.fromEntries(names.map((name) => [name, true]));
+}
+
+export function sysctlDrift({ cluster, host }: NodeScope, seen: Observation): SysctlDrift[] {
+  if (!isNode(host)) return [];
+  const { exact, floors } = sysctlWanted(cluster, host);
+  const words = (text: string): string => text.trim().split(/\s+/).join(' ');
+  const off = [
+    ...Object.entries(exact).filter(([key, value]) => words(seen.sysctls[key]?.value ?? '') !== words(value)),
+    ...Object.entries(floors).filter(([key, floor]) => !(key in exact) && !(Number(seen.sysctls[key]?.value) >= floor)),
+  ];
+  return off.map(([key, to]) => {
+    const { value, writable = false } = seen.sysctls[key] ?? {};
+    return { key, from: value, to: String(to), writable };
+  });
+}
+
+/** The line that Keelson keeps in `/etc/hosts`, or nothing. */
+export function hostsEntry({ cluster }: NodeScope): string {
+  const entry = cluster.api.externalHostsEntry;
+  return entry ? `${entry.address} ${entry.name} # keelson` : '';
+}
+
+export function compareKubeletConfig(scope: NodeScope, seen: Observation): Comparison & { wanted: JsonObject } {
+  const wanted = kubeletConfig(scope.cluster, scope.host, seen.machine, scope.release.kubernetes);
+  return { wanted, ...compare(wanted, seen.settings.kubelet, seen.kubeletConfig) };
+}
+
+export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
+  const { host, release } = scope;
+  const node = isNode(host);
+  const podNames = staticPodsOf(scope);
+  const components = [system, tools, runtime, kubelet, balancerPod]
+    .map((component) => component(scope))
+    .concat(podNames.map((pod) => podFiles(scope, pod)))
+    .map((component) => ({ component, ...driftOf(component, release, seen) }))
+    .filter(hasDrifted);
+  const newKubelet = components.some(({ programs }) => programs.includes('kubelet'));
+  const pods = podNames.map((pod) => {
+    const comparison = comparePod(scope, seen, pod);
+    const filesChange = components.some(({ component }) => component.name === pod);
+    const missing = Object.keys(seen.manifests[pod] ?? {}).length === 0;
+    return { pod, ...comparison, restart: newKubelet || filesChange || missing || comparison.changes.length > 0 };
+  });
+  const etcdRestarts = pods.some(({ pod, restart }) => pod === 'etcd' && restart);
+  const endpoint = kubeletEndpoint(scope);
+  return {
+    components,
+    kubeletConfig: node ? compareKubeletConfig(scope, seen) : NO_DIFFERENCE,
+    kubeletEndpoint: node && seen.kubeletEndpoint !== endpoint ? endpoint : undefined,
+    newKubelet,
+    // An API server whose etcd has stopped takes requests and lets them hang, so it restarts whenever etcd does.
+    pods: pods.map((one) => ({ ...one, restart: one.restart || (one.pod === 'kube-apiserver' && etcdRestarts) })),
+    certificate: host.roles.controlPlane
+      ? compare(asSet(certificateNames(scope)), seen.settings.certificate, asSet(seen.certificateNames))
+      : NO_DIFFERENCE,
+    sysctls: sysctlDrift(scope, seen),
+    swap: node && seen.swapOn && host.settings.system.disableSwap,
+    hostsEntry: seen.hostsEntry !== hostsEntry(scope),
+    stoppedUnits: node ? ['containerd', 'kubelet'].filter((unit) => !seen.activeUnits.includes(unit)) : [],
+  };
+}
+
+/** Whether the host's API server or etcd member has to stop. */
+export function interrupts({ pods }: HostDrift): boolean {
+  return pods.some(({ pod, restart }) => restart && (pod === 'etcd' || pod === 'kube-apiserver'));
+}

@@ -1,0 +1,28 @@
+import { canonical } from './json.ts';
+import type { ClusterSpec, HostSettings, HostSpec, Spec } from './spec.ts';
+
+/** A spec as it stands in a history. Most hosts have the same settings, which are stored once. */
+export interface PinnedSpec {
+  format: 1;
+  cluster: ClusterSpec;
+  profiles: HostSettings[];
+  hosts: (Omit<HostSpec, 'settings'> & { profile: number })[];
+}
+
+export function pin({ cluster, hosts }: Spec): PinnedSpec {
+  const profiles: HostSettings[] = [];
+  const indexes = new Map<string, number>();
+  const pinned = hosts.map(({ settings, ...host }) => {
+    const key = canonical(settings);
+    if (!indexes.has(key)) indexes.set(key, profiles.push(settings) - 1);
+    return { ...host, profile: indexes.get(key) ?? 0 };
+  });
+  return { format: 1, cluster, profiles, hosts: pinned };
+}
+
+export function unpin({ cluster, profiles, hosts }: PinnedSpec): Spec {
+  return {
+    cluster,
+    hosts: hosts.map(({ profile, ...host }) => ({ ...host, settings: profiles[profile] as HostSettings })),
+  };
+}

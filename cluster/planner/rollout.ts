@@ -1,0 +1,135 @@
+/** The passes over the members that bring them to the inventory's versions and settings. */
+import semver from 'semver';
+import { inBatches } from '../batches.ts';
+import { majorityOf } from '../etcd.ts';
+import type { Observation } from '../facts.ts';
+import { hostDrift, interrupts, type HostDrift } from '../host-drift.ts';
+import type { Change } from '../plan.ts';
+import { isNode, type Scope } from '../scope.ts';
+import type { HostSpec, Release } from '../spec.ts';
+import type { NodeWork, Stage } from '../work.ts';
+import { driftLines, keptSettings } from './describe.ts';
+import type { Findings } from './findings.ts';
+import { installedOn, minorNumber, type Hop } from './versions.ts';
+
+/** A host that the rollout may change. One that is about to join has not been seen yet. */
+export interface Candidate {
+  host: HostSpec;
+  seen?: Observation;
+}
+
+export interface Rollout {
+  stages: Stage[];
+  changes: Change[];
+}
+
+function isCore({ roles }: HostSpec): boolean {
+  return roles.controlPlane || roles.etcd;
+}
+
+/** The versions that matter on this host, and differ. */
+function moving(host: HostSpec, from: Release, to: Release): (keyof Release)[] {
+  const own: (keyof Release)[] = isNode(host) ? ['kubernetes', 'containerd', 'runc', 'cniPlugins'] : [];
+  return [...own, ...(host.roles.etcd ? (['etcd'] as const) : [])].filter((key) => from[key] !== to[key]);
+}
+
+/** A host that is past this hop, after an interrupted upgrade, sits it out. */
+function after(hop: Hop, from: Release, last: boolean): Release {
+  const { kubernetes = from.kubernetes, etcd = from.etcd } = hop.versions;
+  if (semver.gt(from.kubernetes, kubernetes) || (hop.etcdOnly && semver.gt(from.etcd, etcd))) return from;
+  return { ...from, ...hop.versions, etcd: last || semver.gt(etcd, from.etcd) ? etcd : from.etcd };
+}
+
+function reportKept(host: HostSpec, drift: HostDrift, findings: Findings): void {
+  const kept = [
+    ...keptSettings('The kubelet', drift.kubeletConfig.kept),
+    ...keptSettings("The API server's certificate", drift.certificate.kept),
+    ...drift.pods.flatMap(({ pod, kept }) => keptSettings(pod, kept)),
+  ];
+  for (const message of kept) findings.warn(message, undefined, host.name);
+  const stuck = drift.sysctls.filter(({ writable }) => !writable).map(({ key }) => key);
+  if (stuck.length > 0)
+    findings.warn(`These kernel parameters cannot be written: ${stuck.join(', ')}.`, undefined, host.name);
+}
+
+function batchesOf(scope: Scope, turns: [HostSpec, NodeWork][], release: Release): Stage {
+  const { controlPlaneBatches, workerBatches } = scope.cluster.rollout;
+  const [first, ...rest] = turns.filter(([host]) => isCore(host)).map(([, work]) => work);
+  const spare = Math.min(...[scope.etcdHosts, scope.controlPlanes].map(({ length }) => length - majorityOf(length)));
+  return {
+    release,
+    // The first goes alone, so that a setting that breaks a control plane breaks only one.
+    controlPlanes: first ? [[first], ...inBatches(rest, controlPlaneBatches, Math.max(1, spare))] : [],
+    workers: inBatches(
+      turns.filter(([host]) => !isCore(host)).map(([, work]) => work),
+      workerBatches,
+    ),
+  };
+}
+
+export function planRollout(
+  scope: Scope,
+  candidates: Candidate[],
+  running: Release,
+  hops: Hop[],
+  nodeCount: number,
+  findings: Findings,
+): Rollout {
+  const { drain, systemUpgrade } = scope.cluster.rollout;
+  // A host that was left in mid-change is the one that is down, so it goes first. etcd goes before what uses it.
+  const rank = ({ host, seen }: Candidate): number => (seen?.owed.length ? 0 : host.roles.controlPlane ? 2 : 1);
+  const order = candidates.toSorted((a, b) => rank(a) - rank(b));
+  const releases = new Map(order.map(({ host, seen }) => [host, { ...running, ...(seen && installedOn(seen)) }]));
+  const rollout: Rollout = { stages: [], changes: [] };
+  let clusterRelease = running;
+
+  for (const hop of hops) {
+    const last = hop === hops.at(-1);
+    const turns: [HostSpec, NodeWork][] = [];
+    for (const { host, seen } of order) {
+      const from = releases.get(host) ?? running;
+      const release = after(hop, from, last);
+      const moves = moving(host, from, release);
+      const drift = last && seen ? hostDrift({ ...scope, host, release }, seen) : undefined;
+      const lines = drift && seen ? driftLines(drift, { ...scope, host, release }, seen) : [];
+      if (drift) reportKept(host, drift, findings);
+      if (moves.length === 0 && lines.length === 0) continue;
+
+      const upgrades = moves.includes('kubernetes');
+      if (upgrades && minorNumber(release.kubernetes) > minorNumber(from.kubernetes) + 1) {
+        findings.refuse(
+          `It cannot go from Kubernetes ${from.kubernetes} to ${release.kubernetes} in one step.`,
+          undefined,
+          host.name,
+        );
+      }
+      const leads = host.roles.controlPlane && !turns.some(([, { upgrade }]) => upgrade === 'cluster');
+      const work: NodeWork = {
+        host: host.name,
+        release,
+        upgrade: upgrades ? (leads ? 'cluster' : 'node') : undefined,
+        // The pods of a cluster's only node have nowhere to go.
+        drain: drain.enabled && nodeCount > 1 && moves.some((key) => key !== 'etcd' && key !== 'cniPlugins'),
+        interrupts: isCore(host) && (upgrades || moves.includes('etcd') || (drift !== undefined && interrupts(drift))),
+        updateSystem: last && upgrades && systemUpgrade !== undefined,
+      };
+      turns.push([host, work]);
+      releases.set(host, release);
+
+      const steps = moves.map((key) => `${key} ${from[key]} to ${release[key]}`).join(', ');
+      const reason = last ? 'the inventory asks for it' : 'it is on the way';
+      const how = [work.drain && 'drain', `move ${steps}`, work.updateSystem && "update the system's packages"];
+      if (moves.length > 0) rollout.changes.push({ host: host.name, action: how.filter(Boolean).join(', '), reason });
+      rollout.changes.push(...lines.map((line) => ({ host: host.name, ...line })));
+    }
+    // kube-proxy and CoreDNS move only once every control plane has.
+    const everyControlPlane = scope.controlPlanes.every(({ name }) => order.some(({ host }) => host.name === name));
+    if (everyControlPlane) clusterRelease = after(hop, clusterRelease, last);
+    if (turns.length > 0) rollout.stages.push(batchesOf(scope, turns, clusterRelease));
+  }
+  return rollout;
+}
+
+export function turnsOf(stages: Stage[]): NodeWork[] {
+  return stages.flatMap(({ controlPlanes, workers }) => [...controlPlanes, ...workers].flat());
+}

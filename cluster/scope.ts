@@ -1,0 +1,31 @@
+import type { ClusterSpec, HostSpec, Release } from './spec.ts';
+
+/** Another host, as far as one needs to know it. */
+export type Peer = Omit<HostSpec, 'settings' | 'selected'>;
+
+/** An operation's right to change hosts. */
+export interface Lease {
+  epoch: number;
+  runId: string;
+}
+
+/** The slice of a spec that an activity gets, so that its input does not grow with the cluster. */
+export interface Scope {
+  cluster: ClusterSpec;
+  /** Those that are in the cluster, or will be by the end of the operation. */
+  controlPlanes: Peer[];
+  etcdHosts: Peer[];
+  clusterId: string;
+  /** Without it, an activity can only read. */
+  lease?: Lease;
+}
+
+/** All that decides what one host should look like. */
+export interface NodeScope extends Scope {
+  host: HostSpec;
+  release: Release;
+}
+
+export function isNode({ roles }: Peer): boolean {
+  return roles.controlPlane || roles.worker;
+}

@@ -1,0 +1,95 @@
+/** Three-way comparison of documents that Keelson shares with kubeadm and with people. */
+import { isObject, merge, same, type Json, type JsonObject } from './json.ts';
+
+/** What Keelson did to a document the last time. */
+export interface Applied {
+  /** The settings that it asked for. */
+  asked: JsonObject;
+  /** The whole document afterwards, with kubeadm's defaults. */
+  got: JsonObject;
+  /** What people had set there, and it left alone. */
+  kept: JsonObject;
+}
+
+export interface SettingChange {
+  path: string[];
+  from?: Json;
+  to?: Json;
+  cause: 'inventory' | 'edited';
+}
+
+export interface Comparison {
+  changes: SettingChange[];
+  /** What someone else set. A null stands for something that they took out. */
+  kept: JsonObject;
+}
+
+export function at(tree: Json | undefined, ...path: string[]): Json | undefined {
+  return path.reduce((inner, key) => (isObject(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined), tree);
+}
+
+/** The path of every value that is not a map with something in it. */
+export function leaves(tree: JsonObject): string[][] {
+  return Object.entries(tree).flatMap(([key, value]) =>
+    isObject(value) && Object.keys(value).length > 0 ? leaves(value).map((path) => [key, ...path]) : [[key]],
+  );
+}
+
+function nest(path: string[], value: Json): JsonObject {
+  return path.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonObject;
+}
+
+function pathsOf(...trees: JsonObject[]): string[][] {
+  return [...new Map(trees.flatMap(leaves).map((path) => [JSON.stringify(path), path])).values()];
+}
+
+/** The paths at which Keelson sets, or used to set, a value. */
+function ownPaths(wanted: JsonObject, asked: JsonObject): string[][] {
+  return pathsOf(wanted, asked).filter((path) => !isObject(at(wanted, ...path) ?? at(asked, ...path)));
+}
+
+export function compare(wanted: JsonObject, applied: Applied | undefined, live: JsonObject): Comparison {
+  const { asked, got, kept: keptBefore } = applied ?? { asked: {}, got: live, kept: {} };
+  const own = ownPaths(wanted, asked);
+  const changes = own.flatMap((path): SettingChange[] => {
+    const [to, before, result, now] = [wanted, asked, got, live].map((tree) => at(tree, ...path));
+    if (same(now, to) && (to !== undefined || result !== undefined)) return [];
+    if (!same(to, before)) return [{ path, from: now ?? before, to, cause: 'inventory' }];
+    return same(now, result) ? [] : [{ path, from: now, to, cause: 'edited' }];
+  });
+
+  const ownKeys = new Set(own.map((path) => JSON.stringify(path)));
+  const kept = pathsOf(live, got, keptBefore).flatMap((path) => {
+    const [now, result, before] = [live, got, keptBefore].map((tree) => at(tree, ...path));
+    if (ownKeys.has(JSON.stringify(path))) return [];
+    if (now !== undefined) return before !== undefined || !same(now, result) ? [nest(path, now)] : [];
+    // Taking out one's own addition is a return to the default, not a setting.
+    return before === undefined || before === null ? [nest(path, null)] : [];
+  });
+  return { changes, kept: merge(...kept) };
+}
+
+/** Without nulls, and without the maps that held nothing else. */
+export function withoutNulls(tree: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(tree).flatMap(([key, value]): [string, Json][] => {
+      if (!isObject(value) || Object.keys(value).length === 0) return value === null ? [] : [[key, value]];
+      const rest = withoutNulls(value);
+      return Object.keys(rest).length === 0 ? [] : [[key, rest]];
+    }),
+  );
+}
+
+/** The live document with Keelson's settings laid over it, and those that it no longer has taken out. */
+export function revise(wanted: JsonObject, applied: Applied | undefined, live: JsonObject): Applied {
+  const dropped = ownPaths({}, applied?.asked ?? {}).map((path) => nest(path, null));
+  const got = withoutNulls(merge(live, ...dropped, wanted));
+  return { asked: wanted, got, kept: compare(wanted, applied, live).kept };
+}
+
+/** What all the documents agree on. */
+export function shared(documents: JsonObject[]): JsonObject {
+  const [first = {}, ...others] = documents;
+  const agreed = leaves(first).filter((path) => others.every((other) => same(at(other, ...path), at(first, ...path))));
+  return merge(...agreed.map((path) => nest(path, at(first, ...path) ?? null)));
+}

@@ -1,0 +1,95 @@
+/** The runbook behind `apply`, `install`, `scale` and `upgrade`. They differ in what the planner lets into the plan. */
+import { uuid4 } from '@temporalio/workflow';
+import type { SurveyOptions } from '../activities/survey/survey.ts';
+import type { Release } from '../cluster/spec.ts';
+import { activities } from './activities.ts';
+import { approvedPlan } from './approved-plan.ts';
+import { uncordon } from './drain.ts';
+import { configure, grow, newcomersOf, refresh } from './grow.ts';
+import { hooks } from './hooks.ts';
+import { whileLeased } from './lease.ts';
+import {
+  fail,
+  operate,
+  refuse,
+  skippedHosts,
+  step,
+  type OperationInput,
+  type OperationResult,
+} from './operation/index.ts';
+import { prove, roll } from './roll.ts';
+import { Run } from './run.ts';
+
+/** Each host that gets new programs, with the releases that it goes through. */
+function releasesByHost(run: Run): Map<string, Release[]> {
+  const releases = new Map(newcomersOf(run).map((name) => [name, [run.work.release]]));
+  for (const { host, release } of run.work.stages.flatMap((stage) =>
+    [...stage.controlPlanes, ...stage.workers].flat(),
+  )) {
+    releases.set(host, [...(releases.get(host) ?? []), release]);
+  }
+  return releases;
+}
+
+async function runbook(run: Run, releases: Map<string, Release[]>, everyone: string[]): Promise<void> {
+  const { work } = run;
+  const newcomers = newcomersOf(run);
+  const controlPlanes = everyone.filter((name) => work.controlPlanes.includes(name));
+  const rolled = [
+    ...new Set(
+      work.stages.flatMap((stage) => [...stage.controlPlanes, ...stage.workers].flat().map(({ host }) => host)),
+    ),
+  ];
+  const stage = (label: string, action: typeof activities.stageImages, names: string[]): Promise<void> =>
+    run.onEach(names, (node) =>
+      step(node.host.name, label, () => action(node, releases.get(node.host.name) ?? []), {
+        skippable: node.host.name !== work.init,
+      }),
+    );
+
+  await run.onEach(controlPlanes, (node) => hooks(node, 'pre_run', 'post_preflight_cp'));
+  await run.onEach(everyone, (node) => hooks(node, 'post_preflight_nodes'));
+  await stage('download', activities.stageDownloads, [...releases.keys()]);
+
+  await run.onEach(controlPlanes, (node) => hooks(node, 'pre_config_update'));
+  if (newcomers.length > 0) await grow(run);
+  await run.onEach(work.refresh, refresh);
+  await run.onEach(newcomers, refresh);
+
+  await stage('pull images', activities.stageImages, work.pull);
+  const failures = await roll(run);
+  if (work.configure && work.stages.length === 0) await configure(run, work.release);
+  await run.onEach(controlPlanes, (node) => hooks(node, 'post_config_update'));
+
+  await run.onEach(work.uncordon, uncordon);
+  // A kubelet that was told to ask for a serving certificate has done so by now.
+  if (run.spec.cluster.certificates.approveKubeletServing) await run.onEach(rolled, refresh);
+  await prove(
+    run,
+    everyone.filter((name) => !run.leftBehind.has(name)),
+    'prove the cluster',
+  );
+  await run.onEach(everyone, (node) => hooks(node, 'post_run'));
+  if (failures.length > 0) fail(`The rest is done, but these workers failed:\n${failures.join('\n')}`);
+}
+
+export function converge(input: OperationInput, goal: SurveyOptions['goal']): Promise<OperationResult> {
+  return operate(input, async () => {
+    const { survey, options, approvedBy } = await approvedPlan(input, goal);
+    const { spec, plan, work } = survey;
+    if (plan.changes.length > 0) {
+      const run = new Run(spec, work, work.clusterId ?? uuid4());
+      const releases = releasesByHost(run);
+      const everyone = [...new Set([...releases.keys(), ...work.attending])];
+      await whileLeased(run, { hosts: [...everyone, ...work.refresh], planHash: plan.hash, approvedBy }, async () => {
+        if (run.lease?.epoch !== survey.epoch + 1) {
+          const now = await step(undefined, 'read the hosts again', () => activities.surveyAgain(spec, options));
+          if (now.plan.hash !== plan.hash)
+            refuse('Another operation changed the cluster after this one was planned. Run it again.');
+        }
+        await runbook(run, releases, everyone);
+      });
+    }
+    return { plan, approvedBy, skipped: skippedHosts() };
+  });
+}

@@ -1,0 +1,66 @@
+/** Begins a cluster if there is none, and joins the hosts that are not in it. */
+import type { NodeScope } from '../cluster/scope.ts';
+import type { Release } from '../cluster/spec.ts';
+import { activities, briefly } from './activities.ts';
+import { hooks, roleHooks } from './hooks.ts';
+import { step } from './operation/index.ts';
+import { together, type Run } from './run.ts';
+
+const { prepareHost, initCluster, joinNode, refreshHost, configureCluster } = activities;
+
+export function newcomersOf({ work }: Run): string[] {
+  return [...(work.init === undefined ? [] : [work.init]), ...work.joins];
+}
+
+export async function configure(run: Run, release: Release): Promise<void> {
+  const nodes = run.members(run.work.nodes).map((name) => run.host(name));
+  await step(undefined, "configure the cluster's own objects", () =>
+    configureCluster({ ...run.scope, release, nodes }),
+  );
+}
+
+export function refresh(node: NodeScope): Promise<void> {
+  return step(node.host.name, 'set routes, balancer and labels', () => refreshHost(node), { skippable: true });
+}
+
+async function prepare(run: Run, node: NodeScope): Promise<void> {
+  const { name, roles } = node.host;
+  if (name === run.work.init) await hooks(node, 'pre_init');
+  await step(name, 'prepare the host', () => prepareHost(node), { skippable: name !== run.work.init });
+  if (roles.controlPlane) await hooks(node, 'post_first_tasks_cp');
+}
+
+async function join(run: Run, node: NodeScope): Promise<void> {
+  await roleHooks(node, 'pre', 'join');
+  await hooks(node, 'pre_apiserver_proxy');
+  await step(node.host.name, 'join the cluster', () => joinNode(node), { skippable: true });
+  await hooks(node, 'post_apiserver_proxy');
+  // In a running cluster a node must not be Ready before the others can reach its pods. A new one has no pods yet.
+  if (run.work.init !== undefined) await refresh(node);
+  await roleHooks(node, 'post', 'join');
+}
+
+export async function grow(run: Run): Promise<void> {
+  const { init, joins, release } = run.work;
+  const controlPlanes = joins.filter((name) => run.host(name).roles.controlPlane);
+  const workers = joins.filter((name) => !controlPlanes.includes(name) && run.host(name).roles.worker);
+
+  await run.onEach(newcomersOf(run), (node) => prepare(run, node));
+  try {
+    if (init !== undefined) {
+      const first = run.node(init);
+      await hooks(first, 'pre_apiserver_proxy');
+      await step(init, 'begin the cluster', () => initCluster(first));
+      await hooks(first, 'post_apiserver_proxy', 'post_init');
+    }
+    // kubeadm reads the cluster's configuration as it joins, so that must name a control plane that is alive.
+    await configure(run, release);
+    const oneAtATime = async (): Promise<void> => {
+      for (const name of controlPlanes) await run.on(name, (node) => join(run, node));
+    };
+    await together([oneAtATime(), run.onEach(workers, (node) => join(run, node))]);
+  } finally {
+    // They expire within the hour in any case.
+    await briefly.deleteTokens(run.scope).catch(() => undefined);
+  }
+}

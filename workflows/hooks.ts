@@ -1,0 +1,22 @@
+import type { NodeScope } from '../cluster/scope.ts';
+import { activities } from './activities.ts';
+import { followThrough, Skipped } from './operation/index.ts';
+
+/** Runs the user's hooks for these events on one host, in order. Skipping one skips that hook alone. */
+export async function hooks(node: NodeScope, ...events: string[]): Promise<void> {
+  for (const hook of events.flatMap((event) => node.cluster.hooks.filter((one) => one.event === event))) {
+    const label = `run ${hook.event} hook ${hook.path.split('/').at(-1)}`;
+    await followThrough(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }).catch(
+      (error: unknown) => {
+        if (!(error instanceof Skipped)) throw error;
+      },
+    );
+  }
+}
+
+/** ansible-kubeadm names most hooks twice: for the host's own kind, and for any node. */
+export function roleHooks(node: NodeScope, when: 'early' | 'pre' | 'post', what: 'join' | 'upgrade'): Promise<void> {
+  const { controlPlane, worker } = node.host.roles;
+  if (!controlPlane && !worker) return Promise.resolve();
+  return hooks(node, `${when}_${controlPlane ? 'cp' : 'workers'}_${what}`, `${when}_nodes_${what}`);
+}

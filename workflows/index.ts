@@ -1,0 +1,22 @@
+/** Every workflow type. They are public: a name or an input, once released, stays. */
+import { converge } from './converge.ts';
+import type { OperationInput, OperationResult } from './operation/index.ts';
+
+export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
+
+export function applyCluster(input: OperationInput): Promise<OperationResult> {
+  return converge(input, 'apply');
+}
+
+export function installCluster(input: OperationInput): Promise<OperationResult> {
+  return converge(input, 'install');
+}
+
+export function scaleCluster(input: OperationInput): Promise<OperationResult> {
+  return converge(input, 'scale');
+}
+
+export function upgradeCluster(input: OperationInput & { to?: string }): Promise<OperationResult> {
+  if (input?.to === undefined) return converge(input, 'upgrade');
+  return converge({ ...input, vars: [...[input.vars ?? []].flat(), { kube_version: input.to }] }, 'upgrade');
+}
