@@ -1,4 +1,5 @@
 import type { InventoryRequest } from '../cluster/request.ts';
+import { sealsIn } from '../cluster/sealed.ts';
 import { isWorkerSetting } from '../workers/embedded/environment.ts';
 import type { Backend } from './backend.ts';
 
@@ -23,7 +24,8 @@ async function lookedUp(request: InventoryRequest, names: string[]): Promise<str
     },
   });
   try {
-    (await loadInventory(request)).spec();
+    const { spec } = (await loadInventory(request)).spec();
+    for (const ref of sealsIn(JSON.stringify(spec)).values()) if ('env' in ref) read.add(ref.env);
   } catch {
     // What is wrong with the inventory is for the worker to say.
   } finally {

@@ -82,8 +82,9 @@ async function attach(
   const { state, pausing, plan, approval, waits } = await operation.status();
 
   const edited = backend.local !== undefined && run.memo.edition !== editionOf(backend, order);
-  if (edited && state === 'awaiting-approval') {
-    output.note(`The inventory was edited while ${operation.toString()} waited for approval. Planning again.`);
+  const unapproved = state === 'awaiting-approval' || (state === 'needs-person' && approval === undefined);
+  if (edited && unapproved) {
+    output.note(`The inventory was edited while ${operation.toString()} waited, not yet approved. Planning again.`);
     await withdraw(operation);
     return undefined;
   }
