@@ -85,7 +85,9 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
     spec(machines) {
       const findings = new Findings();
       for (const problem of [...inventory.warnings, ...literalSecrets(request)]) findings.add(problem);
-      const definitions = new Definitions(inventory, members.all.length > 0 ? members.all : [firstHost], defaults);
+      // The cluster's own settings may need facts, so a control plane that has answered speaks for it.
+      const speaker = [...members.controlPlanes].find((host) => machines?.has(host)) ?? firstHost;
+      const definitions = new Definitions(inventory, [...new Set([speaker, ...members.all])], defaults);
       const source = {
         inventory: machines ? withFacts(inventory, machines) : inventory,
         dialect,
@@ -97,7 +99,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
       const spec = buildSpec(new Reader(source, findings), {
         request,
         members,
-        firstHost,
+        firstHost: speaker,
         selected: selectedBy(findings),
         loginOf: (host) => loginWith(findings, host),
       });

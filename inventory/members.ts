@@ -12,7 +12,7 @@ export interface Members {
 export function membersOf({ inventory, groups }: Conventions): Members {
   const hostsOf = (group: string): Set<string> => new Set(inventory.groups.get(group));
   const [controlPlanes, workers, etcdGroup] = [hostsOf(groups.controlPlanes), hostsOf(groups.workers), hostsOf('etcd')];
-  const all = [...new Set([...controlPlanes, ...etcdGroup, ...workers])];
+  const all = [...new Set([...controlPlanes, ...workers, ...etcdGroup])];
   return { all, controlPlanes, workers, etcdGroup };
 }
 

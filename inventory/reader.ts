@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../cluster/json.ts';
 import type { Machine } from '../cluster/machine.ts';
 import { Refused } from '../cluster/problem.ts';
 import { FactsNeeded, type Inventory, type Origin, type Value } from './ansible/inventory.ts';
-import type { Definitions } from './definitions.ts';
+import { mentionsIn, type Definitions } from './definitions.ts';
 import type { Findings } from './findings.ts';
 import { holdsSecret, isReference, leavesOf, sealReferences, sealSecrets } from './sealing.ts';
 import { VARIABLES } from './variables/table.ts';
@@ -101,9 +101,16 @@ export class Reader {
     if (typeof value !== 'string' || !value.includes('{{')) {
       return this.#parse(host, name, variable, { value, secretPaths: [] }) ?? ABSENT;
     }
-    // The user's own values go into a default first. If one of them spoils it, none does.
-    const hidden = this.source.definitions.of(host).has(name);
-    for (const overrides of [hidden ? { [name]: value } : undefined, defaults]) {
+    // A bad value has been reported where it stands, and must not spoil the defaults that are made from it.
+    const unusable = [name, ...mentionsIn(value)].filter(
+      (one) =>
+        VARIABLES.has(one) &&
+        Object.hasOwn(defaults, one) &&
+        this.source.definitions.of(host).has(one) &&
+        (one === name || !this.read(host, one).given),
+    );
+    const repairs = Object.fromEntries(unusable.map((one) => [one, defaults[one] ?? null]));
+    for (const overrides of [unusable.length > 0 ? repairs : undefined, defaults]) {
       const evaluated = this.evaluate(host, name, overrides && inventory.within({ overrides }));
       const reading = evaluated && this.#parse(host, name, variable, evaluated);
       if (reading) return reading;

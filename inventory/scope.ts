@@ -2,6 +2,7 @@ import { same } from '../cluster/json.ts';
 import type { Problem } from '../cluster/problem.ts';
 import type { Origin, Value } from './ansible/inventory.ts';
 import type { Use } from './definitions.ts';
+import type { Members } from './members.ts';
 import type { Reader, Reading, Source } from './reader.ts';
 import { KUBE_PROXY } from './variables/network.ts';
 import { VARIABLES, type Name, type ValueOf } from './variables/table.ts';
@@ -139,14 +140,13 @@ const FIRST_CONTROL_PLANE_DECIDES = new Set([...Object.keys(KUBE_PROXY), 'upstre
 /** Settings of the whole cluster. Any of its hosts may give one, as samples do in the group `etcd`, but they must agree. */
 export class ClusterScope extends Scope {
   readonly #firstHost: string;
-  readonly #roles: ReadonlySet<string>[];
+  readonly #members: Members;
   readonly #compared = new Set<Name>();
 
-  /** `roles` are the hosts of each role. */
-  constructor(reader: Reader, firstHost: string, roles: ReadonlySet<string>[]) {
+  constructor(reader: Reader, firstHost: string, members: Members) {
     super(reader);
     this.#firstHost = firstHost;
-    this.#roles = roles.filter((hosts) => hosts.size > 0);
+    this.#members = members;
   }
 
   hostFor(name: Name): string {
@@ -185,13 +185,17 @@ export class ClusterScope extends Scope {
       });
     };
     const { file, line } = first.definition.origin;
-    for (const use of others) {
+    const { controlPlanes, workers, etcdGroup } = this.#members;
+    // A host that only runs etcd is outside k8s_cluster, so it keeps values that the nodes override.
+    const counts = ({ host }: Use): boolean => controlPlanes.has(host) || workers.has(host) || name.startsWith('etcd_');
+    for (const use of others.filter(counts)) {
       const other = this.reader.read(use.host, name);
       if (other.given && !same(other.clear, clear)) {
         refuse(use, `differs here from what ${first.host} has (${line === undefined ? file : `${file}:${line}`})`);
       }
     }
-    const without = this.#roles.map((hosts) => firstWithout(hosts, (host) => definitions.of(host).has(name)));
+    const roles = [controlPlanes, workers, etcdGroup].filter((hosts) => hosts.size > 0);
+    const without = roles.map((hosts) => firstWithout(hosts, (host) => definitions.of(host).has(name)));
     const [leftOut] = without;
     if (leftOut !== undefined && !without.includes(undefined) && !same(this.reader.read(leftOut, name).clear, clear)) {
       refuse(first, `is set for ${first.host} but not for ${leftOut}`);

@@ -1,4 +1,5 @@
 import semver from 'semver';
+import type { Problem } from '../../cluster/problem.ts';
 import type { Spec } from '../../cluster/spec.ts';
 import { familyOf } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
@@ -12,10 +13,15 @@ const RENAMED_FOR_CALICO = {
   calcio_ipam_autoallocateblocks: 'calico_ipam_autoallocateblocks',
 };
 
-function checkCalico(scope: Scope): void {
+function checkCalico(scope: Scope, severity: Problem['severity']): void {
   const version = scope.get('calico_version');
   if (version !== undefined && semver.lt(semver.coerce(version) ?? '0.0.0', OLDEST_CALICO)) {
-    scope.refuse('calico_version', `calico_version is ${version}, which is too old.`, `Use ${OLDEST_CALICO} or later.`);
+    scope.report(
+      severity,
+      'calico_version',
+      `calico_version is ${version}, which is too old.`,
+      `Use ${OLDEST_CALICO} or later.`,
+    );
   }
   scope.get('calico_network_backend');
   scope.get('calico_pool_name');
@@ -23,11 +29,12 @@ function checkCalico(scope: Scope): void {
   const [ipip, vxlan] = [scope.get('calico_ipip_mode'), scope.get('calico_vxlan_mode')];
   if (ipip !== 'Never' && vxlan !== 'Never') {
     const message = `calico_ipip_mode is ${ipip} and calico_vxlan_mode is ${vxlan}, and they exclude each other.`;
-    scope.refuse(['calico_ipip_mode', 'calico_vxlan_mode'], message, 'Set one of them to Never.');
+    scope.report(severity, ['calico_ipip_mode', 'calico_vxlan_mode'], message, 'Set one of them to Never.');
   }
   for (const name of ['calico_apiserver_enabled', 'typha_enabled'] as const) {
     if (scope.get('calico_datastore') === 'kdd' || !scope.get(name)) continue;
-    scope.refuse(
+    scope.report(
+      severity,
       name,
       `${name} is true, and calico_datastore is not kdd.`,
       'Set calico_datastore: kdd, or turn it off.',
@@ -36,12 +43,12 @@ function checkCalico(scope: Scope): void {
   const reflectors = scope.get('peer_with_calico_rr') ?? !!scope.source.inventory.groups.get('calico_rr')?.length;
   if (reflectors && familyOf(scope.peek('cluster_id') ?? '') !== 'ipv4') {
     const message = "Calico's route reflectors need an IPv4 address as cluster_id.";
-    scope.refuse(['cluster_id', 'peer_with_calico_rr'], message, 'Set one, such as 1.0.0.1.');
+    scope.report(severity, ['cluster_id', 'peer_with_calico_rr'], message, 'Set one, such as 1.0.0.1.');
   }
   for (const [old, current] of Object.entries(RENAMED_FOR_CALICO)) {
     for (const { origin } of scope.source.definitions.uses.get(old)?.keys() ?? []) {
       scope.reader.findings.add({
-        severity: 'error',
+        severity,
         message: `Kubespray has removed ${old}.`,
         remedy: `Set ${current} in its place.`,
         ...origin,
@@ -87,7 +94,7 @@ function checkCloud(scope: Scope, spec: Spec): void {
 /** Settings that are each valid, and do not go together. */
 export function checkCombinations(scope: Scope, spec: Spec): void {
   const plugin = scope.get('kube_network_plugin');
-  if (plugin === 'calico') checkCalico(scope);
+  if (plugin === 'calico') checkCalico(scope, assertion(spec));
   if (plugin === 'none') {
     const message = 'kube_network_plugin is none, so no node will be Ready until you deploy a network.';
     scope.report('warning', 'kube_network_plugin', message, 'If that is the plan, write cni.');

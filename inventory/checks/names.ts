@@ -37,11 +37,17 @@ function unusual(scope: Scope, name: string, { definition, host }: Use): string 
   const { inventory, defaults } = scope.source;
   const given = scope.reader.evaluate(host, name);
   if (!given || accepted(given.value)) return undefined;
-  const byDefault = Object.hasOwn(defaults, name)
-    ? scope.reader.evaluate(host, name, inventory.within({ overrides: { [name]: defaults[name] ?? null } }))
-    : undefined;
-  if (byDefault && likeness(byDefault.value) === likeness(given.value)) return undefined;
-  return SECRET_LOOKING.test(name) || holdsSecret(undefined, given) ? 'set' : show(given.value);
+  if (Object.hasOwn(defaults, name)) {
+    const byDefault = scope.reader.evaluate(
+      host,
+      name,
+      inventory.within({ overrides: { [name]: defaults[name] ?? null } }),
+    );
+    // A default that needs facts cannot be compared until the host has answered.
+    if (!byDefault || likeness(byDefault.value) === likeness(given.value)) return undefined;
+  }
+  const secret = SECRET_LOOKING.test(name) || holdsSecret(undefined, given);
+  return secret && typeof given.value !== 'boolean' ? 'set' : show(given.value);
 }
 
 function checkKnown(scope: Scope, name: string, use: Use): void {
@@ -65,7 +71,7 @@ function checkKnown(scope: Scope, name: string, use: Use): void {
     !isUsual(name, use.definition.raw) &&
     likeness(use.definition.raw) !== likeness(false)
   ) {
-    report(scope, use, 'warning', `${name} has no effect: Kubespray no longer reads it.`, 'Remove it.');
+    report(scope, use, 'warning', `${name} has no effect: Kubespray does not read it.`, 'Remove it.');
   }
 }
 

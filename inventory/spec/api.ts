@@ -56,6 +56,7 @@ export function apiOf(scope: Scope): ApiSettings {
     name,
     address,
     scope.get('kube_apiserver_ip'),
+    scope.get('kube_vip_address'),
     ...scope.get('supplementary_addresses_in_ssl_keys'),
     ...(lifted(scope, 'apiServer.certSANs') ?? []),
   ];

@@ -10,6 +10,7 @@ import { rolesOf, type Members } from '../members.ts';
 import type { Reader } from '../reader.ts';
 import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
 import { clusterOf } from './cluster.ts';
+import { containerdOf } from './containerd.ts';
 import { controlPlaneOf } from './control-plane.ts';
 import { etcdMemberOf } from './etcd-member.ts';
 import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts';
@@ -30,29 +31,36 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
   const ofWorker = sharedAmongHosts(reader, (scope) =>
     nodeSettingsOf(scope, around, { controlPlane: false, worker: true }),
   );
-  const proxy = sharedAmongHosts(reader, (scope) => proxyOf(scope, around));
+  const runtime = sharedAmongHosts(reader, (scope) => ({
+    containerd: containerdOf(scope),
+    proxy: proxyOf(scope, around),
+  }));
   const metadata = sharedAmongHosts(reader, (scope) => ({
     labels: scope.get('node_labels'),
     taints: scope.get('node_taints'),
   }));
-  const assembled = new Map<object, HostSettings>();
+  const byMetadata = new Map<object, HostSettings>();
   return (node) => {
-    const scope = new HostScope(reader, node.name);
-    const { controlPlane, etcd } = node.roles;
-    const base = controlPlane ? nodeSettingsOf(scope, around, node.roles) : ofWorker(node.name);
-    const [marks, proxied] = [metadata(node.name), proxy(node.name)];
-    const known = assembled.get(marks);
-    if (!etcd && known?.kubelet === base.kubelet && known.proxy === proxied) return known;
-    const settings: HostSettings = { ...marks, proxy: proxied, ...base };
-    if (controlPlane) settings.controlPlane = controlPlaneOf(scope, around);
-    if (etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
-    if (!controlPlane && !etcd) assembled.set(marks, settings);
+    const { name, roles } = node;
+    const scope = new HostScope(reader, name);
+    const marks = metadata(name);
+    const settings: HostSettings = {
+      ...marks,
+      ...runtime(name),
+      ...(roles.controlPlane ? nodeSettingsOf(scope, around, roles) : ofWorker(name)),
+    };
+    if (roles.controlPlane) settings.controlPlane = controlPlaneOf(scope, around);
+    if (roles.etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
+    if (roles.controlPlane || roles.etcd) return settings;
+    const known = byMetadata.get(marks);
+    if (known?.kubelet === settings.kubelet && known.containerd === settings.containerd) return known;
+    byMetadata.set(marks, settings);
     return settings;
   };
 }
 
 export function buildSpec(reader: Reader, { request, members, firstHost, selected, loginOf }: Ingredients): Spec {
-  const scope = new ClusterScope(reader, firstHost, [members.controlPlanes, members.workers, members.etcdGroup]);
+  const scope = new ClusterScope(reader, firstHost, members);
   const subnets = subnetsOf(scope);
   const cluster = clusterOf(scope, request, subnets, new Set([...members.controlPlanes, ...members.workers]).size);
 

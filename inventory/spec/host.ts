@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../cluster/json.ts';
 import type { ClusterSpec, HostSettings, HostSpec, SystemSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
-import { containerdOf } from './containerd.ts';
+
 import { kubeletOf } from './kubelet.ts';
 import type { Subnets } from './network.ts';
 import { patchesOf, podPatchFiles } from './patches.ts';
@@ -59,12 +59,12 @@ export function nodeSettingsOf(
   scope: Scope,
   around: Surroundings,
   roles: NodeRoles,
-): Pick<HostSettings, 'system' | 'kubelet' | 'containerd' | 'patches'> {
+): Pick<HostSettings, 'system' | 'kubelet' | 'patches'> {
   const patches = patchesOf(scope, roles.controlPlane);
   const kubelet = kubeletOf(scope, around, roles, patches);
   return {
     system: systemOf(scope, kubelet.config),
-    containerd: containerdOf(scope),
+
     kubelet,
     patches: roles.controlPlane ? podPatchFiles(scope, patches, around.cluster.kubeadm.patchDir) : [],
   };

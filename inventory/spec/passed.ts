@@ -3,10 +3,12 @@ import type { Scope } from '../scope.ts';
 import { VARIABLES, type Name } from '../variables/table.ts';
 import type { Consumer } from '../variables/variable.ts';
 
+const PASSED = [...VARIABLES].flatMap(([name, { sets, when }]) => (sets ? [{ name, sets, when }] : []));
+
 function passedTo(scope: Scope, consumer: Consumer): [string, Json][] {
   const values: [string, Json][] = [];
-  for (const [name, { sets, when }] of VARIABLES) {
-    const target = sets?.[consumer];
+  for (const { name, sets, when } of PASSED) {
+    const target = sets[consumer];
     if (target === undefined || (when !== undefined && !scope.get(when as Name))) continue;
     const value = scope.get(name as Name) as Json | undefined;
     if (value !== undefined && !isEmpty(value)) values.push([target, value]);

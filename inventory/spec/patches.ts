@@ -117,8 +117,8 @@ export function podPatchFiles(scope: Scope, patches: Patch[], folder: string): H
   return [...files.values()];
 }
 
-/** A JSON patch as a merge patch, if it only sets and removes fields. */
-function asMerge(operations: Json[]): JsonObject | undefined {
+/** A JSON patch as merge patches, if it only sets and removes fields. */
+function asMerges(operations: Json[]): JsonObject[] | undefined {
   const layers = operations.map((operation) => {
     if (!isObject(operation) || typeof operation.path !== 'string') return undefined;
     const keys = operation.path
@@ -130,7 +130,7 @@ function asMerge(operations: Json[]): JsonObject | undefined {
     const sets = operation.op === 'add' || operation.op === 'replace';
     return sets ? [nested(keys, null), nested(keys, operation.value ?? null)] : undefined;
   });
-  return layers.every((layer) => layer !== undefined) ? merge(...layers.flat()) : undefined;
+  return layers.every((layer) => layer !== undefined) ? layers.flat() : undefined;
 }
 
 function withoutNulls(fields: JsonObject): JsonObject {
@@ -142,12 +142,13 @@ export function patchKubelet(scope: Scope, config: JsonObject, patches: Patch[])
   const ordered = patches
     .filter(forKubelet)
     .sort((a, b) => Buffer.compare(Buffer.from(a.fileName), Buffer.from(b.fileName)));
-  const layers = ordered.map(({ body, fileName, variable }) => {
-    const layer = Array.isArray(body) ? asMerge(body) : body;
-    if (isObject(layer)) return withoutHeader(layer);
+  const layers = ordered.flatMap(({ body, fileName, variable }) => {
+    if (isObject(body)) return [withoutHeader(body)];
+    const merges = Array.isArray(body) ? asMerges(body) : undefined;
+    if (merges) return merges;
     const message = `${variable} has a patch (${fileName}) that does more than set or remove the kubelet's fields.`;
     scope.refuse(variable, message, 'Write it as a merge patch, with whole lists.');
-    return {};
+    return [];
   });
   return withoutNulls(merge(config, ...layers));
 }

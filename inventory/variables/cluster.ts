@@ -40,9 +40,10 @@ export const API_ENDPOINTS = {
     [],
     "More names for the API's certificate.",
   ),
+  kube_vip_address: optional(is.nameOrAddress, 'One more, with or without kube-vip.'),
   loadbalancer_apiserver_localhost: setting(
     is.boolean,
-    '{{ loadbalancer_apiserver is not defined }}',
+    '{{ not loadbalancer_apiserver | default(false) }}',
     'Runs a load balancer on each worker.',
     { kubeadm: true },
   ),

@@ -20,7 +20,9 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     kubeadm_pkgs kubernetes_repository node_pkgs repo_refresh_time`),
   'Keelson does as much without being told.': names(`
     audit_log_name audit_policy_hostpath audit_policy_mountpath audit_policy_name
-    kube_apiserver_admission_plugins_needs_configuration override_system_hostname sysctl_ignore_unknown_keys`),
+    kube_apiserver_admission_plugins_needs_configuration kubelet_csr_approver_chart_ref kubelet_csr_approver_chart_version
+    kubelet_csr_approver_namespace kubelet_csr_approver_repository_name kubelet_csr_approver_repository_url
+    override_system_hostname sysctl_ignore_unknown_keys`),
   'They belong to a feature that is off, or refused.': names(`
     cloud_resolver containerd_tracing_endpoint containerd_tracing_protocol containerd_tracing_sampling_ratio
     containerd_tracing_service_name coredns_k8s_external_zone coredns_pod_disruption_budget_max_unavailable
@@ -52,6 +54,15 @@ export const FIXED: Record<string, Fixed> = {
     remedy: "Remove it: Keelson's files belong to root.",
   }),
   kubelet_cgroup_driver: { accepts: ['systemd'], remedy: 'Remove it: Keelson uses the systemd driver.' },
+  ...each('rhel_enable_repos use_oracle_public_repo disable_fapolicyd', {
+    accepts: [false],
+    remedy: 'Make it true or false.',
+  }),
+  coredns_pod_disruption_budget: { accepts: [true], remedy: 'Remove it: CoreDNS always has a budget.' },
+  kubelet_csr_approver_values: {
+    harmless: true,
+    remedy: "Keelson approves only requests for a node's own names and addresses.",
+  },
   nri_enabled: { accepts: [true], remedy: 'Turn NRI off in containerd_extra_args.' },
   deploy_container_engine: { accepts: [true], remedy: 'Remove it: Keelson installs containerd on every node.' },
   apiserver_manifest: kubeadmPath('/etc/kubernetes/manifests/kube-apiserver.yaml'),

@@ -106,7 +106,7 @@ export function referencePage(): string {
     Object.entries(WITHOUT_EFFECT)
       .map(([reason, names]) => `- ${reason} ${names.map(code).join(', ')}.`)
       .join('\n'),
-    'A variable that Kubespray no longer reads has no effect either, and gets a warning unless a sample had that value.',
+    'A variable that Kubespray has dropped has no effect either, and gets a warning unless a sample had that value.',
     '## No choice',
     "These may keep Kubespray's default, or the value of any release's sample.",
     table(

@@ -1,0 +1,116 @@
+import { describe, expect, it } from 'vitest';
+import { BUILT, KUBESPRAY_HOSTS, site } from '../site.ts';
+
+describe('refuses, with file and line', () => {
+  it.each([
+    [{ kube_pods_subnet: '10.233.64.0' }, 'kube_pods_subnet is "10.233.64.0"'],
+    [{ kube_pods_subnet: 'fd00::/64' }, 'IPv4 range'],
+    [{ kube_pods_subnet: '10.232.0.0/14' }, 'overlaps kube_service_addresses'],
+    [{ ipv6_stack: true, kube_pods_subnet_ipv6: 'fd85:ee78:d8a6:8607::/112' }, 'overlaps kube_service_addresses_ipv6'],
+    [{ ipv6_stack: true, kube_pods_subnet_ipv6: 'fd00::/119' }, 'room for 2 nodes'],
+    [{ ipv6_stack: true, kube_pods_subnet_ipv6: 'fd00::/56' }, '65,536'],
+    [{ kube_service_addresses: '172.0.0.0/8' }, 'too large'],
+    [{ kube_service_addresses: '10.0.0.0/30' }, 'too small'],
+    [{ kubelet_max_pods: 255 }, '254 addresses'],
+    [{ ipv4_stack: false }, 'both false'],
+    [{ cluster_config: { networking: { podSubnet: '10.1.0.0/16,fd00::/112' } } }, 'do not pair up'],
+    [{ cluster_config: { networking: { podSubnet: 'wide' } } }, 'cluster_config.networking.podSubnet is "wide"'],
+    [{ skydns_server: '10.1.1.1' }, 'outside kube_service_addresses'],
+    [{ cluster_name: 'my_cluster' }, 'dns_domain is "my_cluster"'],
+    [{ ip: '192.0.2.256' }, '192.0.2.256'],
+    [{ kube_version: '1.20.7' }, 'does not support'],
+    [{ kube_version: 1.33 }, 'no patch release'],
+    [{ containerd_version: '1.3.6' }, 'containerd_version is 1.3.6'],
+    [{ kube_network_plugin: 'weave' }, 'kube_network_plugin is "weave"'],
+    [{ kube_network_plugin: 'calico', calico_version: 'v3.26.4' }, '3.27.0'],
+    [{ kube_network_plugin: 'calico', calico_ipip_mode: 'Always' }, 'exclude each other'],
+    [{ kube_network_plugin: 'calico', ipip: true }, 'calico_ipip_mode'],
+    [{ etcd_deployment_type: 'docker' }, 'container_manager containerd'],
+    [{ etcd_deployment_type: 'kubeadm', etcd_events_cluster_enabled: true }, 'needs etcd as a service'],
+    [{ download_localhost: true }, 'download_run_once'],
+    [{ cloud_provider: 'aws' }, 'cloud_provider is "aws"'],
+    [{ cloud_provider: 'external' }, 'external_cloud_provider: manual'],
+    [{ control_plane_endpoint: 'a:1', kube_apiserver_endpoint: 'b:1' }, 'different endpoints'],
+    [{ kube_oidc_auth: true, kube_oidc_url: 'https://a' }, 'kube_oidc_client_id'],
+    [{ kube_apiserver_enable_admission_plugins: ['EventRateLimit'] }, 'no configuration'],
+    [{ kubernetes_audit: true, audit_policy_custom_rules: 'level: All' }, 'audit rules'],
+    [{ kubelet_enforce_node_allocatable: 'pods,kube-reserved' }, 'kube_reserved: true'],
+    [{ containerd_extra_args: '[a' }, 'not TOML'],
+    [{ containerd_registries_mirrors: [{ prefix: 'a', mirrors: [{ host: 'b', skipverify: true }] }] }, 'skipverify'],
+    [{ kubeadm_extra_patches: { 'etcd.yaml': 'missing' } }, 'ENOENT'],
+    [{ node_labels: { a: 'b c' } }, 'node_labels["a"] is "b c"'],
+    [{ node_taints: ['a=b'] }, 'key=value:Effect'],
+    [{ bin_dir: '/opt/$(reboot)' }, 'bin_dir'],
+    [{ additional_sysctl: [{ name: 'a.b', value: '1\nc.d=2' }] }, 'one line'],
+    [{ dns_upstream_forward_extra_opts: { policy: 'a }' } }, 'dns_upstream_forward_extra_opts'],
+    [{ eviction_hard_control_plane: {} }, 'Set eviction_hard for the group'],
+    [{ kubelet_static_pod_path: '' }, 'has removed kubelet_static_pod_path'],
+    [{ kube_config_dir: '/srv/k8s' }, 'kube_config_dir is "/srv/k8s", which Keelson cannot honour'],
+    [{ kubelet_cgroup_driver: 'cgroupfs' }, 'systemd driver'],
+    [{ kube_token_auth: true }, 'kube_token_auth'],
+    [{ keelson_helth_timeout: 1 }, 'Did you mean keelson_health_timeout?'],
+    [{ kube_pod_subnet: '10.0.0.0/16' }, 'Did you mean kube_pods_subnet?'],
+    [{ kubernetes_aduit: true }, 'Did you mean kubernetes_audit?'],
+  ])('%j', async (vars, words) => {
+    const { errors } = await site({ ...BUILT, ...vars });
+    expect(errors).toEqual([expect.stringContaining(words)]);
+    expect(errors[0]).toMatch(/^group_vars\/all\/main.yml:\d+: /);
+  });
+
+  it.each([
+    ['[kube_node]\nw1\n[etcd]\nw1', 'kube_control_plane has no hosts'],
+    ['[kube_control_plane]\ncp1\n[kube_node]\nw1', 'etcd has no hosts'],
+    [`${KUBESPRAY_HOSTS}Big_Box`, '"Big_Box" cannot be the name of a node'],
+    [`${KUBESPRAY_HOSTS}w3 kube_override_hostname=w1`, 'same node name, w1'],
+    [`${KUBESPRAY_HOSTS}w3 ansible_host=192.0.2.21`, 'same SSH address'],
+    [`${KUBESPRAY_HOSTS}w3 ip=10.233.0.9`, 'holds 10.233.0.9'],
+    [`${KUBESPRAY_HOSTS}w3 ip6=fd00::1\nw4 ip6=FD00:0::1\n[all:vars]\nipv6_stack=true`, 'same address'],
+    [`${KUBESPRAY_HOSTS}[etcd]\nw1\n[all:vars]\netcd_deployment_type=kubeadm`, 'the group etcd also has w1'],
+  ])('hosts %#', async (hosts, words) => {
+    expect((await site(BUILT, { hosts })).errors).toEqual([
+      expect.stringMatching(new RegExp(`^hosts.ini:\\d+: .*${words}`)),
+    ]);
+  });
+});
+
+it.each([
+  { backup_bucket: 'mine', my_kube_version: 1, kube_version_2: 1, ansible_python_interpreter: '/usr/bin/python3' },
+  { kube_pod_subnet: '10.8.0.0/16', kube_pods_subnet: '{{ kube_pod_subnet }}' },
+  { cilium_mtu: 1400, calico_version: '3.1.0', metallb_config: '{{ nowhere }}', docker_daemon_graph: '/srv', ndots: 1 },
+  {
+    kube_config_dir: '/etc/kubernetes',
+    kube_manifest_dir: '/etc/kubernetes/manifests',
+    kube_owner: 'kube',
+    image_arch: 'arm64',
+  },
+  { podsecuritypolicy_enabled: false, dynamic_kubelet_configuration: false, kube_oidc_url: 'unused' },
+  { repo_refresh_time: 0, force_apt_update: true, local_release_dir: '/var/tmp/r' },
+])('says nothing of what has no effect: %j', async (vars) => {
+  expect(await site({ ...BUILT, ...vars })).toMatchObject({ errors: [], warnings: [], unbuilt: [] });
+});
+
+it.each([
+  [{ kube_version: 'v1.29.5' }, 'can adopt'],
+  [{ krew_enabled: true }, 'does not read it'],
+  [{ kubeconfig_localhost: true }, 'keelson kubeconfig'],
+  [{ kubernetes_version: '1.33.4' }, 'Did you mean kube_version?'],
+  [{ ignore_assert_errors: true, kubelet_max_pods: 255 }, '254 addresses'],
+])('only warns of %j', async (vars, words) => {
+  expect(await site({ ...BUILT, ...vars })).toMatchObject({ errors: [], warnings: [expect.stringContaining(words)] });
+});
+
+it("lists what Keelson lacks, Kubespray's defaults too, with the way around each", async () => {
+  const { errors, unbuilt } = await site(
+    { metallb_enabled: true },
+    { files: { 'host_vars/w2.yml': 'container_manager: crio' } },
+  );
+  expect(errors).toEqual([]);
+  expect(unbuilt).toEqual([
+    expect.stringMatching(/^kube_network_plugin is calico by Kubespray's default.* routed, cni, none/),
+    expect.stringMatching(/^host_vars\/w2.yml:1: container_manager is crio.* Set container_manager: containerd/),
+    expect.stringContaining('Set enable_nodelocaldns: false'),
+    expect.stringContaining('Set enable_dns_autoscaler: false'),
+    expect.stringContaining('Set resolvconf_mode: none'),
+    expect.stringMatching(/main.yml:1: metallb_enabled is true/),
+  ]);
+});
