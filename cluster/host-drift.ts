@@ -25,8 +25,8 @@ export interface HostDrift {
   kubeletConfig: Comparison;
   /** The endpoint that the kubelet should be moved to. */
   kubeletEndpoint?: string;
-  /** A new kubelet gives every static pod a new identity, and so restarts them all. */
-  newKubelet: boolean;
+  /** A new kubelet gives every static pod a new identity, and a new runtime may end the pods of the old one. */
+  replacesPods: boolean;
   pods: (Comparison & { pod: StaticPod; restart: boolean })[];
   certificate: Comparison;
   sysctls: SysctlDrift[];
@@ -75,12 +75,12 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     .concat(podNames.map((pod) => podFiles(scope, pod)))
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
     .filter(hasDrifted);
-  const newKubelet = components.some(({ programs }) => programs.includes('kubelet'));
+  const replacesPods = components.some(({ programs }) => programs.includes('kubelet') || programs.includes('containerd'));
   const pods = podNames.map((pod) => {
     const comparison = comparePod(scope, seen, pod);
     const filesChange = components.some(({ component }) => component.name === pod);
     const missing = Object.keys(seen.manifests[pod] ?? {}).length === 0;
-    return { pod, ...comparison, restart: newKubelet || filesChange || missing || comparison.changes.length > 0 };
+    return { pod, ...comparison, restart: replacesPods || filesChange || missing || comparison.changes.length > 0 };
   });
   const etcdRestarts = pods.some(({ pod, restart }) => pod === 'etcd' && restart);
   const endpoint = kubeletEndpoint(scope);
@@ -88,7 +88,7 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     components,
     kubeletConfig: node ? compareKubeletConfig(scope, seen) : NO_DIFFERENCE,
     kubeletEndpoint: node && seen.kubeletEndpoint !== endpoint ? endpoint : undefined,
-    newKubelet,
+    replacesPods,
     // An API server whose etcd has stopped takes requests and lets them hang, so it restarts whenever etcd does.
     pods: pods.map((one) => ({ ...one, restart: one.restart || (one.pod === 'kube-apiserver' && etcdRestarts) })),
     certificate: host.roles.controlPlane

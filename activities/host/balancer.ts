@@ -6,7 +6,7 @@ import { sh } from '../../cluster/shell.ts';
 import { here, until, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { owe, settle } from './files.ts';
-import { waitUntilClosed } from './ports.ts';
+import { stopStaticPods } from './stop-pods.ts';
 
 /** A reload, so that open connections stay. */
 export async function updateBackends(session: NodeSession, seen: Observation): Promise<void> {
@@ -20,11 +20,8 @@ export async function updateBackends(session: NodeSession, seen: Observation): P
 export async function stopBalancer(session: NodeSession, seen: Observation): Promise<void> {
   const { cluster, host } = session;
   if (!cluster.api.localBalancer || !runsBalancer(cluster, host)) return;
-  await here(session).change(
-    'stop the balancer',
-    sh`${[owe('balancer'), sh`rm -f ${Object.keys(seen.files.balancer ?? {})}`]}`,
-  );
-  await waitUntilClosed(session, 'the balancer', cluster.api.localBalancer.port);
+  await here(session).change('note a restart', owe('balancer'));
+  await stopStaticPods(session, Object.keys(seen.files.balancer ?? {}), [cluster.api.localBalancer.port]);
 }
 
 export async function waitForBalancer(session: NodeSession): Promise<void> {

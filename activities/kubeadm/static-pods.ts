@@ -10,7 +10,7 @@ import { manifestOf, podView, probeOf, REVISION, revisionOf } from '../../cluste
 import { allFromYaml, fromYaml, toYaml } from '../../cluster/yaml.ts';
 import { kubectl } from '../api/kubectl.ts';
 import { owe, putPrivate, settle } from '../host/files.ts';
-import { waitUntilClosed } from '../host/ports.ts';
+import { stopStaticPods } from '../host/stop-pods.ts';
 import { tail } from '../remote.ts';
 import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts';
 import { diverted, phase, writeKubeadmConfig } from './config.ts';
@@ -67,10 +67,11 @@ exit 1`;
   await here(session).change('note the restart', settle(pod));
 }
 
-/** Takes pods down and waits until the API server, if it is among them, has stopped taking requests. */
 export async function stopPods(session: NodeSession, pods: StaticPod[]): Promise<void> {
-  await here(session).change('stop the control plane', sh`${[owe(...pods), sh`rm -f ${pods.map(manifestPath)}`]}`);
-  if (pods.includes('kube-apiserver')) await waitUntilClosed(session, 'the API server', session.cluster.api.port);
+  if (pods.length === 0) return;
+  const ports = { etcd: 2380, 'kube-apiserver': session.cluster.api.port, 'kube-controller-manager': 10257, 'kube-scheduler': 10259 };
+  await here(session).change('note the restarts', owe(...pods));
+  await stopStaticPods(session, pods.map(manifestPath), pods.map((pod) => ports[pod]));
 }
 
 /**

@@ -9,14 +9,11 @@ import { here, together, type NodeSession } from '../session.ts';
 /** The pods to restart, each with its next manifest as `got`. */
 export type NextPods = Map<StaticPod, Applied>;
 
-/** Hands the API over to the other control planes. A cluster's only server stays up for as long as it can. */
+/** Hands the API over to the other control planes, while etcd can still serve the requests that are under way. */
 export async function stopServing(session: NodeSession, pods: NextPods): Promise<void> {
-  if (!pods.has('kube-apiserver') || (session.controlPlanes.length === 1 && !pods.has('etcd'))) return;
-  await stopPods(
-    session,
-    [...pods.keys()].filter((pod) => pod !== 'etcd'),
-  );
-  if (session.controlPlanes.length > 1) await fenceApiServer(session);
+  await stopPods(session, [...pods.keys()].filter((pod) => pod !== 'etcd'));
+  if (pods.has('kube-apiserver') && session.controlPlanes.length > 1) await fenceApiServer(session);
+  if (pods.has('etcd')) await stopPods(session, ['etcd']);
 }
 
 export async function placePods(session: NodeSession, pods: NextPods, ...names: StaticPod[]): Promise<void> {

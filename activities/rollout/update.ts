@@ -28,7 +28,7 @@ async function nextPods(session: NodeSession, seen: Observation, drift: HostDrif
   const records = due.map(({ pod, kept }) => {
     const applied = { asked: wantedPod(session, pod), got: withoutNulls(merge(rendered.get(pod) ?? {}, kept)), kept };
     const needless =
-      !drift.newKubelet &&
+      !drift.replacesPods &&
       !(pod === 'kube-apiserver' && next.has('etcd')) &&
       !drift.components.some(({ component }) => component.name === pod) &&
       same(applied.got, podView(pod, seen.manifests[pod] ?? {}));
@@ -48,24 +48,21 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await configureSystem(session, seen);
   await converge(session, tools(session), seen);
   if (!isNode(session.host)) return;
-  await configureRuntime(session, seen);
 
   const pods = await nextPods(session, seen, drift);
   for (const { pod } of drift.pods) await converge(session, podFiles(session, pod), seen);
   const reissue = drift.certificate.changes.length > 0;
   if (reissue) await reissueServingCertificate(session, seen, drift.certificate.kept);
 
-  // Static pods stop only while a kubelet runs. If none does, the one that is started next replaces them.
-  const kubeletRuns = seen.activeUnits.includes('kubelet');
-  const newBalancer = drift.newKubelet || drift.components.some(({ component }) => component.name === 'balancer');
-  if (kubeletRuns) await stopServing(session, pods);
-  if (kubeletRuns && newBalancer) await stopBalancer(session, seen);
-  // Otherwise the old kubelet would start the new etcd, and the new kubelet would start it again.
-  if (drift.newKubelet)
-    await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);
+  const newBalancer = drift.replacesPods || drift.components.some(({ component }) => component.name === 'balancer');
+  await stopServing(session, pods);
+  if (newBalancer) await stopBalancer(session, seen);
+  // Otherwise the old kubelet would start the new pods, and the new kubelet would start them again.
+  if (drift.replacesPods) await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);
+  await configureRuntime(session, seen);
   await placePods(session, pods, 'etcd');
   if (newBalancer) await placeBalancer(session);
-  await configureKubelet(session, seen, drift.newKubelet);
+  await configureKubelet(session, seen, drift.replacesPods);
   await startServing(session, pods);
   if (newBalancer) await waitForBalancer(session);
   if (reissue) await waitUntilServed(session);
