@@ -15,7 +15,7 @@ import {
   UndefinedUse,
   WholeFloat,
 } from './jinja/values.ts';
-import type { Data, Site } from './jinja/values.ts';
+import type { Data, Key, Site } from './jinja/values.ts';
 import { Trace } from './trace.ts';
 import type { Leaf } from './trace.ts';
 import type { Vault } from './vault.ts';
@@ -75,9 +75,8 @@ export class Evaluator {
       const data = this.read(scope, written, site);
       if (data === OMIT) return undefined;
       const value = this.finished(data, trace);
-      const outcome = { ...(scope.sharedOutcomes.get(written) ?? scope.outcomes.get(written)), value };
-      if (trace.perHost) scope.outcomes.set(written, { data, perHost: true, secrets: trace.secrets, ...outcome });
-      else scope.sharedOutcomes.set(written, { data, perHost: false, secrets: trace.secrets, ...outcome });
+      const { perHost, secrets } = trace;
+      (perHost ? scope.outcomes : scope.sharedOutcomes).set(written, { data, perHost, secrets, value });
       return value;
     } catch (error) {
       throw error instanceof TemplateError || error instanceof UndefinedUse
@@ -91,8 +90,8 @@ export class Evaluator {
     if (isPlain(written)) return this.trace.saw(written);
     if (written instanceof Secret) return this.trace.sawSecret(written.reveal());
     if (written instanceof Map) {
-      const get = (key: Parameters<typeof written.get>[0]): Data | undefined =>
-        written.has(key) ? this.read(scope, written.get(key) ?? null, site) : undefined;
+      const get = (key: Key): Data | undefined =>
+        written.has(key) ? this.read(scope, written.get(this.trace.saw(key)) ?? null, site) : undefined;
       return new LazyDict(() => written.keys(), get, true);
     }
     const outcome =

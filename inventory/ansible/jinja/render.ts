@@ -8,7 +8,7 @@ import { str } from './printing.ts';
 import type { Arguments, Expression, Statement, Target } from './syntax.ts';
 import { applyTest } from './tests.ts';
 import { asDict, asKey, defined, entries, items, LazyDict, mismatch, orUndefined } from './values.ts';
-import { TemplateError, truthy, Undefined } from './values.ts';
+import { table, TemplateError, truthy, Undefined } from './values.ts';
 import type { Data, Keywords } from './values.ts';
 
 const NO_KEYWORDS: Keywords = new Map();
@@ -17,30 +17,30 @@ const NO_ELSE = new Undefined('an inline if has no else');
 /** The names that `set` and `for` have bound, the innermost last. */
 type Locals = Map<string, Data>[];
 
+const LOOP_FIELDS = table<(all: Data[], index: number) => Data | undefined>({
+  index: (_all, index) => index + 1,
+  index0: (_all, index) => index,
+  revindex: (all, index) => all.length - index,
+  revindex0: (all, index) => all.length - index - 1,
+  first: (_all, index) => index === 0,
+  last: (all, index) => index === all.length - 1,
+  length: (all) => all.length,
+  previtem: (all, index) => all[index - 1],
+  nextitem: (all, index) => all[index + 1],
+  cycle: (_all, index) => (choices) => choices[index % choices.length] ?? null,
+});
+
 function loopVariable(all: Data[], index: number): LazyDict {
-  const fields = new Map<unknown, () => Data | undefined>([
-    ['index', () => index + 1],
-    ['index0', () => index],
-    ['revindex', () => all.length - index],
-    ['revindex0', () => all.length - index - 1],
-    ['first', () => index === 0],
-    ['last', () => index === all.length - 1],
-    ['length', () => all.length],
-    ['previtem', () => all[index - 1]],
-    ['nextitem', () => all[index + 1]],
-    ['cycle', () => (choices) => choices[index % choices.length] ?? null],
-  ]);
   return new LazyDict(
     () => [],
-    (key) => fields.get(key)?.(),
+    (key) => LOOP_FIELDS.get(String(key))?.(all, index),
   );
 }
 
-/** One piece keeps its type, as in `"{{ a_list }}"`. Several become text. */
+/** One piece keeps its type, as in `"{{ a_list }}"`. Several become text. None counts for nothing. */
 function concatenated(pieces: Data[]): Data {
-  if (pieces.length <= 1) return pieces[0] ?? null;
-  const texts = pieces.map((piece) => (piece === null ? '' : str(piece)));
-  return joined(texts, '');
+  const shown = pieces.filter((piece) => piece !== null);
+  return shown.length <= 1 ? (shown[0] ?? null) : joined(shown.map(str), '');
 }
 
 class Rendering {
@@ -83,6 +83,7 @@ class Rendering {
       });
     });
     all.forEach((item, index) => {
+      spend(2);
       this.scoped(() => {
         this.assign(target, item);
         this.assign('loop', loopVariable(all, index));

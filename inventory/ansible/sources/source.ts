@@ -63,6 +63,11 @@ async function readPath(path: string, reading: Reading, within: string[]): Promi
         if (IGNORED.test(name)) continue;
         // Ansible would take the passwords that Kubespray keeps here for host names, and print them.
         if (name.endsWith('.creds')) continue;
+        // Kubespray leaves kubectl and a kubeconfig here. Ansible runs the one, fails to read the other, and goes on.
+        if (name === 'artifacts') {
+          reading.findings.warn({ file: join(path, name) }, 'This is not read as an inventory.');
+          continue;
+        }
         await readPath(join(path, name), reading, [...within, real]);
       }
       return;
