@@ -119,7 +119,7 @@ export const KUBEADM = {
 };
 
 export const CERTIFICATES = {
-  auto_renew_certificates: setting(is.boolean, false, 'Renews certificates on a schedule.'),
+  auto_renew_certificates: setting(is.boolean, false, 'Renews certificates on a schedule.', { built: [false] }),
   auto_renew_certificates_systemd_calendar: setting(
     is.matching('a systemd calendar expression', /^[\w*][\w *,.:/~+-]*$/),
     'Mon *-*-* 03:00:00',
