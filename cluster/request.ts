@@ -16,3 +16,6 @@ export interface InventoryRequest {
   /** What relative paths in variables start from. By default, the worker's working directory. */
   directory?: string;
 }
+
+/** Where workers take operations from. */
+export const TASK_QUEUE = 'keelson';

@@ -1,6 +1,7 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { TASK_QUEUE } from '../cluster/request.ts';
 
-export const TASK_QUEUE = 'keelson';
+export { TASK_QUEUE };
 
 /** Workflows that answer and end. Nobody follows or steers them. */
 const ERRANDS = new Set(['planCluster', 'inspectCluster', 'exportKubeconfig', 'unlockCluster']);

@@ -3,6 +3,7 @@ import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
 import { NativeConnection, type Logger, type Worker } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
+import { noteEmbeddedServer } from '../../activities/schedules.ts';
 import { installRuntime } from '../logs.ts';
 import { inFlight, runningOperations } from '../operations.ts';
 import { startSlackListener } from '../slack/listener.ts';
@@ -53,6 +54,7 @@ export async function assemble(
   const logger = installRuntime();
   const dataConverter = form === 'embedded' ? embeddedConverter(home) : undefined;
   const hosts = createActivities();
+  noteEmbeddedServer();
   const connection = await connectWhenReady(server);
   const client = new Client({ connection, dataConverter });
   const slack = await startSlackListener(client, process.env, (line) => logger.info(line)).catch((error: unknown) => {

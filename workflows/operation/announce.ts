@@ -51,8 +51,9 @@ export function announce(input: OperationInput): () => Promise<void> {
 async function follow(input: OperationInput): Promise<void> {
   const hasNews = (): boolean => operation.ballot !== undefined || operation.waits.size > 0;
   await condition(() => hasNews() || operation.ending !== undefined);
+  const unseen = input?.scheduled === true && operation.ending?.state !== 'done';
   // A policy that cannot be read is for `approval` to report.
-  const policy = hasNews() ? await workerPolicy().catch(() => undefined) : undefined;
+  const policy = hasNews() || unseen ? await workerPolicy().catch(() => undefined) : undefined;
   if (!policy?.slack) return;
   speaking = true;
   reported = lastSequence();

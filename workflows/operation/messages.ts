@@ -8,6 +8,8 @@ export interface OperationInput extends InventoryRequest {
   autoApprove?: boolean;
   /** Who started it, for the record. */
   by?: string;
+  /** A schedule started it, so nobody is watching. Slack hears of its failure even if it never had a plan. */
+  scheduled?: boolean;
 }
 
 /** What such a workflow returns. It fails with type `Refused` or `Failed`, or ends cancelled, otherwise. */
