@@ -66,6 +66,9 @@ function joinChanges({ init, joins }: Membership, facts: Facts, release: Release
 export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: PlanOptions): Planned {
   const { cluster } = spec;
   const findings = new Findings();
+  if (cluster.etcd.deployment === 'host') {
+    findings.refuse('Keelson does not install `etcd_deployment_type: host` yet.', 'Set it to `kubeadm`.');
+  }
   const membership = restrictTo(goal, membershipOf(spec, facts, findings), findings);
   const { clusterId, init, members, joins } = membership;
   const newcomers = [...(init ? [init] : []), ...joins];
