@@ -75,7 +75,9 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     .concat(podNames.map((pod) => podFiles(scope, pod)))
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
     .filter(hasDrifted);
-  const replacesPods = components.some(({ programs }) => programs.includes('kubelet') || programs.includes('containerd'));
+  const replacesPods = components.some(
+    ({ programs }) => programs.includes('kubelet') || programs.includes('containerd'),
+  );
   const pods = podNames.map((pod) => {
     const comparison = comparePod(scope, seen, pod);
     const filesChange = components.some(({ component }) => component.name === pod);

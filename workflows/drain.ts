@@ -33,12 +33,21 @@ export async function uncordon(node: NodeScope): Promise<boolean> {
   return followThrough(node.host.name, 'uncordon', () => uncordonNode(node));
 }
 
+export interface DrainOptions {
+  /** Without it, the node is only cordoned. */
+  evict: boolean;
+  onFailure: 'ask' | 'fail';
+}
+
 /** A drain that fails gives the node back before anyone is asked, since nothing on it has changed. */
-export async function drain(node: NodeScope, onFailure: 'ask' | 'fail'): Promise<void> {
+export async function drain(node: NodeScope, { evict, onFailure }: DrainOptions): Promise<void> {
   const { name } = node.host;
   for (;;) {
     try {
-      return await step(name, 'drain', () => drainNode(node), { interruptible: true, park: false });
+      return await step(name, evict ? 'drain' : 'cordon', () => drainNode(node, evict), {
+        interruptible: true,
+        park: false,
+      });
     } catch (error) {
       await uncordon(node);
       if (error instanceof Cancelled || failureType(error) === 'Refused') throw error;
@@ -51,12 +60,8 @@ export async function drain(node: NodeScope, onFailure: 'ask' | 'fail'): Promise
 }
 
 /** Uncordons on success, failure and cancel alike. */
-export async function whileDrained(
-  node: NodeScope,
-  onFailure: 'ask' | 'fail',
-  action: () => Promise<void>,
-): Promise<void> {
-  await drain(node, onFailure);
+export async function whileDrained(node: NodeScope, options: DrainOptions, action: () => Promise<void>): Promise<void> {
+  await drain(node, options);
   let fit: boolean;
   try {
     await action();

@@ -67,11 +67,13 @@ async function takeTurn(node: NodeScope, turn: NodeWork, batch: string[], tolera
     if (turn.updateSystem && turn.interrupts) await spare();
     if (turn.updateSystem) await updateSystem(node);
     if (upgrading) await roleHooks(node, 'post', 'upgrade');
-    if (turn.drain) await pause(node, pauses.beforeUncordon, 'the uncordon', false);
+    if (upgrading) await pause(node, pauses.beforeUncordon, 'the uncordon', false);
   };
   if (upgrading) await roleHooks(node, 'early', 'upgrade');
   if (upgrading) await pause(node, pauses.beforeDrain, 'the drain', true);
-  await (turn.drain ? whileDrained(node, tolerated ? 'fail' : 'ask', inside) : inside());
+  await (upgrading
+    ? whileDrained(node, { evict: turn.drain, onFailure: tolerated ? 'fail' : 'ask' }, inside)
+    : inside());
 }
 
 /** Gives the failures that `tolerated` let it carry on past. */

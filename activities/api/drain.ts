@@ -51,11 +51,13 @@ async function drainUntil(session: NodeSession, api: Api, deadline: number, opti
   return false;
 }
 
-export async function drainNode(session: NodeSession): Promise<void> {
+/** Without `evict` it only cordons. */
+export async function drainNode(session: NodeSession, evict: boolean): Promise<void> {
   const { drain } = session.cluster.rollout;
   const { nodeName, name } = session.host;
   const api = new Api({ ...session, signal: new AbortController().signal }, name);
   await until(session, `node ${nodeName} to be cordoned`, () => cordon(api, nodeName));
+  if (!evict) return;
 
   // From when the activity was first asked for, so that a crash does not start the clock again.
   const deadline = Context.current().info.scheduledTimestampMs + patienceMs(drain);

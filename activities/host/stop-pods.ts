@@ -21,6 +21,8 @@ within "$patience" listeners || kill -TERM $(in_pods $(listeners)) 2>/dev/null |
 within 30 in_pods $pids || kill -KILL $(in_pods $pids) 2>/dev/null || true
 within 10 listeners || { listeners; exit 1; }`);
   if (code !== 0) {
-    throw new Unhealthy(`${session.host.name}: process ${stdout.trim()} still listens on one of the ports ${ports.join(', ')}.`);
+    throw new Unhealthy(
+      `${session.host.name}: process ${stdout.trim()} still listens on one of the ports ${ports.join(', ')}.`,
+    );
   }
 }

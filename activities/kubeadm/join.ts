@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { directEndpoint } from '../../cluster/endpoints.ts';
 import type { ReachedHost } from '../../cluster/facts.ts';
-import { KEELSON, KUBERNETES, manifestPath, SHARED_PKI, STATIC_PODS } from '../../cluster/layout.ts';
+import { staticPodsOf } from '../../cluster/images.ts';
+import { KEELSON, KUBERNETES, SHARED_PKI } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { joinConfiguration, kubeconfig } from '../../cluster/render/kubeadm.ts';
 import { kubeletConfig } from '../../cluster/render/kubelet-config.ts';
@@ -15,11 +16,11 @@ import { placeBalancer, updateBackends } from '../host/balancer.ts';
 import { put, putPrivate, recordState } from '../host/files.ts';
 import { forgetJob, runJob } from '../host/jobs.ts';
 import { observe } from '../host/observe.ts';
-import { waitUntilClosed } from '../host/ports.ts';
 import type { Remote } from '../remote.ts';
 import { here, type NodeSession } from '../session.ts';
 import { kubeadm, phase, writeKubeadmConfig } from './config.ts';
 import { enrol } from './enrol.ts';
+import { stopPods } from './static-pods.ts';
 
 const JOB = 'kubeadm-join';
 const [JOIN_CONFIG, DISCOVERY] = [`${KEELSON.state}/join.yaml`, `${KEELSON.state}/discovery.conf`];
@@ -42,15 +43,9 @@ export async function copyOfPki(donor: Remote, names: readonly string[] = SHARED
 }
 
 /** Takes back a join that was cut off or failed. etcd's data is set aside, never deleted. */
-async function undoJoin(session: NodeSession, seen: ReachedHost): Promise<void> {
+async function undoJoin(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
-  const pods = STATIC_PODS.map(manifestPath);
-  await here(session).change('stop a half-joined control plane', sh`rm -f ${pods}`);
-  // Only a running kubelet ends its pods.
-  if (host.roles.controlPlane && seen.activeUnits.includes('kubelet')) {
-    const ports = [cluster.api.port, 10257, 10259, ...(cluster.etcd.deployment === 'stacked' ? [2379, 2380] : [])];
-    for (const port of ports) await waitUntilClosed(session, 'a half-joined control plane', port);
-  }
+  await stopPods(session, staticPodsOf(session));
   const data = `${cluster.etcd.dataDir}/member`;
   const setAside = sh`if [[ -e ${data} ]]; then mv -T ${data} ${`${cluster.etcd.dataDir}.set-aside-`}"$(date +%s)"; fi`;
   await here(session).change(
@@ -80,7 +75,7 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
   const api = new Api({ ...session, controlPlanes: session.controlPlanes.filter(({ name }) => name !== host.name) });
   // The member goes before its etcd stops: a cluster of two that loses one can remove nobody.
   await forgetEarlierSelf(session, api);
-  if (again) await undoJoin(session, seen);
+  if (again) await undoJoin(session);
 
   const donor = await api.controlPlane();
   const ca = await donor.read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);

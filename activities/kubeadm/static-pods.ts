@@ -69,9 +69,18 @@ exit 1`;
 
 export async function stopPods(session: NodeSession, pods: StaticPod[]): Promise<void> {
   if (pods.length === 0) return;
-  const ports = { etcd: 2380, 'kube-apiserver': session.cluster.api.port, 'kube-controller-manager': 10257, 'kube-scheduler': 10259 };
+  const ports = {
+    etcd: 2380,
+    'kube-apiserver': session.cluster.api.port,
+    'kube-controller-manager': 10257,
+    'kube-scheduler': 10259,
+  };
   await here(session).change('note the restarts', owe(...pods));
-  await stopStaticPods(session, pods.map(manifestPath), pods.map((pod) => ports[pod]));
+  await stopStaticPods(
+    session,
+    pods.map(manifestPath),
+    pods.map((pod) => ports[pod]),
+  );
 }
 
 /**

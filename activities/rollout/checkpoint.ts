@@ -2,13 +2,13 @@
 import { balancerPod, kubelet, podFiles, runtime } from '../../cluster/components.ts';
 import { staticPodsOf, versionOfTag } from '../../cluster/images.ts';
 import { same } from '../../cluster/json.ts';
-import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { KEELSON, KUBERNETES, type StaticPod } from '../../cluster/layout.ts';
 import { isNode } from '../../cluster/scope.ts';
 import type { Applied } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { comparePod, liveImage, podView } from '../../cluster/static-pods.ts';
 import { waitUntilReady } from '../api/nodes.ts';
-import { waitForBalancer } from '../host/balancer.ts';
+import { stopBalancer, waitForBalancer } from '../host/balancer.ts';
 import { owe, putPrivate } from '../host/files.ts';
 import { forgetJob } from '../host/jobs.ts';
 import { restartKubelet } from '../host/kubelet.ts';
@@ -24,6 +24,7 @@ const { checkpoint: FOLDER } = KEELSON;
 
 interface Saved {
   kubernetes?: string;
+  containerd?: string;
   etcdImage?: string;
   pods: [StaticPod, Applied][];
 }
@@ -55,7 +56,12 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
     const [manifest, { asked = {}, got = {} } = {}] = [seen.manifests[pod], seen.settings[pod]];
     return [pod, { asked, got: manifest ? podView(pod, manifest) : got, kept: comparePod(session, seen, pod).kept }];
   });
-  const saved: Saved = { kubernetes: seen.programs.kubelet?.version, etcdImage: liveImage(seen, 'etcd'), pods };
+  const saved: Saved = {
+    kubernetes: seen.programs.kubelet?.version,
+    containerd: seen.programs.containerd?.version,
+    etcdImage: liveImage(seen, 'etcd'),
+    pods,
+  };
   const programs = PROGRAMS.map((name) => `${session.cluster.binDir}/${name}`);
   // Programs are replaced by renaming, so a link keeps the old one at no cost.
   await here(session).change(
@@ -75,7 +81,8 @@ export async function rollBack(session: NodeSession): Promise<void> {
   const host = here(session);
   const saved = JSON.parse(await host.read('read its checkpoint', sh`cat ${FOLDER}/saved.json`)) as Saved;
   const seen = await observe(session);
-  const newKubelet = seen.programs.kubelet?.version !== saved.kubernetes || seen.owed.includes('kubelet');
+  const replacesPods =
+    seen.programs.kubelet?.version !== saved.kubernetes || seen.programs.containerd?.version !== saved.containerd;
   // An etcd that has run well at a new version may have changed its data, and must not go back.
   const etcdStays =
     !seen.owed.includes('etcd') && versionOfTag(liveImage(seen, 'etcd')) !== versionOfTag(saved.etcdImage);
@@ -85,16 +92,11 @@ export async function rollBack(session: NodeSession): Promise<void> {
     const applied = pod === 'etcd' && etcdStays ? (seen.settings.etcd ?? before) : before;
     const follows = pod === 'kube-apiserver' && pods.has('etcd');
     const untouched = same(live, applied.got) && same(seen.settings[pod]?.asked, applied.asked);
-    if (newKubelet || follows || seen.owed.includes(pod) || !untouched) pods.set(pod, applied);
+    if (replacesPods || follows || seen.owed.includes(pod) || !untouched) pods.set(pod, applied);
   }
 
-  if (
-    seen.activeUnits.includes('kubelet') &&
-    seen.activeUnits.includes('containerd') &&
-    !seen.owed.includes('kubelet')
-  ) {
-    await stopServing(session, pods);
-  }
+  await stopServing(session, pods);
+  if (replacesPods || seen.owed.includes('balancer')) await stopBalancer(session, seen);
   await host.change(
     'put its old files back',
     sh`${owe('kubelet', ...pods.keys())}
@@ -104,7 +106,6 @@ while IFS= read -r -d '' path; do
   if [[ ! -e $copy ]]; then rm -f "$path"; continue; fi
   cp -p "$copy" "\${path%/*}/.keelson-restored"; mv -fT "\${path%/*}/.keelson-restored" "$path"
 done <${FOLDER}/paths
-rm -f ${[...pods.keys()].filter((pod) => pod !== 'etcd').map(manifestPath)}
 ${forgetJob(upgradeJob(session.release.kubernetes))}`,
   );
   await restartRuntime(session);

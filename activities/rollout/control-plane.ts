@@ -11,7 +11,10 @@ export type NextPods = Map<StaticPod, Applied>;
 
 /** Hands the API over to the other control planes, while etcd can still serve the requests that are under way. */
 export async function stopServing(session: NodeSession, pods: NextPods): Promise<void> {
-  await stopPods(session, [...pods.keys()].filter((pod) => pod !== 'etcd'));
+  await stopPods(
+    session,
+    [...pods.keys()].filter((pod) => pod !== 'etcd'),
+  );
   if (pods.has('kube-apiserver') && session.controlPlanes.length > 1) await fenceApiServer(session);
   if (pods.has('etcd')) await stopPods(session, ['etcd']);
 }

@@ -58,7 +58,8 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await stopServing(session, pods);
   if (newBalancer) await stopBalancer(session, seen);
   // Otherwise the old kubelet would start the new pods, and the new kubelet would start them again.
-  if (drift.replacesPods) await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);
+  if (drift.replacesPods)
+    await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);
   await configureRuntime(session, seen);
   await placePods(session, pods, 'etcd');
   if (newBalancer) await placeBalancer(session);

@@ -234,6 +234,7 @@ export function containerdFiles(
         ExecStart: command([`${cluster.binDir}/containerd`]),
         Restart: 'always',
         RestartSec: 2,
+        Slice: host.settings.kubelet.slice,
         Delegate: 'yes',
         // The shims share this unit's cgroup, and containers live as long as they do.
         KillMode: 'process',

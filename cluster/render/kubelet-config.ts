@@ -32,6 +32,7 @@ export function kubeletConfig(cluster: ClusterSpec, host: HostSpec, machine: Mac
   const usesStub = machine.resolvedStub && (config.resolvConf ?? '/etc/resolv.conf') === '/etc/resolv.conf';
   return merge(
     needsCgroupV1Waiver(machine, kubernetes) ? { failCgroupV1: false } : {},
+    host.settings.kubelet.bindsNodeAddress ? { address: host.addresses[0] ?? host.accessAddress } : {},
     config,
     usesStub ? { resolvConf: '/run/systemd/resolve/resolv.conf' } : {},
   );

@@ -11,7 +11,7 @@ export const QUICK_FAILOVER_ENVIRONMENT: Record<string, string> = {
 };
 
 export function kubeletUnitFiles(cluster: ClusterSpec, host: HostSpec): HostFile[] {
-  const { args, allowedAddresses } = host.settings.kubelet;
+  const { args, allowedAddresses, slice } = host.settings.kubelet;
   return [
     unitFile('kubelet.service', {
       Unit: {
@@ -39,6 +39,7 @@ export function kubeletUnitFiles(cluster: ClusterSpec, host: HostSpec): HostFile
         ]),
         Restart: 'always',
         RestartSec: 2,
+        Slice: slice,
         // The filter works both ways, and the local balancer and kubeadm's health check are on loopback.
         ...(allowedAddresses && {
           IPAddressDeny: 'any',

@@ -51,13 +51,15 @@ export function sysctlWanted(
   host: HostSpec,
 ): { exact: Record<string, string>; floors: Record<string, number> } {
   const { system, kubelet } = host.settings;
-  const { podSubnets, nodePortRange = '30000-32767' } = cluster.network;
+  const { podSubnets, serviceSubnets, nodePortRange = '30000-32767' } = cluster.network;
+  // A network of the user's own may need no pod range from kubeadm.
+  const ranges = [...podSubnets, ...serviceSubnets];
   const exact: Record<string, string> = {
-    ...(podSubnets.some((range) => !range.includes(':')) && {
+    ...(ranges.some((range) => !range.includes(':')) && {
       'net.ipv4.ip_forward': '1',
       'net.bridge.bridge-nf-call-iptables': '1',
     }),
-    ...(podSubnets.some((range) => range.includes(':')) && {
+    ...(ranges.some((range) => range.includes(':')) && {
       'net.ipv6.conf.all.forwarding': '1',
       'net.bridge.bridge-nf-call-ip6tables': '1',
     }),
