@@ -97,7 +97,7 @@ async function attach(
   const steer: Operation['steer'] = (verb, message) => operation.steer(verb, message).catch(() => '');
   // The first lifts a pause and nothing more.
   if (state === 'paused' || pausing) await steer('resume');
-  if (waits.length > 0) await steer('resume');
+  for (const { id } of waits.filter((wait) => !wait.confirmation)) await steer('resume', { wait: id });
   if (order.yes && state === 'awaiting-approval' && approval?.approvers === undefined) {
     await steer('approve', { planHash: plan?.hash });
   }

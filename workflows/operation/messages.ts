@@ -51,6 +51,8 @@ export interface Wait {
   /** The cause, and what to do. */
   reason: string;
   canSkip: boolean;
+  /** Nothing is wrong: the inventory asks for a person's word here, which running the command again is not. */
+  confirmation?: boolean;
 }
 
 export interface OperationStatus {

@@ -52,8 +52,8 @@ export async function safePoint(): Promise<void> {
 
 export async function waitForPerson(question: Omit<Wait, 'id'>): Promise<'resume' | 'skip'> {
   if (operation.stopping) cutShort();
-  const { host, step, reason, canSkip } = question;
-  const wait: OpenWait = { id: ++waitsOpened, host, step, reason, canSkip };
+  const { host, step, reason } = question;
+  const wait: OpenWait = { id: ++waitsOpened, ...question };
   operation.waits.add(wait);
   record(host, step, 'waiting', reason);
   await until(() => wait.answer !== undefined);
