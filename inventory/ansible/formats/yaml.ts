@@ -9,6 +9,7 @@ import type { Vault } from '../vault.ts';
 import { checkEncoding, isTemplate, MAX_NESTING, Secret, Template } from '../written.ts';
 import type { Written, WrittenMap } from '../written.ts';
 import { UNSAFE_KEY, VAULT_KEY } from './json.ts';
+import { indentContinuations } from './yaml-indentation.ts';
 import { jsonScalar, plainScalar } from './yaml-scalar.ts';
 
 /** How many values aliases may add to a file. Long text counts as several. */
@@ -52,10 +53,19 @@ function explained({ code, message }: YAMLError): [string, string] {
   return [`This is not valid YAML (${cause}).`, 'Check its indentation and quotes.'];
 }
 
+/** Gives the first error only, since later ones mostly follow from it. */
+function syntaxOf(text: string): { contents: ParsedNode | null; error?: YAMLError; lines: LineCounter } {
+  const lines = new LineCounter();
+  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false };
+  const { contents, errors } = parseDocument(text, { ...options, lineCounter: lines });
+  // PyYAML takes a comment straight after a quote or a bracket.
+  return { contents, lines, error: errors.find(({ message }) => !message.startsWith('Comments must be separated')) };
+}
+
 class Reader implements YamlDocument {
   readonly root: Written;
   readonly duplicates: YamlDocument['duplicates'] = [];
-  private readonly lines = new LineCounter();
+  private readonly lines: LineCounter;
   private readonly offsets = new Map<WrittenMap, Map<Key, number>>();
   private readonly anchors = new Map<string, { value: Written; size: number }>();
   private readonly json: boolean;
@@ -67,10 +77,14 @@ class Reader implements YamlDocument {
     private readonly source: YamlSource,
   ) {
     this.json = isJson(text);
-    const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false };
-    const { contents, errors } = parseDocument(text, { ...options, lineCounter: this.lines });
-    // Later errors mostly follow from the first.
-    if (errors[0] !== undefined) throw refusal(this.at(errors[0].pos[0]), ...explained(errors[0]));
+    let parsed = syntaxOf(text);
+    if (parsed.error !== undefined) {
+      const indented = syntaxOf(indentContinuations(text));
+      if (indented.error === undefined) parsed = indented;
+    }
+    const { contents, error, lines } = parsed;
+    this.lines = lines;
+    if (error !== undefined) throw refusal(this.at(error.pos[0]), ...explained(error));
     this.root = this.node(contents, source.literal ?? false, 0);
   }
 

@@ -47,6 +47,7 @@ class IniReader {
   constructor(
     private readonly draft: Draft,
     private readonly secret: boolean,
+    private readonly findings: Findings,
   ) {}
 
   line(line: string, origin: Origin): void {
@@ -65,9 +66,9 @@ class IniReader {
     else if (this.kind === 'children') this.child(line, origin);
   }
 
-  finish(findings: Findings): void {
+  finish(): void {
     for (const [name, { origin }] of this.pending) {
-      findings.record(
+      this.findings.record(
         refusal(origin, `The group ${name} is not defined.`, `Add a [${name}] section, even an empty one.`),
       );
     }
@@ -112,7 +113,15 @@ class IniReader {
     const at = line.indexOf('=');
     if (at < 0) throw refusal(origin, `Expected key=value in [${this.group}:vars].`);
     const setting = this.setting(line.slice(at + 1).trim(), origin, `group ${this.group}`);
-    this.draft.setGroupVariable(this.group, line.slice(0, at).trim(), setting);
+    const name = line.slice(0, at).trim();
+    if (setting.written === line.slice(at + 1).trim() && /\S\s+#/.test(setting.written)) {
+      this.findings.warn(
+        origin,
+        `The # and what follows it are part of the value of ${name}.`,
+        'Give a comment its own line.',
+      );
+    }
+    this.draft.setGroupVariable(this.group, name, setting);
   }
 
   private hosts(line: string, origin: Origin): void {
@@ -142,10 +151,10 @@ export function readIni(
   draft: Draft,
   findings: Findings,
 ): void {
-  const reader = new IniReader(draft, secret);
+  const reader = new IniReader(draft, secret, findings);
   text.split(/\r\n?|\n/).forEach((whole, index) => {
     const line = whole.trim();
     if (line !== '' && !/^[#;]/.test(line)) findings.attempt(() => reader.line(line, { file, line: index + 1 }));
   });
-  reader.finish(findings);
+  reader.finish();
 }

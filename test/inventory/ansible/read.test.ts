@@ -27,6 +27,28 @@ test.each([
   await expect(inventoryOf(files)).rejects.toThrow(message);
 });
 
+test.each([
+  ['v: [\n1,\n"]"]', [1, ']']],
+  ['v:\n  a: {\n  k: 1\n}\n  b: "one\ntwo"', { a: { k: 1 }, b: 'one two' }],
+  ["v: 'it''s\nfine'", "it's fine"],
+  ['v: "x"# comment', 'x'],
+])('takes what PyYAML takes beyond the standard: %j', async (text, value) => {
+  expect((await inventoryOf({ hosts: 'h', 'host_vars/h': text })).value('h', 'v').value).toEqual(value);
+});
+
+test('warns of what Ansible reads otherwise than it looks', async () => {
+  const files = {
+    hosts: 'h\n[all:vars]\na=x # note\nb=1 # note',
+    'host_vars/h.yml': 'c: 1\nc: 2',
+    'host_vars/h.yaml': '',
+  };
+  expect((await inventoryOf(files)).warnings.map(({ message }) => message)).toEqual([
+    expect.stringContaining('part of the value of a'),
+    expect.stringContaining('does not read this'),
+    expect.stringContaining('c is set twice'),
+  ]);
+});
+
 test('reports every faulty file at once, and quotes no value', async () => {
   const error = await inventoryOf({ hosts: 'h\ni pass=hunter two\nj a="b', 'group_vars/all': 'pass=hunter' }).catch(
     (thrown) => thrown,
