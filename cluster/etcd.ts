@@ -1,6 +1,6 @@
-import { hostOf, hostPort } from './endpoints.ts';
+import { hostOf } from './endpoints.ts';
+import { etcdAuthority, kubeadmPair, loopbackUrl, mainStore, servicePair } from './etcd-layout.ts';
 import type { EtcdMember } from './facts.ts';
-import { KUBERNETES } from './layout.ts';
 import type { Peer } from './scope.ts';
 import type { ClusterSpec } from './spec.ts';
 
@@ -12,14 +12,10 @@ export interface EtcdAccess {
   key: string;
 }
 
-export function etcdAccess(_cluster: ClusterSpec, host: Peer): EtcdAccess {
-  const folder = `${KUBERNETES.pki}/etcd`;
-  return {
-    endpoint: `https://${hostPort(host.addresses[0]?.includes(':') ? '::1' : '127.0.0.1', 2379)}`,
-    ca: `${folder}/ca.crt`,
-    certificate: `${folder}/healthcheck-client.crt`,
-    key: `${folder}/healthcheck-client.key`,
-  };
+export function etcdAccess(cluster: ClusterSpec, host: Peer, store = mainStore(cluster)): EtcdAccess {
+  const stacked = cluster.etcd.deployment === 'stacked';
+  const pair = stacked ? kubeadmPair('etcd/healthcheck-client') : servicePair(`admin-${host.name}`);
+  return { endpoint: loopbackUrl(host, store), ca: etcdAuthority(cluster).certificate, ...pair };
 }
 
 /** By address first, since a member has no name until it has started. */

@@ -1,4 +1,5 @@
 /** etcd's membership, through whichever member answers. */
+import type { EtcdStore } from '../../cluster/etcd-layout.ts';
 import { etcdAccess, memberOf, quorumRiskOfRemoving, quorumRiskOfStopping } from '../../cluster/etcd.ts';
 import type { EtcdMember } from '../../cluster/facts.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
@@ -8,8 +9,8 @@ import type { ClusterSpec } from '../../cluster/spec.ts';
 import { firstThat, kubectl } from '../api/kubectl.ts';
 import { notYet, remote, until, type Session } from '../session.ts';
 
-export function etcdctl(cluster: ClusterSpec, host: Peer, args: string[]): Script {
-  const { endpoint, ca, certificate, key } = etcdAccess(cluster, host);
+export function etcdctl(cluster: ClusterSpec, host: Peer, args: string[], store?: EtcdStore): Script {
+  const { endpoint, ca, certificate, key } = etcdAccess(cluster, host, store);
   return sh`${`${cluster.binDir}/etcdctl`} --endpoints ${endpoint} --cacert ${ca} --cert ${certificate} --key ${key} ${args}`;
 }
 
@@ -43,10 +44,10 @@ export function parseMembers(output: string): EtcdMember[] {
   );
 }
 
-export function readMembers(session: Session, hosts = session.etcdHosts): Promise<EtcdMember[]> {
+export function readMembers(session: Session, hosts = session.etcdHosts, store?: EtcdStore): Promise<EtcdMember[]> {
   const ask = async (peer: Peer): Promise<EtcdMember[]> => {
     const run = (...args: string[]): Script =>
-      etcdctl(session.cluster, peer, ['--write-out=json', '--dial-timeout=2s', '--command-timeout=3s', ...args]);
+      etcdctl(session.cluster, peer, ['--write-out=json', '--dial-timeout=2s', '--command-timeout=3s', ...args], store);
     // The last two fail when any member does, and still report on the others.
     const script = sh`${run('member', 'list')}
 printf '\0'; ${run('endpoint', 'health', '--cluster')} || true
