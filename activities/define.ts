@@ -37,7 +37,8 @@ export async function asActivity<T>(
   const secrets = new Secrets(origin);
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   try {
-    return await body({ shells, signal: context.cancellationSignal }, secrets);
+    const activity = { id: context.info.activityId, attempt: context.info.attempt };
+    return await body({ shells, signal: context.cancellationSignal, activity }, secrets);
   } catch (error) {
     if (context.cancellationSignal.aborted) await context.cancelled;
     throw classified(error, secrets);

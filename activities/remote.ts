@@ -20,17 +20,31 @@ export function leaseToken({ epoch, runId }: Lease): string {
   return `${epoch} ${runId}`;
 }
 
+/** What one attempt at an activity works with. */
+export interface Attempt {
+  shells: Shells;
+  /** Fires when the activity is cancelled, or has been given to another worker. */
+  signal: AbortSignal;
+  /** Which activity of the workflow this is, and which try at it, from 1. */
+  activity?: { id: string; attempt: number };
+}
+
+/** A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. */
+function latestAttemptOnly({ id, attempt }: NonNullable<Attempt['activity']>, { runId }: Lease): Script {
+  const path = `/run/keelson-attempt-${runId}-${id}`;
+  return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path}; [[ $latest -le ${attempt} ]] || exit ${LEASE_LOST}
+${attempt > 1 ? sh`[[ $latest == ${attempt} ]] || echo ${attempt} >${path}` : sh``}`;
+}
+
 /** A root shell on one host. `what` completes the sentence "could not …" in an error. */
 export class Remote {
   readonly peer: Peer;
-  readonly #shells: Shells;
-  readonly #signal: AbortSignal;
+  readonly #attempt: Attempt;
   readonly #lease?: Lease;
 
-  constructor(peer: Peer, shells: Shells, signal: AbortSignal, lease?: Lease) {
+  constructor(peer: Peer, attempt: Attempt, lease?: Lease) {
     this.peer = peer;
-    this.#shells = shells;
-    this.#signal = signal;
+    this.#attempt = attempt;
     this.#lease = lease;
   }
 
@@ -40,11 +54,12 @@ export class Remote {
 
   /** For a script that only reads, and whose failure is an answer. */
   async ask(script: Script, options: ExecOptions = {}): Promise<ExecResult> {
-    this.#signal.throwIfAborted();
+    const { shells, signal } = this.#attempt;
+    signal.throwIfAborted();
     try {
-      return await this.#shells.exec(this.peer.login, script, { signal: this.#signal, ...options });
+      return await shells.exec(this.peer.login, script, { signal, ...options });
     } catch (error) {
-      if (error instanceof Error && !this.#signal.aborted) {
+      if (error instanceof Error && !signal.aborted) {
         throw new (error instanceof NeedsPerson ? NeedsPerson : Error)(`${this.name}: ${error.message}`);
       }
       throw error;
@@ -59,7 +74,11 @@ export class Remote {
   async attempt(script: Script, options?: ExecOptions): Promise<ExecResult> {
     if (this.#lease === undefined) throw new Refused(`${this.name} cannot be changed without a lease.`);
     const guard = sh`{ read -r lease_token <${KEELSON.lease} && [[ $lease_token == ${leaseToken(this.#lease)} ]]; } || exit ${LEASE_LOST}`;
-    const result = await this.ask(sh`${[guard, script]}`, options);
+    const { activity } = this.#attempt;
+    const result = await this.ask(
+      sh`${[guard, activity ? latestAttemptOnly(activity, this.#lease) : sh``, script]}`,
+      options,
+    );
     if (result.code !== LEASE_LOST) return result;
     throw new NeedsPerson(
       `${this.name}: this operation no longer holds the host's lease. It was unlocked, taken over or wiped. Cancel, and plan again.`,

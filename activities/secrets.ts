@@ -37,9 +37,17 @@ export class Secrets {
 
   hide(text: string): string {
     const secrets = [...new Set(this.#opened.values())].filter((secret) => secret.length >= SHORTEST_HIDDEN);
-    const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...secret.split('\n')]);
+    const forms = secrets.flatMap((secret) => [
+      secret,
+      JSON.stringify(secret).slice(1, -1),
+      encodeURIComponent(secret),
+      Buffer.from(secret).toString('base64'),
+      ...secret.split('\n'),
+    ]);
+    // The longest first, or one secret inside another would leave the rest of that one showing.
     const known = forms
       .filter((form) => form.length >= SHORTEST_HIDDEN)
+      .sort((a, b) => b.length - a.length)
       .reduce((rest, form) => rest.replaceAll(form, '(hidden)'), text);
     return ALWAYS_HIDDEN.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), known);
   }

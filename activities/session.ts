@@ -1,25 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NeedsPerson, Refused } from '../cluster/problem.ts';
 import type { Lease, NodeScope, Peer, Scope } from '../cluster/scope.ts';
-import { Remote } from './remote.ts';
-import type { Shells } from './ssh/shell.ts';
+import { Remote, type Attempt } from './remote.ts';
 
 /** What was changed did not become healthy. A rollout answers this by putting the host back as it was. */
 export class Unhealthy extends NeedsPerson {}
 
-/** What one attempt at an activity works with. */
-export interface Attempt {
-  shells: Shells;
-  /** Fires when the activity is cancelled, or has been given to another worker. */
-  signal: AbortSignal;
-}
+export type { Attempt };
 
 /** A scope with its secrets unsealed, and the means to reach its hosts. */
 export type Session<S extends Scope = Scope> = S & Attempt;
 export type NodeSession = Session<NodeScope>;
 
 export function remote(session: Attempt & { lease?: Lease }, peer: Peer): Remote {
-  return new Remote(peer, session.shells, session.signal, session.lease);
+  return new Remote(peer, session, session.lease);
 }
 
 /** The host that the activity is about. */

@@ -1,4 +1,5 @@
 import { same, type JsonObject } from './json.ts';
+import { at } from './settings.ts';
 import type { ClusterSpec, HostSpec } from './spec.ts';
 
 /** What cannot change on a host once it has joined. The keys are stored on hosts, and appear in refusals. */
@@ -21,9 +22,13 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
     'whether it is a control plane': host.roles.controlPlane,
     'whether it runs etcd': host.roles.etcd,
     "containerd's root folder": host.settings.containerd.rootDir,
+    "containerd's state folder": host.settings.containerd.stateDir,
     "containerd's snapshotter": host.settings.containerd.snapshotter,
     ...(host.roles.etcd && { "etcd's data folder": etcd.dataDir, 'the events cluster': etcd.eventsCluster }),
     ...(host.roles.controlPlane && {
+      "the names in etcd's certificates": ['serverCertSANs', 'peerCertSANs'].map(
+        (key) => at(cluster.kubeadm.clusterConfig, 'etcd', 'local', key) ?? [],
+      ),
       'the advertised address': host.settings.controlPlane?.advertiseAddress ?? host.addresses[0] ?? '',
       'encryption at rest': encryption ? `${encryption.provider} of ${encryption.resources.join(', ')}` : 'off',
       "the size of a node's pod range": ['', '-ipv4', '-ipv6'].flatMap(

@@ -20,6 +20,9 @@ import {
 import { prove, roll } from './roll.ts';
 import { Run } from './run.ts';
 
+/** A pause before the lease can last for days. */
+const FRESH_MS = 5 * 60_000;
+
 /** Each host that gets new programs, with the releases that it goes through. */
 function releasesByHost(run: Run): Map<string, Release[]> {
   const releases = new Map(newcomersOf(run).map((name) => [name, [run.work.release]]));
@@ -78,14 +81,15 @@ export function converge(input: OperationInput, goal: SurveyOptions['goal']): Pr
     const { survey, options, approvedBy } = await approvedPlan(input, goal);
     const { spec, plan, work } = survey;
     if (plan.changes.length > 0) {
+      const planned = Date.now();
       const run = new Run(spec, work, work.clusterId ?? uuid4());
       const releases = releasesByHost(run);
       const everyone = [...new Set([...releases.keys(), ...work.attending])];
       await whileLeased(run, { hosts: [...everyone, ...work.refresh], planHash: plan.hash, approvedBy }, async () => {
-        if (run.lease?.epoch !== survey.epoch + 1) {
+        if (run.lease?.epoch !== survey.epoch + 1 || Date.now() - planned > FRESH_MS) {
           const now = await step(undefined, 'read the hosts again', () => activities.surveyAgain(spec, options));
-          if (now.plan.hash !== plan.hash)
-            refuse('Another operation changed the cluster after this one was planned. Run it again.');
+          if (now.plan.hash !== plan.hash || now.verdict !== 'ready')
+            refuse('The cluster has changed since this was planned. Run it again.');
         }
         await runbook(run, releases, everyone);
       });

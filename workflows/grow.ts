@@ -12,10 +12,12 @@ export function newcomersOf({ work }: Run): string[] {
   return [...(work.init === undefined ? [] : [work.init]), ...work.joins];
 }
 
-export async function configure(run: Run, release: Release): Promise<void> {
+/** `without` names hosts that have yet to join, at which no endpoint may point. */
+export async function configure(run: Run, release: Release, without: string[] = []): Promise<void> {
   const nodes = run.members(run.work.nodes).map((name) => run.host(name));
+  const controlPlanes = run.scope.controlPlanes.filter(({ name }) => !without.includes(name));
   await step(undefined, "configure the cluster's own objects", () =>
-    configureCluster({ ...run.scope, release, nodes }),
+    configureCluster({ ...run.scope, controlPlanes, release, nodes }),
   );
 }
 
@@ -54,7 +56,7 @@ export async function grow(run: Run): Promise<void> {
       await hooks(first, 'post_apiserver_proxy', 'post_init');
     }
     // kubeadm reads the cluster's configuration as it joins, so that must name a control plane that is alive.
-    await configure(run, release);
+    await configure(run, release, joins);
     const oneAtATime = async (): Promise<void> => {
       for (const name of controlPlanes) await run.on(name, (node) => join(run, node));
     };

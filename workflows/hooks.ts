@@ -1,15 +1,13 @@
 import type { NodeScope } from '../cluster/scope.ts';
 import { activities } from './activities.ts';
-import { followThrough, Skipped } from './operation/index.ts';
+import { followThrough, unlessSkipped } from './operation/index.ts';
 
 /** Runs the user's hooks for these events on one host, in order. Skipping one skips that hook alone. */
 export async function hooks(node: NodeScope, ...events: string[]): Promise<void> {
   for (const hook of events.flatMap((event) => node.cluster.hooks.filter((one) => one.event === event))) {
     const label = `run ${hook.event} hook ${hook.path.split('/').at(-1)}`;
-    await followThrough(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }).catch(
-      (error: unknown) => {
-        if (!(error instanceof Skipped)) throw error;
-      },
+    await unlessSkipped(
+      followThrough(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }),
     );
   }
 }

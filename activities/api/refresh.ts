@@ -1,5 +1,5 @@
 /** The touches to a member that restart nothing. */
-import { routes } from '../../cluster/components.ts';
+import { balancerPod, driftOf, routes } from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { metadataChanges, metadataPatch } from '../../cluster/node-metadata.ts';
 import { ROUTES_UNIT } from '../../cluster/render/routed.ts';
@@ -48,7 +48,8 @@ export async function refreshHost(session: NodeSession): Promise<void> {
   if (!isNode(session.host)) return;
   const api = new Api(session);
   const seen = await observe(session);
-  await updateBackends(session, seen);
+  // A configuration for another balancer than the one that runs has to wait for the rollout that replaces it.
+  if (driftOf(balancerPod(session), session.release, seen).files.length === 0) await updateBackends(session, seen);
   await updateRoutes(session, api, seen);
   if (!session.host.selected) return;
   await updateMetadata(session, api);

@@ -7,7 +7,7 @@ import type { Peer } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec } from '../../cluster/spec.ts';
 import { firstThat, kubectl } from '../api/kubectl.ts';
-import { notYet, remote, until, type Session } from '../session.ts';
+import { notYet, remote, Unhealthy, until, type Session } from '../session.ts';
 
 export function etcdctl(cluster: ClusterSpec, host: Peer, args: string[], store?: EtcdStore): Script {
   const { endpoint, ca, certificate, key } = etcdAccess(cluster, host, store);
@@ -82,6 +82,9 @@ export async function checkQuorum(session: Session, stopping: string[]): Promise
     if (risk) notYet(risk);
     if (controlPlanes.length > 1 && serving.length > 0 && serving.every(leaving))
       notYet('No other API server is ready.');
+  }).catch((error: unknown) => {
+    // It is not this host that is unhealthy, so there is nothing to put back.
+    throw error instanceof Unhealthy ? new NeedsPerson(error.message) : error;
   });
 }
 

@@ -8,6 +8,7 @@ import { sh, type Script } from '../../cluster/shell.ts';
 import type { Program, Release } from '../../cluster/spec.ts';
 import { tail } from '../remote.ts';
 import { here, together, type NodeSession } from '../session.ts';
+import { putPrivate } from './files.ts';
 import { observe } from './observe.ts';
 
 const WRONG_DIGEST = 65;
@@ -23,7 +24,11 @@ printf 'url = %s\n' ${JSON.stringify(url)} |
   curl --config - --globoff --fail --silent --show-error --location ${insecure} --connect-timeout 15 --speed-limit 1000 --speed-time 60 --output ${output}`;
 }
 
+/** Kept beside the download, so that what was staged can be installed while the mirror is away. */
 async function publishedDigest(session: NodeSession, file: Artifact, url: string): Promise<string> {
+  const note = `${KEELSON.downloads}/${file.fileName}.digest`;
+  const noted = await here(session).read('look in its cache', sh`cat ${note} 2>/dev/null || true`);
+  if (noted !== '') return noted;
   const { code, stdout, stderr } = await here(session).ask(curl(session, url, '-'));
   const digest = code === 0 ? digestFromChecksumFile(stdout, file.publishedName) : undefined;
   if (digest === undefined) throw new DownloadFailed(`${url} gives no checksum. ${tail(stderr, 1)}`);
@@ -45,7 +50,8 @@ discard() { rm -f ${partial}; }; trap discard EXIT
 ${curl(session, url, partial)}
 found=$(digest ${partial})
 [[ $found == ${expected} ]] || { echo "$found"; exit ${WRONG_DIGEST}; }
-mv -f ${partial} ${path}`);
+mv -f ${partial} ${path}
+${file.digest === undefined ? putPrivate(`${path}.digest`, digest) : sh``}`);
   if (code === 0) return path;
   throw new DownloadFailed(
     code === WRONG_DIGEST

@@ -3,6 +3,7 @@ import { staticPodsOf } from '../../cluster/images.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
+import { makePatchFolder } from '../kubeadm/config.ts';
 import { here, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { settle } from './files.ts';
@@ -22,12 +23,11 @@ export async function prepareHost(session: NodeSession): Promise<void> {
   await converge(session, kubelet(session), seen);
   const pods = staticPodsOf(session);
   for (const pod of pods) await converge(session, podFiles(session, pod), seen);
-  const { mode, owner = 'root', group = 'root' } = cluster.kubeadm.patchDirAccess;
   const link = cluster.certDir === KUBERNETES.pki ? sh`` : sh`ln -sfnT ${cluster.certDir} ${KUBERNETES.pki}`;
   await here(session).change(
     'enable the kubelet',
     sh`mkdir -p ${KUBERNETES.manifests} ${cluster.certDir}
-install -d -m ${mode} -o ${owner} -g ${group} ${cluster.kubeadm.patchDir}
+${makePatchFolder(session)}
 ${link}
 systemctl enable --quiet kubelet.service
 ${settle('kubelet', ...pods)}`,

@@ -25,7 +25,13 @@ export function writeKubeadmConfig(scope: NodeScope, { machine }: Observation, k
     clusterConfiguration(scope, externalEndpoint(cluster, [host]), keptNames),
     kubeletConfig(cluster, host, machine, release.kubernetes),
   ];
-  return putPrivate(KUBERNETES.kubeadmConfig, toYaml(...documents));
+  return sh`${[makePatchFolder(scope), putPrivate(KUBERNETES.kubeadmConfig, toYaml(...documents))]}`;
+}
+
+/** kubeadm fails if the folder that it is given is not there. */
+export function makePatchFolder({ cluster: { kubeadm } }: NodeScope): Script {
+  const { mode, owner = 'root', group = 'root' } = kubeadm.patchDirAccess;
+  return sh`install -d -m ${mode} -o ${owner} -g ${group} ${kubeadm.patchDir}`;
 }
 
 /** Runs `script` with `scratch` mounted over `folder`, for its eyes only. That is how kubeadm is made to write elsewhere. */

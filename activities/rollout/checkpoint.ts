@@ -1,5 +1,5 @@
 /** A copy of what a host ran before its turn in a rollout, and the way back to it. */
-import { balancerPod, kubelet, podFiles, runtime } from '../../cluster/components.ts';
+import { balancerConfig, balancerPod, kubelet, podFiles, runtime } from '../../cluster/components.ts';
 import { staticPodsOf, versionOfTag } from '../../cluster/images.ts';
 import { same } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, type StaticPod } from '../../cluster/layout.ts';
@@ -33,7 +33,7 @@ interface Saved {
 export async function keepCheckpoint(session: NodeSession, key: string): Promise<void> {
   const seen = await observe(session);
   const podNames = staticPodsOf(session);
-  const components = [runtime, kubelet, balancerPod]
+  const components = [runtime, kubelet, balancerConfig, balancerPod]
     .map((one) => one(session))
     .concat(podNames.map((pod) => podFiles(session, pod)));
   const managed = components.flatMap(({ name, files }) =>
@@ -83,9 +83,13 @@ export async function rollBack(session: NodeSession): Promise<void> {
   const seen = await observe(session);
   const replacesPods =
     seen.programs.kubelet?.version !== saved.kubernetes || seen.programs.containerd?.version !== saved.containerd;
-  // An etcd that has run well at a new version may have changed its data, and must not go back.
-  const etcdStays =
+  // An etcd that has run well at a new version may have changed its data, and must not go back. That is decided once,
+  // since from here on its restart is owed whether it was well or not.
+  const ranWell =
     !seen.owed.includes('etcd') && versionOfTag(liveImage(seen, 'etcd')) !== versionOfTag(saved.etcdImage);
+  const decision = `${FOLDER}/etcd-stays`;
+  const decide = sh`[[ -e ${decision} ]] || { ${putPrivate(decision, String(ranWell))}; }; cat ${decision}`;
+  const etcdStays = (await host.change('decide what to put back', decide)) === 'true';
   const pods: NextPods = new Map();
   for (const [pod, before] of saved.pods) {
     const live = podView(pod, seen.manifests[pod] ?? {});

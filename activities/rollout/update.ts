@@ -7,7 +7,8 @@ import { isNode } from '../../cluster/scope.ts';
 import { withoutNulls } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { podView, wantedPod } from '../../cluster/static-pods.ts';
-import { placeBalancer, stopBalancer, waitForBalancer } from '../host/balancer.ts';
+import { checkQuorum } from '../etcd/members.ts';
+import { placeBalancer, stopBalancer, updateBackends, waitForBalancer } from '../host/balancer.ts';
 import { converge } from '../host/converge.ts';
 import { owe, recordSettings } from '../host/files.ts';
 import { configureKubelet } from '../host/kubelet.ts';
@@ -55,8 +56,11 @@ export async function updateNode(session: NodeSession): Promise<void> {
   if (reissue) await reissueServingCertificate(session, seen, drift.certificate.kept);
 
   const newBalancer = drift.replacesPods || drift.components.some(({ component }) => component.name === 'balancer');
+  // The runbook has asked too, but perhaps before a pause of days.
+  if (pods.has('kube-apiserver')) await checkQuorum(session, [session.host.name]);
   await stopServing(session, pods);
   if (newBalancer) await stopBalancer(session, seen);
+  if (newBalancer) await updateBackends(session, seen);
   // Otherwise the old kubelet would start the new pods, and the new kubelet would start them again.
   if (drift.replacesPods)
     await here(session).change('stop the kubelet', sh`${[owe('kubelet'), sh`systemctl stop kubelet`]}`);

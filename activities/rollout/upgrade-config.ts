@@ -25,12 +25,12 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
   const seen = await observe(session);
   await converge(session, tools(session), seen);
 
-  const unhealthy = cluster.rollout.skipHealthChecks ? ['ControlPlaneNodesReady', 'CreateJob'] : [];
+  const unhealthy = cluster.rollout.skipHealthChecks ? ['ControlPlaneNodesReady'] : [];
   const waived = waivedChecks(session, seen.machine);
-  // The images are staged under the inventory's names, and the Corefile is Keelson's own.
+  // Images are staged under the inventory's names, which kubeadm's test job does not use. The Corefile is Keelson's.
   const ignored = waived.includes('all')
     ? waived
-    : [...waived, ...unhealthy, 'ImagePull', 'CoreDNSUnsupportedPlugins', 'CoreDNSMigration'];
+    : [...waived, ...unhealthy, 'ImagePull', 'CreateJob', 'CoreDNSUnsupportedPlugins', 'CoreDNSMigration'];
   // Before 1.32 `upgrade apply` has no phases, and there is no `addon` phase to leave out.
   const phased = semver.gte(release.kubernetes, '1.32.0');
   const command =

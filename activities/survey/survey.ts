@@ -3,7 +3,8 @@ import { reached } from '../../cluster/facts.ts';
 import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import { planCluster, planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
-import type { Problem } from '../../cluster/problem.ts';
+import { turnsOf } from '../../cluster/planner/rollout.ts';
+import { Refused, type Problem } from '../../cluster/problem.ts';
 import type { Work } from '../../cluster/work.ts';
 import { Api } from '../api/kubectl.ts';
 import { readWorkloads } from '../api/workloads.ts';
@@ -28,6 +29,20 @@ export interface Survey {
   conflict?: string;
   /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
   epoch: number;
+}
+
+/** Temporal ends a workflow whose history passes 50 MB, and takes no payload over 2 MB. */
+const LIMITS = { nodes: 500, turns: 400 };
+
+function checkSize({ nodes, joins, stages }: Work): void {
+  const turns = joins.length + turnsOf(stages).length;
+  if (nodes.length > LIMITS.nodes)
+    throw new Refused(`Keelson takes up to ${LIMITS.nodes} nodes, and this cluster has ${nodes.length}.`);
+  if (turns > LIMITS.turns) {
+    throw new Refused(
+      `One operation takes up to ${LIMITS.turns} joins and node upgrades, and this has ${turns}. Split it with --limit.`,
+    );
+  }
 }
 
 /** The first of each diff is kept, since it is mostly the same on every host and a payload has a limit. */
@@ -56,6 +71,7 @@ async function planFor(
   const session = readingSession(attempt, spec, hosts);
   const facts = await gather(session, hosts, false);
   let planned = planCluster(spec, facts, options);
+  checkSize(planned.work);
   // What only an upgrade needs to know takes seconds to ask, which a plan with nothing to do should not pay.
   if (planned.work.stages.length > 0 && facts.cluster) {
     const [etcd, workloads] = await Promise.all([

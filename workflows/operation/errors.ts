@@ -15,6 +15,11 @@ export class Skipped extends Error {
   override readonly name = 'Skipped';
 }
 
+/** For a step whose skipping leaves out that step alone. */
+export function unlessSkipped<T>(step: Promise<T>): Promise<T | undefined> {
+  return step.catch((error: unknown) => (error instanceof Skipped ? undefined : Promise.reject(error as Error)));
+}
+
 export function refusal(cause: Problem[] | string): ApplicationFailure {
   const problems: Problem[] = typeof cause === 'string' ? [{ severity: 'error', message: cause }] : cause;
   return ApplicationFailure.nonRetryable(problems.map(describeProblem).join('\n'), 'Refused', problems);

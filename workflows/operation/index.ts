@@ -1,5 +1,15 @@
 export { approval } from './approval.ts';
-export { Cancelled, causeOf, describeProblem, fail, failureType, problemsOf, refuse, Skipped } from './errors.ts';
+export {
+  Cancelled,
+  causeOf,
+  describeProblem,
+  fail,
+  failureType,
+  problemsOf,
+  refuse,
+  Skipped,
+  unlessSkipped,
+} from './errors.ts';
 export type { OperationInput, OperationResult } from './messages.ts';
 export { operate } from './operate.ts';
 export { showPlan, skippedHosts } from './state.ts';
