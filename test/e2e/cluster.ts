@@ -81,7 +81,7 @@ export const WEB_POD = {
   containers: [
     {
       name: 'web',
-      image: 'busybox:lab',
+      image: 'registry.k8s.io/busybox:lab',
       command: ['sh', '-c', 'echo hello >/tmp/index.html; exec httpd -f -p 8080 -h /tmp'],
       readinessProbe: { httpGet: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
     },
