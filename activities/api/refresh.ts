@@ -1,10 +1,12 @@
 /** The touches to a member that restart nothing. */
 import { balancerPod, driftOf, routes } from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
 import { metadataChanges, metadataPatch } from '../../cluster/node-metadata.ts';
 import { ROUTES_UNIT } from '../../cluster/render/routed.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { approvable } from '../../cluster/serving-requests.ts';
+import { sh } from '../../cluster/shell.ts';
 import { updateBackends } from '../host/balancer.ts';
 import { converge, restartUnit } from '../host/converge.ts';
 import { settle } from '../host/files.ts';
@@ -35,12 +37,26 @@ async function updateMetadata(session: NodeSession, api: Api): Promise<void> {
   });
 }
 
+/** Under a cloud provider, a kubelet asks only once the provider has named its addresses. */
+function asksAtOnce({ host }: NodeSession, { activeUnits, kubeletConfig }: Observation): boolean {
+  const waitsForCloud = host.settings.kubelet.args.includes('--cloud-provider=external');
+  const asks = kubeletConfig.serverTLSBootstrap === true && !kubeletConfig.tlsCertFile;
+  return asks && activeUnits.includes('kubelet') && !waitsForCloud;
+}
+
+/** A kubelet asks some seconds after it starts, and anew after each restart, so one look can come too early. */
 async function approveServingCertificates(session: NodeSession, api: Api, seen: Observation): Promise<void> {
-  if (!session.cluster.certificates.approveKubeletServing) return;
-  const names = (await servingRequests(api))
-    .filter((one) => approvable(one, session, seen.machine))
-    .map(({ name }) => name);
-  if (names.length > 0) await api.run("approve a kubelet's certificate", ['certificate', 'approve', '--', ...names]);
+  const { cluster, host } = session;
+  if (!cluster.certificates.approveKubeletServing) return;
+  await until(session, `the kubelet on ${host.name} to get its serving certificate`, async () => {
+    const requests = (await servingRequests(api)).filter(({ node }) => node === host.nodeName);
+    const names = requests.filter((one) => approvable(one, session, seen.machine)).map(({ name }) => name);
+    if (names.length > 0) await api.run("approve a kubelet's certificate", ['certificate', 'approve', '--', ...names]);
+    // A request that fails the checks is for a person to judge.
+    if (names.length < requests.length || !asksAtOnce(session, seen)) return;
+    const { code } = await here(session).ask(sh`[[ -e ${`${KUBERNETES.kubeletDir}/pki/kubelet-server-current.pem`} ]]`);
+    if (code !== 0) notYet('It has none yet. See `kubectl get csr`.');
+  });
 }
 
 /** A host outside `--limit` still learns of nodes that came or went, and nothing else. */
