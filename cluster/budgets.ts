@@ -12,7 +12,7 @@ export function covers(budget: DisruptionBudget, pod: LivePod): boolean {
   return (
     Object.entries(matchLabels).every(([key, value]) => pod.labels[key] === value) &&
     matchExpressions.every(({ key, operator, values = [] }) => {
-      const value = pod.labels[key];
+      const value = Object.hasOwn(pod.labels, key) ? pod.labels[key] : undefined;
       const found = value !== undefined && (operator.endsWith('In') ? values.includes(value) : true);
       return found === (operator === 'In' || operator === 'Exists');
     })

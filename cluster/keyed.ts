@@ -5,15 +5,18 @@
 import { isObject, type Json, type JsonObject } from './json.ts';
 
 const PROGRAM = '(program)';
-const FLAG = /^(--[^=]+)=(.*)$/s;
+const FLAG = /^(--?[^=-][^=]*)(?:=(.*))?$/s;
 
+/** A flag without a value, as people add them by hand, is `true`. One whose value is the next word is joined to it. */
 function keyCommand(command: Json[]): JsonObject | undefined {
   const [program, ...words] = command;
-  const flags = new Map<string, string[]>();
-  for (const word of words) {
-    const [, name, value] = FLAG.exec(String(word)) ?? [];
-    if (name === undefined || value === undefined) return undefined;
-    flags.set(name, [...(flags.get(name) ?? []), value]);
+  if (program === undefined) return undefined;
+  const flags = new Map<string, Json[]>();
+  for (let index = 0; index < words.length; index++) {
+    const [, name, given] = FLAG.exec(String(words[index])) ?? [];
+    if (name === undefined) return undefined;
+    const follows = given === undefined && !String(words[index + 1] ?? '-').startsWith('-');
+    flags.set(name, [...(flags.get(name) ?? []), follows ? String(words[++index]) : (given ?? true)]);
   }
   const entries = [...flags].map(([name, values]) => [name, values.length === 1 ? values[0] : values]);
   return Object.fromEntries([[PROGRAM, program], ...entries]) as JsonObject;
@@ -40,7 +43,8 @@ function unkeyValue(value: Json): Json {
   const { [PROGRAM]: program, ...rest } = value;
   const entries = Object.entries(rest);
   if (program !== undefined) {
-    return [program, ...entries.flatMap(([flag, values]) => [values].flat().map((one) => `${flag}=${String(one)}`))];
+    const word = (flag: string, one: Json): string => (one === true ? flag : `${flag}=${String(one)}`);
+    return [program, ...entries.flatMap(([flag, values]) => [values].flat().map((one) => word(flag, one)))];
   }
   if (entries.length === 0 || !entries.every(([key]) => /^\[.*\]$/s.test(key))) return unkeyed(value);
   return entries.map(([key, item]) => ({ name: key.slice(1, -1), ...unkeyed(item as JsonObject) }));

@@ -30,8 +30,11 @@ function threeWays(host: HostSpec, node: LiveNode): [JsonObject, Applied, JsonOb
   return [view(host.settings.labels, taintsOf(host)), { asked, got: asked, kept: {} }, view(node.labels, node.taints)];
 }
 
+/** What is right but not noted yet counts too, such as a taint from registration: only what is noted can be dropped. */
 export function metadataChanges(host: HostSpec, node: LiveNode): SettingChange[] {
-  return compare(...threeWays(host, node)).changes;
+  const [wanted, applied, live] = threeWays(host, node);
+  const all = [...compare(wanted, applied, applied.asked).changes, ...compare(wanted, applied, live).changes];
+  return [...new Map(all.map((change) => [JSON.stringify(change.path), change])).values()];
 }
 
 /** A merge patch that fails if the Node has changed since it was read, because it replaces the list of taints. */

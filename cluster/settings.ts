@@ -43,6 +43,10 @@ function pathsOf(...trees: JsonObject[]): string[][] {
   return [...new Map(trees.flatMap(leaves).map((path) => [JSON.stringify(path), path])).values()];
 }
 
+function ancestorsOf(path: string[]): string[][] {
+  return path.slice(1).map((_key, index) => path.slice(0, index + 1));
+}
+
 /** The paths at which Keelson sets, or used to set, a value. */
 function ownPaths(wanted: JsonObject, asked: JsonObject): string[][] {
   return pathsOf(wanted, asked).filter((path) => !isObject(at(wanted, ...path) ?? at(asked, ...path)));
@@ -58,11 +62,17 @@ export function compare(wanted: JsonObject, applied: Applied | undefined, live: 
     return same(now, result) ? [] : [{ path, from: now, to, cause: 'edited' }];
   });
 
+  // What is kept is laid over Keelson's own, so it may lie neither above nor below any of that.
   const ownKeys = new Set(own.map((path) => JSON.stringify(path)));
+  const aboveOwn = new Set(own.flatMap(ancestorsOf).map((path) => JSON.stringify(path)));
+  const overlaps = (path: string[]): boolean =>
+    aboveOwn.has(JSON.stringify(path)) || [...ancestorsOf(path), path].some((one) => ownKeys.has(JSON.stringify(one)));
   const kept = pathsOf(live, got, keptBefore).flatMap((path) => {
     const [now, result, before] = [live, got, keptBefore].map((tree) => at(tree, ...path));
-    if (ownKeys.has(JSON.stringify(path))) return [];
+    if (overlaps(path)) return [];
     if (now !== undefined) return before !== undefined || !same(now, result) ? [nest(path, now)] : [];
+    // A map that became something else has not lost its entries one by one.
+    if (ancestorsOf(path).some((above) => !isObject(at(live, ...above) ?? {}))) return [];
     // Taking out one's own addition is a return to the default, not a setting.
     return before === undefined || before === null ? [nest(path, null)] : [];
   });

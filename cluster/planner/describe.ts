@@ -11,37 +11,57 @@ import { at, leaves, type SettingChange } from '../settings.ts';
 
 type Line = Omit<Change, 'host'>;
 
-const SECRET_NAME = /(password|secret|token)$/i;
+const HIDDEN = '(hidden)';
+const SECRET_NAME = /(password|secret|token)\]?$/i;
+const SECRET_VALUE = /((?:password|secret|token|auth|authorization)["']?[ \t]{0,8}[:=][ \t]{0,8})\S.*/gi;
 const REASONS = { inventory: 'the inventory changed', edited: 'it was edited by hand' };
 
 function reasonFor(changes: { cause: keyof typeof REASONS }[]): string {
   return [...new Set(changes.map(({ cause }) => REASONS[cause]))].join(', and ');
 }
 
-function textDiff(label: string, from: string, to: string): string {
+/** What a host holds now may be a secret that the inventory no longer has, which nothing else would know to hide. */
+function withoutSecrets(text: string): string {
+  return text.replace(SECRET_VALUE, `$1${HIDDEN}`);
+}
+
+function textDiff(label: string, from: string, to: string, wasPrivate = false): string {
   const { hunks } = structuredPatch('', '', from, to, '', '', { context: 1 });
-  return hunks.flatMap(({ lines }) => [`@@ ${label}`, ...lines.filter((line) => !line.startsWith('\\'))]).join('\n');
+  const shown = (line: string): string =>
+    line.startsWith('-') ? (wasPrivate ? `-${HIDDEN}` : withoutSecrets(line)) : line;
+  return hunks
+    .flatMap(({ lines }) => [`@@ ${label}`, ...lines.filter((line) => !line.startsWith('\\')).map(shown)])
+    .join('\n');
 }
 
 function show(path: string[], value: Json): string {
-  if (SECRET_NAME.test(path.at(-1) ?? '') && typeof value === 'string') return '(hidden)';
+  const name = path.findLast((key) => key !== 'value') ?? '';
+  if (SECRET_NAME.test(name) && typeof value !== 'boolean') return HIDDEN;
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-function settingDiff({ path, from, to }: SettingChange): string {
-  const name = describePath(path);
-  if ([from, to].some((value) => typeof value === 'string' && value.includes('\n'))) {
-    return textDiff(name, String(from ?? ''), String(to ?? ''));
-  }
-  const line = (sign: string, value?: Json): string[] =>
-    value === undefined ? [] : [`${sign}${name}: ${show(path, value)}`];
-  return [...line('-', from), ...line('+', to)].join('\n');
+function showLive(path: string[], value: Json): string {
+  return path.includes('env') ? HIDDEN : withoutSecrets(show(path, value));
 }
 
-function fileDiff({ path, wanted, live }: FileChange): string {
+function settingDiff({ path, from, to }: SettingChange): string {
+  // The patch's own file has the diff, if it may be shown.
+  if (path[0] === 'from' && path[1] === 'patches') return `@@ the patch ${path[2]} changes`;
+  const name = describePath(path);
+  if ([from, to].some((value) => typeof value === 'string' && value.includes('\n'))) {
+    return textDiff(name, showLive(path, from ?? ''), show(path, to ?? ''));
+  }
+  return [
+    ...(from === undefined ? [] : [`-${name}: ${showLive(path, from)}`]),
+    ...(to === undefined ? [] : [`+${name}: ${show(path, to)}`]),
+  ].join('\n');
+}
+
+function fileDiff({ path, wanted, live }: FileChange, liveMode = '644'): string {
   if (wanted === undefined) return `@@ ${path} is removed`;
   if (wanted.content === live) return `@@ ${path} gets mode ${wanted.mode} and owner ${wanted.owner ?? 'root'}`;
-  return wanted.sensitive ? `@@ ${path} holds secrets, and is not shown` : textDiff(path, live ?? '', wanted.content);
+  if (wanted.sensitive) return `@@ ${path} holds secrets, and is not shown`;
+  return textDiff(path, live ?? '', wanted.content, liveMode.endsWith('00'));
 }
 
 export function settingLines(action: string, changes: SettingChange[], restarts?: string[]): Line[] {
@@ -52,7 +72,8 @@ export function settingLines(action: string, changes: SettingChange[], restarts?
 export function keptSettings(what: string, kept: JsonObject): string[] {
   return leaves(kept).map((path) => {
     const value = at(kept, ...path) ?? null;
-    const setting = value === null ? `lacks ${describePath(path)}` : `has ${describePath(path)}: ${show(path, value)}`;
+    const setting =
+      value === null ? `lacks ${describePath(path)}` : `has ${describePath(path)}: ${showLive(path, value)}`;
     return `${what} ${setting}. Keelson did not set that, and keeps it.`;
   });
 }
@@ -70,7 +91,9 @@ export function componentLines(
     return { action: `install ${program} ${to}`, reason, restarts };
   });
   if (drift.files.length > 0) {
-    const diff = drift.files.map(fileDiff).join('\n');
+    const diff = drift.files
+      .map((file) => fileDiff(file, seen.files[component.name]?.[file.path]?.live?.mode))
+      .join('\n');
     lines.push({ action: `configure ${component.name}`, reason: reasonFor(drift.files), diff, restarts });
   }
   const unfinished = {

@@ -1,5 +1,26 @@
 import type { Problem } from '../problem.ts';
 
+const MOST_NAMED = 20;
+
+export function named(hosts: string[]): string {
+  const rest = hosts.length - MOST_NAMED;
+  return hosts.slice(0, MOST_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+/** The same words about many hosts become one line that names them. */
+function gathered(warnings: Problem[]): Problem[] {
+  const groups = new Map<string, { first: Problem; hosts: Set<string> }>();
+  for (const warning of warnings) {
+    const key = JSON.stringify([warning.message, warning.remedy, warning.host === undefined]);
+    const group = groups.get(key) ?? { first: warning, hosts: new Set() };
+    if (warning.host !== undefined) group.hosts.add(warning.host);
+    groups.set(key, group);
+  }
+  return [...groups.values()].map(({ first, hosts }) =>
+    hosts.size > 1 ? { ...first, host: undefined, message: `${named([...hosts])}: ${first.message}` } : first,
+  );
+}
+
 /** What stands in a plan's way, by what can be done about it. */
 export class Findings {
   /** The inventory asks for something wrong or unsafe. */
@@ -25,7 +46,12 @@ export class Findings {
     else this.block(message, remedy, host);
   }
 
+  get verdict(): 'ready' | 'blocked' | 'refused' {
+    return this.refusals.length > 0 ? 'refused' : this.blockers.length > 0 ? 'blocked' : 'ready';
+  }
+
+  /** Errors stay apart, since skipping one leaves its host out. */
   get all(): Problem[] {
-    return [...this.refusals, ...this.blockers, ...this.warnings];
+    return [...this.refusals, ...this.blockers, ...gathered(this.warnings)];
   }
 }

@@ -61,6 +61,7 @@ function chooseFirst({ hosts }: Spec, facts: Facts, findings: Findings): HostSpe
     const names = silent.map((host) => host.name).join(', ');
     findings.block(`No cluster is begun while a control plane does not answer (${names}): it may hold one.`);
   }
+  if (belonging.length > 0) return undefined;
   const first = begun ?? controlPlanes.find((host) => host.selected);
   if (first === undefined) findings.refuse('A new cluster needs a control plane.', 'Widen --limit.');
   return first;
@@ -77,6 +78,9 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
     if (seen?.state === 'foreign' && (host.selected || clusterId === undefined)) {
       const message = `It belongs to a cluster that Keelson did not build (${seen.evidence}).`;
       findings.refuse(message, 'Take it out of the inventory, or run `kubeadm reset` there.', host.name);
+    }
+    if (seen?.state === 'member' && facts.cluster && isNode(host) && !nodeNames.has(host.nodeName)) {
+      findings.warn('The cluster has no Node for it.', 'Restart its kubelet, which registers it again.', host.name);
     }
     const silentMember =
       seen?.state === 'unreachable' &&

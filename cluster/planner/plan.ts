@@ -1,18 +1,22 @@
 import { createHash } from 'node:crypto';
-import { reached, type Facts, type Observation } from '../facts.ts';
+import type { Facts, LiveCluster } from '../facts.ts';
+import { versionOfTag } from '../images.ts';
 import { canonical } from '../json.ts';
 import type { Change, Plan } from '../plan.ts';
 import { releaseProblems, supportOf } from '../releases.ts';
-import { isNode, type Scope } from '../scope.ts';
-import type { HostSpec, Release, Spec } from '../spec.ts';
-import type { Work } from '../work.ts';
+import { isNode, type Peer } from '../scope.ts';
+import { at } from '../settings.ts';
+import { liveParts } from '../shared-objects.ts';
+import type { HostSpec, Spec } from '../spec.ts';
+import type { NodeWork, Stage, Work } from '../work.ts';
 import { Findings } from './findings.ts';
 import { membershipOf, type Membership } from './membership.ts';
 import { preflight } from './preflight.ts';
 import { planRollout, turnsOf, type Rollout } from './rollout.ts';
+import { standingOf, type Standing } from './standing.ts';
 import { refreshChanges, sharedChanges } from './touch-ups.ts';
 import { checkUpgrade } from './upgrade-checks.ts';
-import { askedFor, hopsFrom, installedOn, kubernetesVersions, runningRelease, sorted } from './versions.ts';
+import { hopsFrom, installedOn, minorNumber, sorted } from './versions.ts';
 
 export interface PlanOptions {
   /** `install` only begins a cluster, `scale` only joins hosts, `upgrade` only changes members, and `apply` does all. */
@@ -28,17 +32,26 @@ export interface Planned {
   work: Work;
 }
 
+type Goal = PlanOptions['goal'];
+
+interface TouchUps {
+  shared: Change[];
+  refresh: Change[];
+}
+
+const SNAPSHOT: Change = { host: 'cluster', action: 'save a snapshot of etcd', reason: 'versions are about to change' };
+
 function rolesOf({ roles }: HostSpec): string {
   return [roles.controlPlane && 'control plane', roles.etcd && 'etcd member', roles.worker && 'worker']
     .filter(Boolean)
     .join(', ');
 }
 
-function restrictTo(goal: PlanOptions['goal'], membership: Membership, findings: Findings): Membership {
-  if (goal === 'install' && membership.init === undefined) {
+function restrictTo(goal: Goal, membership: Membership, findings: Findings): Membership {
+  if (goal === 'install' && membership.init === undefined && membership.clusterId !== undefined) {
     findings.refuse('These hosts already hold a cluster.', 'Use `keelson apply` to finish or change it.');
   }
-  if ((goal === 'upgrade' || goal === 'scale') && membership.init !== undefined && findings.all.length === 0) {
+  if ((goal === 'upgrade' || goal === 'scale') && membership.init !== undefined && findings.verdict === 'ready') {
     findings.refuse(`There is no cluster to ${goal}.`, 'Use `keelson apply` to install one.');
   }
   if (goal !== 'upgrade') return membership;
@@ -47,9 +60,9 @@ function restrictTo(goal: PlanOptions['goal'], membership: Membership, findings:
   return { ...membership, joins: [] };
 }
 
-function joinChanges({ init, joins }: Membership, facts: Facts, release: Release): Change[] {
+function joinChanges({ init, newcomers, release }: Standing, facts: Facts): Change[] {
   const nodeNames = new Set(facts.cluster?.nodes.map((node) => node.name));
-  return [...(init ? [init] : []), ...joins].map((host) => {
+  return newcomers.map((host) => {
     const action = host === init ? 'begin the cluster' : 'join';
     const runs = isNode(host)
       ? `Kubernetes ${release.kubernetes} on containerd ${release.containerd}`
@@ -62,120 +75,126 @@ function joinChanges({ init, joins }: Membership, facts: Facts, release: Release
   });
 }
 
-/** The one planner: it feeds the preview, the approval and the run. */
-export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: PlanOptions): Planned {
-  const { cluster } = spec;
-  const findings = new Findings();
-  if (cluster.etcd.deployment === 'host') {
-    findings.refuse('Keelson does not install `etcd_deployment_type: host` yet.', 'Set it to `kubeadm`.');
-  }
-  const membership = restrictTo(goal, membershipOf(spec, facts, findings), findings);
-  const { clusterId, init, members, joins } = membership;
-  const newcomers = [...(init ? [init] : []), ...joins];
-  const seenOf = (host: HostSpec): Observation | undefined => reached(facts.hosts.get(host.name));
-  const answering = members.flatMap((host) => [seenOf(host) ?? []].flat().map((seen) => ({ host, seen })));
-
-  const [memberSet, newcomerSet] = [new Set(members), new Set(newcomers)];
-  for (const host of spec.hosts) {
+function checkAnswers({ hosts }: Spec, facts: Facts, { members }: Standing, goal: Goal, findings: Findings): void {
+  const spared = new Set(goal === 'scale' ? members : []);
+  for (const host of hosts) {
     const seen = facts.hosts.get(host.name);
-    const needless = !host.selected || (goal === 'scale' && memberSet.has(host));
+    if (seen?.state !== 'unreachable') continue;
     const remedy = 'Mend that, or leave the host out with --limit.';
-    if (seen?.state === 'unreachable') findings.blockUnless(needless, seen.reason, remedy, host.name);
+    findings.blockUnless(!host.selected || spared.has(host), seen.reason, remedy, host.name);
   }
+}
 
-  const ending = spec.hosts.filter((host) => memberSet.has(host) || newcomerSet.has(host));
-  const controlPlanes = ending.filter((host) => host.roles.controlPlane);
-  const etcdHosts = ending.filter((host) => host.roles.etcd);
-  const nodes = ending.filter(isNode);
-  const scope: Scope = { cluster, controlPlanes, etcdHosts, clusterId: clusterId ?? '' };
-  const core = answering.filter(({ host }) => host.roles.controlPlane || host.roles.etcd);
-  const running = runningRelease(
-    cluster,
-    core.map(({ seen }) => seen),
-  );
-  // The runtime of a joining host is nobody else's concern, so it need not take the old one first.
-  const { kubernetes: _kubernetes, etcd: _etcd, ...hostVersions } = askedFor(cluster);
-  const release = { ...running, ...hostVersions };
+function checkRelease({ scope, init, newcomers, release }: Standing, findings: Findings): void {
   if (init && supportOf(release.kubernetes) !== 'installable') {
     findings.refuse(`Keelson does not install Kubernetes ${release.kubernetes}.`, 'Raise `kube_version`.');
   }
-  if (newcomers.length > 0)
-    for (const problem of releaseProblems(release, cluster.etcd.deployment)) findings.refuse(problem);
-  preflight(spec, facts, newcomers, release.kubernetes, findings);
+  if (newcomers.length === 0) return;
+  for (const problem of releaseProblems(release, scope.cluster.etcd.deployment)) findings.refuse(problem);
+}
 
-  let rollout: Rollout = { stages: [], changes: [] };
-  const selected = answering.filter(({ host }) => host.selected);
-  const versions = sorted([running.kubernetes, ...selected.flatMap(({ seen }) => kubernetesVersions(seen))]);
-  if (init === undefined && goal !== 'scale') {
-    const hops = hopsFrom(cluster, running, versions, findings);
-    rollout = planRollout(
-      scope,
-      [...selected, ...joins.map((host) => ({ host }))],
-      release,
-      hops,
-      nodes.length,
-      findings,
-    );
-  }
-  const { stages } = rollout;
-  const turns = turnsOf(stages);
+function rolloutFor(standing: Standing, facts: Facts, goal: Goal, findings: Findings): Rollout {
+  const { scope, core, attending, joins, nodes, running, release, versions } = standing;
+  // Without a control plane that answers, nothing says what the cluster runs.
+  if (goal === 'scale' || !core.some(({ host }) => host.roles.controlPlane)) return { stages: [], changes: [] };
+  const hops = hopsFrom(scope.cluster, running, versions, findings);
+  const candidates = [...attending, ...joins.map((host) => ({ host }))];
+  const terms = { nodeCount: nodes.length, everySystem: goal === 'upgrade' };
+  const rollout = planRollout(scope, candidates, release, hops, terms, findings);
+
+  // An upgrade that was cut short can leave the old version in kubeadm's ConfigMap, and the next kubeadm refuses that.
+  const recorded = facts.cluster && at(liveParts(facts.cluster)['kubeadm-config'], 'kubernetesVersion');
+  const lags = minorNumber(versionOfTag(String(recorded)) ?? running.kubernetes) < minorNumber(running.kubernetes);
+  const leads = rollout.stages[0]?.controlPlanes.flat().some(({ upgrade }) => upgrade);
+  if (lags && leads) rollout.stages.unshift({ release: running, controlPlanes: [], workers: [] });
+  return rollout;
+}
+
+function needsSnapshot({ core }: Standing, turns: NodeWork[]): boolean {
   const etcdOn = new Map(core.map(({ host, seen }) => [host.name, installedOn(seen).etcd]));
-  const snapshot = turns.some(
+  return turns.some(
     ({ host, upgrade, release: { etcd } }) => upgrade === 'cluster' || (etcdOn.get(host) ?? etcd) !== etcd,
   );
-  const upgrading = snapshot || turns.some(({ upgrade, drain }) => upgrade !== undefined || drain);
-  if (upgrading) checkUpgrade(spec, facts, stages, waived, findings);
+}
 
-  const live = facts.cluster;
-  let shared: Change[] = [];
-  let refresh: Change[] = [];
-  if (live) {
-    const alive = core.map(({ host }) => host).filter((host) => host.roles.controlPlane);
-    shared = sharedChanges({ ...scope, nodes, release: stages.at(-1)?.release ?? running }, alive, live, findings);
-    const joining = joins.filter(isNode).map((host) => host.name);
-    const byName = new Map(live.nodes.map((node) => [node.name, node]));
-    refresh = answering
+function touchUpsFor(standing: Standing, live: LiveCluster, stages: Stage[], findings: Findings): TouchUps {
+  const { scope, nodes, core, answering, joins, running, release } = standing;
+  const alive = core.map(({ host }) => host).filter((host) => host.roles.controlPlane);
+  const joining = joins.filter(isNode).map((host) => host.name);
+  const byName = new Map(live.nodes.map((node) => [node.name, node]));
+  return {
+    shared: sharedChanges({ ...scope, nodes, release: stages.at(-1)?.release ?? running }, alive, live, findings),
+    refresh: answering
       .filter(({ host }) => host.selected || joins.length > 0)
       .flatMap(({ host, seen }) =>
         refreshChanges({ ...scope, host, release }, seen, live, byName.get(host.nodeName), joining),
-      );
-  } else if (init === undefined) {
+      ),
+  };
+}
+
+function workOf(standing: Standing, stages: Stage[], { shared, refresh }: TouchUps, snapshot: boolean): Work {
+  const { clusterId, scope, nodes, release, init, joins, attending } = standing;
+  const names = (hosts: Peer[]): string[] => hosts.map((host) => host.name);
+  const hostsOf = (lines: { host: string }[]): string[] => [...new Set(lines.map(({ host }) => host))];
+  // A runtime that is down pulls nothing, and the rollout may be what mends it.
+  const stopped = new Set(
+    attending.filter(({ seen }) => !seen.activeUnits.includes('containerd')).map(({ host }) => host.name),
+  );
+  return {
+    clusterId,
+    controlPlanes: names(scope.controlPlanes),
+    etcdHosts: names(scope.etcdHosts),
+    nodes: names(nodes),
+    release,
+    init: init?.name,
+    joins: names(joins),
+    attending: attending.map(({ host }) => host.name),
+    refresh: hostsOf(refresh),
+    uncordon: hostsOf(refresh.filter(({ action }) => action === 'uncordon')),
+    pull: hostsOf(turnsOf(stages)).filter((name) => !stopped.has(name)),
+    stages,
+    configure: shared.length > 0,
+    snapshot,
+  };
+}
+
+/** The one planner: it feeds the preview, the approval and the run. */
+export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: PlanOptions): Planned {
+  const findings = new Findings();
+  if (spec.cluster.etcd.deployment === 'host') {
+    findings.refuse('Keelson does not install `etcd_deployment_type: host` yet.', 'Set it to `kubeadm`.');
+  }
+  const standing = standingOf(spec, facts, restrictTo(goal, membershipOf(spec, facts, findings), findings));
+  const { clusterId, init, joins, newcomers, release } = standing;
+  checkAnswers(spec, facts, standing, goal, findings);
+  checkRelease(standing, findings);
+  preflight(spec, facts, newcomers, release.kubernetes, findings);
+
+  const { stages, changes: rolled } = rolloutFor(standing, facts, goal, findings);
+  const turns = turnsOf(stages);
+  const snapshot = needsSnapshot(standing, turns);
+  const upgrading = snapshot || turns.some(({ upgrade, drain, updateSystem }) => upgrade || drain || updateSystem);
+  if (upgrading) checkUpgrade(spec, facts, stages, waived, findings);
+
+  const touchUps = facts.cluster ? touchUpsFor(standing, facts.cluster, stages, findings) : { shared: [], refresh: [] };
+  if (!facts.cluster && !init && clusterId !== undefined) {
     // A rollout that only mends control planes may be what brings the API back.
     const mends = turns.some(({ interrupts }) => interrupts) && !upgrading && joins.length === 0;
     findings.blockUnless(mends, 'No API server answers.', 'Look at the control planes, or use `keelson restore`.');
   }
 
-  const path = sorted([versions[0], ...turns.filter(({ upgrade }) => upgrade).map((turn) => turn.release.kubernetes)]);
-  const stopped = new Set(
-    selected.filter(({ seen }) => !seen.activeUnits.includes('containerd')).map(({ host }) => host.name),
-  );
-  const saving = snapshot
-    ? [{ host: 'cluster', action: 'save a snapshot of etcd', reason: 'versions are about to change' }]
-    : [];
+  const changes = [
+    ...joinChanges(standing, facts),
+    ...touchUps.refresh,
+    ...(snapshot ? [SNAPSHOT] : []),
+    ...rolled,
+    ...touchUps.shared,
+  ];
+  const path = sorted([standing.versions[0], ...turns.map((turn) => turn.upgrade && turn.release.kubernetes)]);
   return {
-    verdict: findings.refusals.length > 0 ? 'refused' : findings.blockers.length > 0 ? 'blocked' : 'ready',
-    plan: {
-      changes: [...joinChanges(membership, facts, release), ...refresh, ...saving, ...rollout.changes, ...shared],
-      problems: findings.all,
-      ...(path.length > 1 && { path }),
-    },
-    work: {
-      clusterId,
-      controlPlanes: controlPlanes.map((host) => host.name),
-      etcdHosts: etcdHosts.map((host) => host.name),
-      nodes: nodes.map((host) => host.name),
-      release,
-      init: init?.name,
-      joins: joins.map((host) => host.name),
-      attending: selected.map(({ host }) => host.name),
-      refresh: [...new Set(refresh.map((change) => change.host))],
-      uncordon: refresh.filter(({ action }) => action === 'uncordon').map((change) => change.host),
-      // A runtime that is down pulls nothing, and the rollout may be what mends it.
-      pull: [...new Set(turns.map(({ host }) => host))].filter((name) => !stopped.has(name)),
-      stages,
-      configure: shared.length > 0,
-      snapshot,
-    },
+    verdict: findings.verdict,
+    plan: { changes, problems: findings.all, ...(path.length > 1 && { path }) },
+    work: workOf(standing, stages, touchUps, snapshot),
   };
 }
 

@@ -5,7 +5,7 @@ import { majorityOf } from '../etcd.ts';
 import type { Observation } from '../facts.ts';
 import { hostDrift, interrupts, type HostDrift } from '../host-drift.ts';
 import type { Change } from '../plan.ts';
-import { isNode, type Scope } from '../scope.ts';
+import { isNode, type NodeScope, type Scope } from '../scope.ts';
 import type { HostSpec, Release } from '../spec.ts';
 import type { NodeWork, Stage } from '../work.ts';
 import { driftLines, keptSettings } from './describe.ts';
@@ -21,6 +21,12 @@ export interface Candidate {
 export interface Rollout {
   stages: Stage[];
   changes: Change[];
+}
+
+export interface Terms {
+  nodeCount: number;
+  /** Whether `system_upgrade` also reaches hosts whose Kubernetes stays. If `apply` did that, no plan would be empty. */
+  everySystem: boolean;
 }
 
 function isCore({ roles }: HostSpec): boolean {
@@ -52,8 +58,19 @@ function reportKept(host: HostSpec, drift: HostDrift, findings: Findings): void 
     findings.warn(`These kernel parameters cannot be written: ${stuck.join(', ')}.`, undefined, host.name);
 }
 
-function batchesOf(scope: Scope, turns: [HostSpec, NodeWork][], release: Release): Stage {
-  const { controlPlaneBatches, workerBatches } = scope.cluster.rollout;
+/** Each turn brings its host to the whole spec, so new settings do not wait for the last hop. */
+function warnOfEarlySettings(scope: NodeScope, seen: Observation, findings: Findings): void {
+  const { pods, kubeletConfig } = hostDrift(scope, seen);
+  if (![kubeletConfig, ...pods].some(({ changes }) => changes.some(({ cause }) => cause === 'inventory'))) return;
+  const remedy = 'If only the last release knows them, upgrade first and set them afterwards.';
+  findings.warn('The new settings take effect at the first step of the upgrade.', remedy, scope.host.name);
+}
+
+function batchesOf(scope: Scope, turns: [HostSpec, NodeWork][], release: Release, settingsOnly: boolean): Stage {
+  // Nothing is drained for a change of settings, so no budget would hold back a batch.
+  const { controlPlaneBatches, workerBatches } = settingsOnly
+    ? { controlPlaneBatches: [1], workerBatches: [1] }
+    : scope.cluster.rollout;
   const [first, ...rest] = turns.filter(([host]) => isCore(host)).map(([, work]) => work);
   const spare = Math.min(...[scope.etcdHosts, scope.controlPlanes].map(({ length }) => length - majorityOf(length)));
   return {
@@ -72,12 +89,15 @@ export function planRollout(
   candidates: Candidate[],
   running: Release,
   hops: Hop[],
-  nodeCount: number,
+  { nodeCount, everySystem }: Terms,
   findings: Findings,
 ): Rollout {
   const { drain, systemUpgrade } = scope.cluster.rollout;
   // A host that was left in mid-change is the one that is down, so it goes first. etcd goes before what uses it.
-  const rank = ({ host, seen }: Candidate): number => (seen?.owed.length ? 0 : host.roles.controlPlane ? 2 : 1);
+  const isDown = ({ host, seen }: Candidate): boolean =>
+    seen !== undefined && (seen.owed.length > 0 || (isNode(host) && !seen.activeUnits.includes('kubelet')));
+  const rank = (one: Candidate): number =>
+    (isCore(one.host) ? 0 : 3) + (isDown(one) ? 0 : one.host.roles.controlPlane ? 2 : 1);
   const order = candidates.toSorted((a, b) => rank(a) - rank(b));
   const releases = new Map(order.map(({ host, seen }) => [host, { ...running, ...(seen && installedOn(seen)) }]));
   const rollout: Rollout = { stages: [], changes: [] };
@@ -86,6 +106,7 @@ export function planRollout(
   for (const hop of hops) {
     const last = hop === hops.at(-1);
     const turns: [HostSpec, NodeWork][] = [];
+    let settingsOnly = true;
     for (const { host, seen } of order) {
       const from = releases.get(host) ?? running;
       const release = after(hop, from, last);
@@ -93,9 +114,13 @@ export function planRollout(
       const drift = last && seen ? hostDrift({ ...scope, host, release }, seen) : undefined;
       const lines = drift && seen ? driftLines(drift, { ...scope, host, release }, seen) : [];
       if (drift) reportKept(host, drift, findings);
-      if (moves.length === 0 && lines.length === 0) continue;
-
       const upgrades = moves.includes('kubernetes');
+      const updateSystem = last && systemUpgrade !== undefined && (upgrades || everySystem);
+      if (moves.length === 0 && lines.length === 0 && !updateSystem) continue;
+      settingsOnly &&= moves.length === 0 && !updateSystem;
+      if (seen && !last)
+        warnOfEarlySettings({ ...scope, host, release: { ...running, ...installedOn(seen) } }, seen, findings);
+
       if (upgrades && minorNumber(release.kubernetes) > minorNumber(from.kubernetes) + 1) {
         findings.refuse(
           `It cannot go from Kubernetes ${from.kubernetes} to ${release.kubernetes} in one step.`,
@@ -104,28 +129,32 @@ export function planRollout(
         );
       }
       const leads = host.roles.controlPlane && !turns.some(([, { upgrade }]) => upgrade === 'cluster');
+      const disturbsPods =
+        moves.some((key) => key !== 'etcd' && key !== 'cniPlugins') || (updateSystem && isNode(host));
+      const restarts = upgrades || updateSystem || moves.includes('etcd') || (drift !== undefined && interrupts(drift));
       const work: NodeWork = {
         host: host.name,
         release,
         upgrade: upgrades ? (leads ? 'cluster' : 'node') : undefined,
         // The pods of a cluster's only node have nowhere to go.
-        drain: drain.enabled && nodeCount > 1 && moves.some((key) => key !== 'etcd' && key !== 'cniPlugins'),
-        interrupts: isCore(host) && (upgrades || moves.includes('etcd') || (drift !== undefined && interrupts(drift))),
-        updateSystem: last && upgrades && systemUpgrade !== undefined,
+        drain: drain.enabled && nodeCount > 1 && disturbsPods,
+        interrupts: isCore(host) && restarts,
+        updateSystem,
       };
       turns.push([host, work]);
       releases.set(host, release);
 
       const steps = moves.map((key) => `${key} ${from[key]} to ${release[key]}`).join(', ');
       const reason = last ? 'the inventory asks for it' : 'it is on the way';
-      const how = [work.drain && 'drain', `move ${steps}`, work.updateSystem && "update the system's packages"];
-      if (moves.length > 0) rollout.changes.push({ host: host.name, action: how.filter(Boolean).join(', '), reason });
+      const how = [work.drain && 'drain', steps && `move ${steps}`, updateSystem && "update the system's packages"];
+      if (steps || updateSystem)
+        rollout.changes.push({ host: host.name, action: how.filter(Boolean).join(', '), reason });
       rollout.changes.push(...lines.map((line) => ({ host: host.name, ...line })));
     }
     // kube-proxy and CoreDNS move only once every control plane has.
     const everyControlPlane = scope.controlPlanes.every(({ name }) => order.some(({ host }) => host.name === name));
     if (everyControlPlane) clusterRelease = after(hop, clusterRelease, last);
-    if (turns.length > 0) rollout.stages.push(batchesOf(scope, turns, clusterRelease));
+    if (turns.length > 0) rollout.stages.push(batchesOf(scope, turns, clusterRelease, settingsOnly));
   }
   return rollout;
 }

@@ -16,7 +16,7 @@ import {
   type SharedScope,
 } from '../shared-objects.ts';
 import { componentLines, keptSettings, settingLines } from './describe.ts';
-import type { Findings } from './findings.ts';
+import { named, type Findings } from './findings.ts';
 
 const RESTARTS: Partial<Record<PartName, string[]>> = {
   'kube-proxy': ['kube-proxy'],
@@ -50,7 +50,7 @@ export function refreshChanges(
     component ? componentLines(component, driftOf(component, release, seen), scope, seen) : [],
   );
   if (joining.length > 0 && cluster.network.plugin === 'routed' && isNode(host)) {
-    lines.push({ action: 'add routes', reason: `${joining.join(', ')} will join` });
+    lines.push({ action: 'add routes', reason: `${named(joining)} will join` });
   }
   if (node && host.selected) {
     lines.push(...settingLines('set labels and taints', metadataChanges(host, node)));

@@ -67,7 +67,7 @@ function checkHealth({ cluster, hosts }: Spec, facts: Facts, findings: Findings)
     if (host.roles.etcd && !memberOf(facts.etcd ?? [], host)?.healthy) {
       findings.blockUnless(bypass, 'Its etcd member is not healthy.', remedy, host.name);
     }
-    if (host.roles.controlPlane && !facts.workloads?.readyServers.includes(host.name)) {
+    if (host.roles.controlPlane && facts.workloads && !facts.workloads.readyServers.includes(host.name)) {
       findings.blockUnless(bypass, 'Its API server is not ready.', remedy, host.name);
     }
   }

@@ -118,6 +118,11 @@ export function hopsFrom(cluster: ClusterSpec, running: Release, live: string[],
   const hops: Hop[] = [];
   let current = running;
   for (const kubernetes of kubernetesPath(cluster, live, target, findings)) {
+    // Workers that lag catch up by themselves. What the control planes run is not judged against an older release.
+    if (semver.lt(kubernetes, running.kubernetes)) {
+      hops.push({ versions: { kubernetes }, etcdOnly: false });
+      continue;
+    }
     const versions = {
       ...withNecessities(cluster, { ...current, kubernetes }),
       ...(kubernetes === target && asked),
