@@ -62,7 +62,8 @@ export async function typedRequest(options: ClusterOptions): Promise<TypedReques
     vars: await extraVars(options.extraVars ?? []),
     defaults: {
       ...(user !== undefined && { ansible_user: user }),
-      ...(privateKey !== undefined && { ansible_ssh_private_key_file: absolute(privateKey) }),
+      // The weaker of the variable's two names, so that the inventory wins under either.
+      ...(privateKey !== undefined && { ansible_private_key_file: absolute(privateKey) }),
       ...(acceptNewHostKeys === true && { keelson_accept_new_host_keys: true }),
     },
     vaultPasswords: vaultPasswordFile.map((file) => ({ file: absolute(file) })),

@@ -5,6 +5,7 @@ import { imageOf } from './images.ts';
 import { isObject, merge, same, type JsonObject } from './json.ts';
 import { keyed } from './keyed.ts';
 import { corednsObjects } from './render/coredns.ts';
+import { etcdMetricsObjects } from './render/etcd-metrics.ts';
 import { clusterConfiguration } from './render/kubeadm.ts';
 import { baseKubeletConfig } from './render/kubelet-config.ts';
 import type { Scope } from './scope.ts';
@@ -26,7 +27,7 @@ export const DOCUMENTS = {
   'kube-proxy': 'config.conf',
 } as const;
 
-export type PartName = keyof typeof DOCUMENTS | 'cluster-info' | 'kube-proxy-pods' | 'coredns';
+export type PartName = keyof typeof DOCUMENTS | 'cluster-info' | 'kube-proxy-pods' | 'coredns' | 'etcd-metrics';
 export type Parts = Record<PartName, JsonObject>;
 
 export const COREDNS_OBJECTS = [
@@ -35,6 +36,8 @@ export const COREDNS_OBJECTS = [
   'Service/kube-dns',
   'PodDisruptionBudget/coredns',
 ];
+
+export const ETCD_METRICS_OBJECTS = ['Service/etcd-metrics', 'Endpoints/etcd-metrics'];
 
 export function objectId(object: JsonObject): string {
   return `${String(object.kind)}/${String(at(object, 'metadata', 'name'))}`;
@@ -74,6 +77,20 @@ function objectsView(objects: JsonObject[]): JsonObject {
   );
 }
 
+function etcdMetricsView(objects: JsonObject[]): JsonObject {
+  const view = (object: JsonObject): JsonObject =>
+    keyed({
+      labels: at(object, 'metadata', 'labels') ?? null,
+      spec: object.spec ?? null,
+      subsets: object.subsets ?? null,
+    });
+  return Object.fromEntries(
+    objects
+      .filter((object) => ETCD_METRICS_OBJECTS.includes(objectId(object)))
+      .map((object) => [objectId(object), view(object)]),
+  );
+}
+
 export function wantedParts(scope: SharedScope, endpoint: string): Parts {
   const { cluster, release, nodes } = scope;
   const proxyConfig = {
@@ -90,6 +107,7 @@ export function wantedParts(scope: SharedScope, endpoint: string): Parts {
     'kube-proxy': cluster.kubeProxy ? merge(proxyConfig, cluster.kubeProxy) : {},
     'kube-proxy-pods': cluster.kubeProxy ? proxyPods : {},
     coredns: cluster.dns.deploy ? objectsView(corednsObjects(cluster, release.kubernetes, nodes.length)) : {},
+    'etcd-metrics': etcdMetricsView(cluster.etcd.metricsService ? etcdMetricsObjects(cluster.etcd.metricsService) : []),
   };
 }
 
@@ -122,5 +140,6 @@ export function liveParts(live: Pick<LiveCluster, 'objects'>): Parts {
     'kube-proxy': document('kube-proxy'),
     'kube-proxy-pods': isObject(proxy) ? { image: image ?? '', endpoint: proxyEndpoint ?? '' } : {},
     coredns: objectsView(Object.values(live.objects)),
+    'etcd-metrics': etcdMetricsView(Object.values(live.objects)),
   };
 }

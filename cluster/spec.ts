@@ -127,6 +127,14 @@ export interface EtcdSettings {
   dataDir: string;
   /** A second cluster on the same hosts, for events. Only as a service. */
   eventsCluster: boolean;
+  metricsService?: EtcdMetricsService;
+}
+
+/** A Service through which a monitoring system finds the members' metrics. */
+export interface EtcdMetricsService {
+  labels: Record<string, string>;
+  port: number;
+  members: { name: string; address: string }[];
 }
 
 export interface KubeadmSettings {

@@ -51,9 +51,8 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
   const members = membersOf(conventions);
   const [firstHost = inventory.hosts[0]] = members.all;
   if (firstHost === undefined) {
-    throw new Refused(
-      `${[request.inventory].flat().join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`,
-    );
+    const message = `${[request.inventory].flat().join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`;
+    throw new Refused([...inventory.warnings, { severity: 'error', message }]);
   }
 
   const selectedBy = (findings: Findings): Set<string> => {

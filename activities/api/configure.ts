@@ -4,12 +4,14 @@ import type { LiveCluster } from '../../cluster/facts.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import { keyed, unkeyed } from '../../cluster/keyed.ts';
 import { corednsObjects } from '../../cluster/render/coredns.ts';
+import { etcdMetricsObjects } from '../../cluster/render/etcd-metrics.ts';
 import { QUICK_FAILOVER_ENVIRONMENT } from '../../cluster/render/kubelet-unit.ts';
 import type { Peer } from '../../cluster/scope.ts';
 import { at, compare, revise, type Applied } from '../../cluster/settings.ts';
 import {
   configMapText,
   DOCUMENTS,
+  ETCD_METRICS_OBJECTS,
   liveParts,
   publishedEndpoint,
   wantedParts,
@@ -98,6 +100,14 @@ async function applyCoredns({ cluster, release, nodes }: SharedSession, api: Api
   }
 }
 
+async function applyEtcdMetrics({ cluster }: SharedSession, api: Api, applied?: Applied): Promise<void> {
+  if (cluster.etcd.metricsService) await api.apply(etcdMetricsObjects(cluster.etcd.metricsService));
+  else if (Object.keys(applied?.asked ?? {}).length > 0) {
+    const remove = ['delete', '--namespace=kube-system', '--ignore-not-found', ...ETCD_METRICS_OBJECTS];
+    await api.run("remove the Service for etcd's metrics", remove);
+  }
+}
+
 export async function configureCluster(session: SharedSession): Promise<void> {
   const api = new Api(session);
   const live = await readObjects(api);
@@ -124,6 +134,7 @@ export async function configureCluster(session: SharedSession): Promise<void> {
     await applyKubeProxy(session, api, kubeadmConfig, revised('kube-proxy').got);
   }
   if (differs('coredns')) await applyCoredns(session, api, live.settings.coredns);
+  if (differs('etcd-metrics')) await applyEtcdMetrics(session, api, live.settings['etcd-metrics']);
 
   const got = liveParts(await readObjects(api));
   const settings = (Object.keys(wanted) as PartName[]).map((name): [string, Applied] => [

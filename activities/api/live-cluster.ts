@@ -2,7 +2,7 @@ import { RECORD_FORMAT, type LiveCluster, type ServingRequest } from '../../clus
 import type { JsonObject } from '../../cluster/json.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { at, type Applied } from '../../cluster/settings.ts';
-import { COREDNS_OBJECTS, DOCUMENTS, objectId } from '../../cluster/shared-objects.ts';
+import { COREDNS_OBJECTS, DOCUMENTS, ETCD_METRICS_OBJECTS, objectId } from '../../cluster/shared-objects.ts';
 import type { Api } from './kubectl.ts';
 import { listNodes } from './nodes.ts';
 
@@ -40,7 +40,13 @@ export async function readObjects(api: Api): Promise<Pick<LiveCluster, 'objects'
   const configMaps = [...Object.keys(DOCUMENTS), RECORD].map((name) => `ConfigMap/${name}`);
   const get = ['get', '--namespace=kube-system', '--ignore-not-found', '--output=json'];
   const [found, clusterInfo] = await Promise.all([
-    api.run("read the cluster's settings", [...get, ...configMaps, 'DaemonSet/kube-proxy', ...COREDNS_OBJECTS]),
+    api.run("read the cluster's settings", [
+      ...get,
+      ...configMaps,
+      'DaemonSet/kube-proxy',
+      ...COREDNS_OBJECTS,
+      ...ETCD_METRICS_OBJECTS,
+    ]),
     api.get('/api/v1/namespaces/kube-public/configmaps/cluster-info'),
   ]);
   const items = found.trim() === '' ? [] : ((JSON.parse(found) as { items?: JsonObject[] }).items ?? []);

@@ -46,6 +46,8 @@ export interface Inventory {
   /** Every group with all its hosts, its children's too. */
   readonly groups: ReadonlyMap<string, readonly string[]>;
   readonly warnings: readonly Problem[];
+  /** What `ansible.cfg` or the environment gives where a host lacks the connection variable of this name. */
+  readonly loginDefaults: ReadonlyMap<string, { name: string; value: string; origin: Origin }>;
   hostOrigin(host: string): Origin;
   /** The winning definition of each variable that the user set for this host. Role defaults are not among them. */
   definitions(host: string): ReadonlyMap<string, Definition>;

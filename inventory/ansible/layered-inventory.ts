@@ -22,6 +22,7 @@ export interface Contents {
   /** The command line's `-u` and its like. */
   lowest: Layer;
   extra: Layer[];
+  loginDefaults: Inventory['loginDefaults'];
   directory: string;
   vault: Vault;
 }
@@ -44,6 +45,7 @@ export class LayeredInventory implements Inventory {
   readonly hosts: readonly string[];
   readonly groups: ReadonlyMap<string, readonly string[]>;
   readonly warnings: readonly Problem[];
+  readonly loginDefaults: Inventory['loginDefaults'];
   private readonly play: Play;
   /** Each group's `group_vars`, for each source. */
   private readonly groupFiles = new Map<string, Layer[][]>();
@@ -59,6 +61,7 @@ export class LayeredInventory implements Inventory {
     findings: Findings,
   ) {
     const { hosts, varsFolders, extra, directory, vault } = contents;
+    this.loginDefaults = contents.loginDefaults;
     this.groups = hierarchy.members;
     this.hosts = this.groups.get('all') ?? [];
     for (const [name, members] of this.groups) {

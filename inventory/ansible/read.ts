@@ -4,6 +4,7 @@ import { isObject } from '../../cluster/json.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { Refused } from '../../cluster/problem.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
+import { readConfiguration, warnOfUnread } from './configuration.ts';
 import { parseExtraVars } from './extra-vars.ts';
 import { expandHome } from './files.ts';
 import { Hierarchy } from './hierarchy.ts';
@@ -55,16 +56,17 @@ function extraLayer(entry: JsonObject | string, directory: string, vault: Vault,
 export async function readInventory(request: InventoryRequest): Promise<Inventory> {
   checkShape(request);
   const directory = resolve(request.directory ?? '.');
-  const vault = new Vault(
-    await Promise.all((request.vaultPasswords ?? []).map((one) => vaultPassword(one, directory))),
-  );
   const [draft, findings] = [new Draft(), new Findings()];
+  const configuration = readConfiguration(directory, findings);
+  const passwords = [...(request.vaultPasswords ?? []), ...configuration.vaultPasswords];
+  const vault = new Vault(await Promise.all(passwords.map((one) => vaultPassword(one, directory))));
 
   const folders: string[] = [];
   for (const source of [request.inventory].flat()) {
-    const folder = await readSource(source, { directory, draft, vault, findings });
+    const folder = await readSource(source, { directory, configuration, draft, vault, findings });
     if (folder !== undefined) folders.push(folder);
   }
+  warnOfUnread(folders, directory, findings);
   draft.reconcile({ file: 'the inventory' });
   // A folder that is named twice counts at its last place.
   const varsFolders = folders
@@ -80,7 +82,7 @@ export async function readInventory(request: InventoryRequest): Promise<Inventor
   const lowest = jsonLayer(request.defaults ?? {}, { file: 'the command line' }, 'command line', vault);
   const hierarchy = findings.attempt(() => new Hierarchy(draft.groups)) ?? new Hierarchy(new Map());
   return new LayeredInventory(
-    { hosts: draft.hosts, varsFolders, lowest, extra, directory, vault },
+    { hosts: draft.hosts, varsFolders, lowest, extra, loginDefaults: configuration.login, directory, vault },
     hierarchy,
     {},
     findings,

@@ -28,7 +28,7 @@ export class HostVariables {
   /** The variable as the option of `ssh` that Ansible makes of it. */
   option(setting: SettingName, name: string = setting): SshOption | undefined {
     const found = this.#find(setting);
-    if (!found) return undefined;
+    if (!found) return this.#configured(setting, name);
     const { variable, value, secretPaths } = found;
     const origin = (): Origin => this.#origin(variable);
     if (typeof value === 'object') {
@@ -103,6 +103,11 @@ export class HostVariables {
       if (found && found.value !== null && found.value !== '') return { ...found, variable };
     }
     return undefined;
+  }
+
+  #configured(setting: SettingName, name: string): SshOption | undefined {
+    const found = this.#inventory.loginDefaults.get(SETTINGS[setting].names[0] ?? '');
+    return found && { name, label: found.name, words: [found.value], origin: () => found.origin };
   }
 
   #origin(variable: string): Origin {

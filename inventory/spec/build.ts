@@ -5,6 +5,7 @@ import { checkCombinations } from '../checks/combinations.ts';
 import { checkMembers } from '../checks/members.ts';
 import { checkNames } from '../checks/names.ts';
 import { checkRanges } from '../checks/ranges.ts';
+import { checkRendering } from '../checks/rendering.ts';
 import { checkUnbuilt } from '../checks/unbuilt.ts';
 import { rolesOf, type Members } from '../members.ts';
 import type { Reader } from '../reader.ts';
@@ -12,7 +13,7 @@ import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
 import { clusterOf } from './cluster.ts';
 import { containerdOf } from './containerd.ts';
 import { controlPlaneOf } from './control-plane.ts';
-import { etcdMemberOf } from './etcd-member.ts';
+import { etcdMemberOf, metricsServiceOf } from './etcd-member.ts';
 import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts';
 import { nodePortRangeOf, subnetsOf } from './network.ts';
 import { addressesOf, nodeNameOf } from './node-addresses.ts';
@@ -80,11 +81,13 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
   );
 
   cluster.network.nodePortRange = nodePortRangeOf(hosts);
+  cluster.etcd.metricsService = metricsServiceOf(scope, nodes);
 
   const spec = { cluster, hosts };
   checkMembers(scope, spec, members, certainAddresses);
   checkRanges(scope, spec, subnets, certainAddresses);
   checkCombinations(scope, spec);
+  checkRendering(scope, spec);
   checkUnbuilt(scope, members);
   checkNames(scope, spec);
   return spec;

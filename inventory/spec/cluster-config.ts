@@ -69,6 +69,26 @@ export function lifted<Field extends keyof typeof LIFTED>(scope: Scope, field: F
   return schema.parse(named) as Lifted<Field>;
 }
 
+/** The rest of v1beta4's fields. kubeadm would pass over any other, with a warning that nobody sees. */
+const PASSED_ON = `encryptionAlgorithm certificateValidityPeriod caCertificateValidityPeriod featureGates
+  apiServer.extraEnvs controllerManager.extraEnvs scheduler.extraEnvs etcd.external
+  etcd.local.extraEnvs etcd.local.serverCertSANs etcd.local.peerCertSANs`.split(/\s+/);
+
+/** Fields of kubeadm's older formats, which inventories still carry. */
+const OUTDATED = ['dns.type', 'apiServer.timeoutForControlPlane', 'useHyperKubeImage'];
+
+function isPassedOn(scope: Scope, field: string): boolean {
+  if (PASSED_ON.includes(field)) return true;
+  const name = `cluster_config.${show(field).slice(1, -1)}`;
+  if (OUTDATED.includes(field)) {
+    scope.report('warning', 'cluster_config', `${name} has no effect: kubeadm has dropped it.`, 'Remove it.');
+  } else {
+    const message = `${name} is not a field of kubeadm's ClusterConfiguration, or not of the right type.`;
+    scope.refuse('cluster_config', message, 'Correct it, or remove it.');
+  }
+  return false;
+}
+
 /** What is left of `cluster_config` for kubeadm. */
 export function unlifted(scope: Scope): JsonObject {
   const rest = (fields: JsonObject, prefix: string): JsonObject =>
@@ -76,7 +96,7 @@ export function unlifted(scope: Scope): JsonObject {
       Object.entries(fields).flatMap(([key, value]) => {
         if (Object.hasOwn(LIFTED, prefix + key) || value === null) return [];
         const holdsLifted = Object.keys(LIFTED).some((field) => field.startsWith(`${prefix}${key}.`));
-        if (!holdsLifted || !isObject(value)) return [[key, value]];
+        if (!holdsLifted || !isObject(value)) return isPassedOn(scope, prefix + key) ? [[key, value]] : [];
         const left = rest(value, `${prefix}${key}.`);
         return Object.keys(left).length > 0 ? [[key, left]] : [];
       }),

@@ -43,7 +43,7 @@ function mirrorsOf(scope: Scope): RegistryMirror[] {
   return [...new Map(all.map((mirror) => [mirror.prefix, mirror])).values()];
 }
 
-function check(scope: Scope): void {
+function checkDefaultRuntime(scope: Scope): void {
   const wanted = scope.get('containerd_default_runtime');
   const runtimes = [
     scope.peek('containerd_runc_runtime') ?? { name: 'runc' },
@@ -53,8 +53,12 @@ function check(scope: Scope): void {
     const message = `containerd_default_runtime is ${wanted}, and no runtime has that name.`;
     scope.refuse('containerd_default_runtime', message, 'Add it to containerd_additional_runtimes.');
   }
+}
+
+function extraTomlOf(scope: Scope): string | undefined {
   try {
     parse(scope.peek('containerd_extra_args') ?? '');
+    return scope.get('containerd_extra_args');
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     scope.refuse(
@@ -62,11 +66,12 @@ function check(scope: Scope): void {
       `containerd_extra_args is not TOML at its line ${error.line}.`,
       'Correct that line.',
     );
+    return undefined;
   }
 }
 
 export function containerdOf(scope: Scope): ContainerdSettings {
-  check(scope);
+  checkDefaultRuntime(scope);
   return {
     rootDir: scope.get('containerd_storage_dir'),
     stateDir: scope.get('containerd_state_dir'),
@@ -80,6 +85,6 @@ export function containerdOf(scope: Scope): ContainerdSettings {
     mirrors: mirrorsOf(scope),
     credentials: scope.get('containerd_registry_auth'),
     runtimeOptions: merge(passedFields(scope, 'containerd'), scope.get('containerd_extra_runtime_args')),
-    extraToml: scope.get('containerd_extra_args'),
+    extraToml: extraTomlOf(scope),
   };
 }

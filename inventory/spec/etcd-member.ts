@@ -1,6 +1,6 @@
-import type { EtcdMemberSettings, EtcdSettings } from '../../cluster/spec.ts';
+import type { EtcdMemberSettings, EtcdMetricsService, EtcdSettings } from '../../cluster/spec.ts';
 import { hostAndPort } from '../addresses.ts';
-import type { HostScope } from '../scope.ts';
+import type { HostScope, Scope } from '../scope.ts';
 import { lifted } from './cluster-config.ts';
 import type { Node } from './host.ts';
 import { filteredAddress } from './node-addresses.ts';
@@ -18,6 +18,22 @@ function metricsUrls(scope: HostScope, node: Node): Record<string, string> {
     (one) => `http://${hostAndPort(one, port ?? KUBEADM_METRICS_PORT)}`,
   );
   return { 'listen-metrics-urls': urls.join(',') };
+}
+
+export function metricsServiceOf(scope: Scope, nodes: Node[]): EtcdMetricsService | undefined {
+  const labels = scope.get('etcd_metrics_service_labels');
+  if (labels === undefined) return undefined;
+  const port = scope.get('etcd_metrics_port');
+  if (port === undefined) {
+    const message = 'etcd_metrics_service_labels has no effect without etcd_metrics_port, in Kubespray either.';
+    scope.report('warning', 'etcd_metrics_service_labels', message, 'Set etcd_metrics_port: 2381.');
+    return undefined;
+  }
+  const members = nodes
+    .filter(({ roles }) => roles.etcd)
+    .map(({ nodeName, accessAddress }) => ({ name: nodeName, address: accessAddress }));
+  // Sorted, so that the inventory's order changes nothing.
+  return { labels, port, members: members.sort((a, b) => (a.name < b.name ? -1 : 1)) };
 }
 
 export function etcdMemberOf(scope: HostScope, node: Node, { deployment }: EtcdSettings): EtcdMemberSettings {

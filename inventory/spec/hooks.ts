@@ -66,6 +66,14 @@ function hookAt(scope: Scope, { event, path }: Found): Hook[] {
       'See docs/variables.md for their names.',
     );
   }
+  if (event.endsWith('_proxy_upgrade_haproxy')) {
+    const message = `${event} never runs: it marks a move from Docker's proxy to HAProxy's package, and Keelson uses neither.`;
+    return report(
+      'warning',
+      message,
+      `Remove it, or make it a ${event.replace('proxy_upgrade_haproxy', 'apiserver_proxy')} hook.`,
+    );
+  }
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     scope.refuse(
       [`kubeadm_hooks_${event}` as Name, 'post_upgrade_hooks'],

@@ -80,7 +80,11 @@ const patchFolder = is.record({
 });
 
 export const KUBEADM = {
-  cluster_config: setting(is.object, {}, "Merged over kubeadm's ClusterConfiguration."),
+  cluster_config: setting(
+    is.object,
+    {},
+    "Merged over kubeadm's ClusterConfiguration. `dns` and `proxy` apply to the CoreDNS and kube-proxy that Keelson runs. An unknown field is refused.",
+  ),
   init_config: setting(is.object, {}, "Merged over kubeadm's InitConfiguration."),
   kubeadm_init_phases_skip: setting(
     is.listOf(is.matching('a phase', /^[a-z/-]+$/)),

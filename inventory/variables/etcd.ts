@@ -1,4 +1,5 @@
 import * as is from './kinds.ts';
+import { labels } from './node.ts';
 import { optional, passed, setting } from './variable.ts';
 
 export const ETCD = {
@@ -17,6 +18,7 @@ export const ETCD = {
   etcd_member_name: optional(is.matching('a name', /^\w[\w.-]*$/), "A service's member name. By default, the node's."),
   etcd_extra_vars: setting(is.mapOf(is.flagName, is.lineOrEmpty), {}, 'More flags, by their names or as `ETCD_*`.'),
   etcd_metrics_port: optional(is.port, "Serves metrics on this port, at the node's address and on loopback."),
+  etcd_metrics_service_labels: optional(labels, 'With that port, makes the Service `etcd-metrics`, with these labels.'),
   etcd_listen_metrics_urls: passed(is.listOf({ ...is.url, opaque: false }), { etcd: 'listen-metrics-urls' }),
   etcd_metrics: passed(is.oneOf('basic', 'extensive'), { etcd: 'metrics' }),
   etcd_heartbeat_interval: passed(is.integer(1), { etcd: 'heartbeat-interval' }, { kubespray: 250 }),

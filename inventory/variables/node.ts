@@ -13,6 +13,7 @@ const labelValue = is.opaque(
     is.lineOrEmpty.schema.refine((value) => new RegExp(`^${LABEL_VALUE}?$`).test(value), 'it is not a label value'),
   ),
 );
+export const labels = is.mapOf(is.matching('a label', new RegExp(`^${LABEL_KEY}$`)), labelValue);
 const taint = is.matching(
   'key=value:Effect or key:Effect',
   new RegExp(`^${LABEL_KEY}(=${LABEL_VALUE}?)?:(NoSchedule|PreferNoSchedule|NoExecute)$`),
@@ -22,11 +23,7 @@ const proxyUrl = { ...is.matching('a URL', /^[^\s"'\\]+$/), opaque: true };
 const names = is.listOf(is.matching('a name, an address or a range', /^[\w.:/*[\]-]+$/));
 
 export const HOSTS = {
-  node_labels: setting(
-    is.mapOf(is.matching('a label', new RegExp(`^${LABEL_KEY}$`)), labelValue),
-    {},
-    "The Node's labels.",
-  ),
+  node_labels: setting(labels, {}, "The Node's labels."),
   node_taints: setting(is.listOf(taint), [], "The Node's taints."),
   additional_sysctl: setting(is.listOf(sysctl), [], 'More kernel settings.'),
   sysctl_minimum_values: setting(is.mapOf(is.word, is.count), {}, 'Kernel settings that are raised, never lowered.'),

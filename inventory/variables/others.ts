@@ -51,6 +51,7 @@ const kubeadmPath = (path: string): Fixed => ({ accepts: [path], remedy: `Remove
 export const FIXED: Record<string, Fixed> = {
   ...each('kube_owner kube_cert_group cni_bin_owner etcd_cert_group', {
     accepts: ['root'],
+    harmless: true,
     remedy: "Remove it: Keelson's files belong to root.",
   }),
   kubelet_cgroup_driver: { accepts: ['systemd'], remedy: 'Remove it: Keelson uses the systemd driver.' },

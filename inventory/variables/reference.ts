@@ -25,7 +25,8 @@ counts as ansible-kubeadm's when it has the group \`kube_workers\` and no \`kube
 
 const HOOKS = `A hook's files are in \`<kubeadm_plugins_dir>/<plugin>/<hook>/\`, in \`<kubeadm_hooks_dir>/kubeadm.<hook>.d/\`, or listed
 in its variable, and run in that order. Executables run on the host. \`.yml\` and \`.yaml\` files are Ansible tasks, and
-need \`ansible-playbook\` on the worker.`;
+need \`ansible-playbook\` on the worker. The two \`proxy_upgrade_haproxy\` hooks never run, and get a warning: Keelson
+has no proxy in Docker to move away from.`;
 
 const LACKING = `\`keelson validate\` warns about each of these that is on, and operations refuse it. While a feature is off, its other
 variables have no effect.`;

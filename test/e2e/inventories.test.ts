@@ -176,7 +176,7 @@ async function expectAwkwardValuesAsText(): Promise<void> {
 }
 
 test('a hardened inventory installs, and quotes, newlines and shell syntax in its values arrive as text', async () => {
-  const folder = inventoryWith(AWKWARD);
+  const folder = inventoryWith({ ...AWKWARD, etcd_metrics_port: 2381, etcd_metrics_service_labels: { team: 'db' } });
   write(folder, { 'group_vars/k8s_cluster/hardening.yml': HARDENING });
   await install('-i', folder);
 
@@ -203,6 +203,10 @@ test('a hardened inventory installs, and quotes, newlines and shell syntax in it
     lab.on(2, `curl -sk -o /dev/null -w '%{http_code}' https://${lab.address(1)}:6443${path}`);
   expect(await anonymously('/api/v1/namespaces/kube-public/configmaps/cluster-info')).toBe('401');
   expect(await anonymously('/livez')).toBe('200');
+
+  const [metrics] = (await get(1, 'services -n kube-system -l team=db')).items;
+  const scrape = `curl -fsS -m 5 http://${metrics.spec.clusterIP}:2381/metrics`;
+  expect(await until("etcd's metrics", () => lab.on(2, scrape), 30)).toContain('etcd_server_has_leader 1');
 
   await expectAwkwardValuesAsText();
   expect((await keelson.plan('-i', folder)).changes).toEqual([]);

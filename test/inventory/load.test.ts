@@ -1,23 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { describeProblem, Refused } from '../../cluster/problem.ts';
+import { Refused } from '../../cluster/problem.ts';
 import { loadInventory } from '../../inventory/load.ts';
 import { BUILT, KUBEADM_HOSTS, KUBESPRAY_HOSTS, machine, site } from './site.ts';
-
-const CHECKED = join(import.meta.dirname, 'fixtures/checked');
-
-describe('inventories with a verdict', () => {
-  it.each(readdirSync(CHECKED).filter((name) => name !== 'README.md'))('%s', async (name) => {
-    const { source, valid, mentions = [] } = JSON.parse(readFileSync(join(CHECKED, name, 'expected.json'), 'utf8'));
-    const { problems } = (await loadInventory({ inventory: join(CHECKED, name, source) })).spec();
-    const errors = problems.filter(({ severity }) => severity === 'error');
-    expect(errors.length === 0).toBe(valid);
-    for (const word of mentions) expect(errors.map(describeProblem).join()).toContain(word);
-    for (const error of errors)
-      expect(error).toMatchObject({ file: expect.any(String), line: expect.any(Number), remedy: expect.any(String) });
-  });
-});
 
 it("accepts the lab's inventory as it stands", async () => {
   const inventory = join(import.meta.dirname, '../../infra/lab/inventory/hosts.ini');

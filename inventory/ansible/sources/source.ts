@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { dirname, extname, join, resolve } from 'node:path';
 import { Refused } from '../../../cluster/problem.ts';
+import type { Configuration } from '../configuration.ts';
 import { expandHome, inspect, isProgram, namesIn } from '../files.ts';
 import { parseYaml } from '../formats/yaml.ts';
 import type { YamlDocument } from '../formats/yaml.ts';
@@ -18,6 +19,7 @@ const IGNORED = /^\.|^(host_vars|group_vars|vars_plugins)$|(~|\.(pyc|pyo|swp|bak
 
 export interface Reading {
   directory: string;
+  configuration: Configuration;
   draft: Draft;
   vault: Vault;
   findings: Findings;
@@ -63,6 +65,12 @@ async function readPath(path: string, reading: Reading, within: string[]): Promi
         if (IGNORED.test(name)) continue;
         // Ansible would take the passwords that Kubespray keeps here for host names, and print them.
         if (name.endsWith('.creds')) continue;
+        const ignoring = reading.configuration.ignoring(name);
+        if (ignoring) {
+          const message = `This is not read as an inventory, because of ${ignoring.name} in ${ignoring.origin.file}.`;
+          if (!inspect(join(path, name))?.isDirectory()) reading.findings.warn({ file: join(path, name) }, message);
+          continue;
+        }
         // Kubespray leaves kubectl and a kubeconfig here. Ansible runs the one, fails to read the other, and goes on.
         if (name === 'artifacts') {
           reading.findings.warn({ file: join(path, name) }, 'This is not read as an inventory.');

@@ -30,6 +30,7 @@ function read(variables: JsonObject, otherHosts: Record<string, JsonObject> = {}
   const hosts: Record<string, JsonObject> = { node1: variables, ...otherHosts };
   const inventory: Partial<Inventory> = {
     hosts: Object.keys(hosts),
+    loginDefaults: new Map(),
     hostOrigin: () => ({ file: 'hosts.ini', line: 1 }),
     value: (host, name) => (name in hosts[host]! ? { value: hosts[host]![name]!, secretPaths: [] } : undefined),
     definitions: (host) =>

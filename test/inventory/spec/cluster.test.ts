@@ -132,6 +132,22 @@ it("reads both tools' variables for rollouts", async () => {
   });
 });
 
+it("takes CoreDNS's image, and whether it and kube-proxy run, from cluster_config", async () => {
+  const dns = { imageRepository: 'r.example/dns', imageTag: 'v1.2.3', disabled: true };
+  const { cluster, errors } = await site({ cluster_config: { dns, proxy: { disabled: true } } });
+  expect([errors, cluster.kubeProxy, cluster.dns.deploy]).toEqual([[], undefined, false]);
+  expect(cluster.images.coredns).toEqual({ repository: 'r.example/dns/coredns', tag: 'v1.2.3' });
+});
+
+it("gives etcd's metrics a Service that leads to the members alone", async () => {
+  const { cluster } = await site({ etcd_metrics_port: 2381, etcd_metrics_service_labels: { release: 'monitoring' } });
+  expect(cluster.etcd.metricsService).toEqual({
+    labels: { release: 'monitoring' },
+    port: 2381,
+    members: [{ name: 'cp1', address: '192.0.2.11' }],
+  });
+});
+
 describe('hooks', () => {
   it('are found in all three forms, in order', async () => {
     const paths = ['kubeadm.plugins.d/z/post_run/1', 'kubeadm.plugins.d/a/post_run/2', 'kubeadm.post_run.d/0', 'mine'];

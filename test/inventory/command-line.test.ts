@@ -1,0 +1,54 @@
+// The recorded cases, through the commands that people run.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { run } from '../../cli/program.ts';
+import { describeProblem } from '../../cluster/problem.ts';
+
+/** Kubespray makes these as it runs, so `ansible-inventory` does not show them. */
+const RUN_TIME_GROUPS = ['k8s_cluster', 'kube_control_plane', 'kube_node', 'calico_rr', 'no_floating'];
+
+function casesIn(kind: string) {
+  const root = join(import.meta.dirname, 'fixtures', kind);
+  return readdirSync(root)
+    .filter((name) => name !== 'README.md')
+    .map((name) => {
+      const { source, ...expected } = JSON.parse(readFileSync(join(root, name, 'expected.json'), 'utf8'));
+      const password = join(root, name, 'vault-password');
+      const args = [
+        '-i',
+        join(root, name, source),
+        ...(existsSync(password) ? ['--vault-password-file', password] : []),
+      ];
+      return { name, args, expected };
+    });
+}
+
+async function keelson(...args: string[]) {
+  let stdout = '';
+  const spies = [
+    vi.spyOn(process.stdout, 'write').mockImplementation((text) => Boolean((stdout += text))),
+    vi.spyOn(process.stderr, 'write').mockReturnValue(true),
+  ];
+  try {
+    return { code: await run([...args, '--json']), ...JSON.parse(stdout) };
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+  }
+}
+
+test.each(casesIn('ansible'))('keelson inventory prints what Ansible gave for $name', async ({ args, expected }) => {
+  const { code, hosts, groups } = await keelson('inventory', '--show-secrets', ...args);
+  const added = RUN_TIME_GROUPS.filter((group) => !(group in expected.groups));
+  const own = Object.fromEntries(Object.entries(groups).filter(([group]) => !added.includes(group)));
+  expect({ code, hosts, groups: own }).toEqual({ code: 0, ...expected });
+});
+
+test.each(casesIn('checked'))('keelson validate gives $name its verdict', async ({ args, expected }) => {
+  const { code, valid, problems } = await keelson('validate', ...args);
+  expect([code, valid]).toEqual([expected.valid ? 0 : 2, expected.valid]);
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  for (const word of expected.mentions ?? []) expect(errors.map(describeProblem).join()).toContain(word);
+  for (const error of errors)
+    expect(error).toMatchObject({ file: expect.any(String), line: expect.any(Number), remedy: expect.any(String) });
+});
