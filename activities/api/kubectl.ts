@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
 import type { Peer } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec } from '../../cluster/spec.ts';
@@ -30,7 +31,8 @@ export async function firstThat<T>(peers: Peer[], probe: (peer: Peer) => Promise
     if (answer) return answer.value;
   }
   return Promise.any(tries).catch((error: AggregateError) => {
-    throw new Error([none, ...error.errors.map(messageOf)].join('\n'));
+    const hopeless = error.errors.length > 0 && error.errors.every((one) => one instanceof NeedsPerson);
+    throw new (hopeless ? NeedsPerson : Error)([none, ...error.errors.map(messageOf)].join('\n'));
   });
 }
 

@@ -8,6 +8,7 @@ import type { Applied } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { comparePod, liveImage, podView } from '../../cluster/static-pods.ts';
 import { waitUntilReady } from '../api/nodes.ts';
+import { checkQuorum } from '../etcd/members.ts';
 import { stopBalancer, waitForBalancer } from '../host/balancer.ts';
 import { owe, putPrivate } from '../host/files.ts';
 import { forgetJob } from '../host/jobs.ts';
@@ -99,6 +100,7 @@ export async function rollBack(session: NodeSession): Promise<void> {
     if (replacesPods || follows || seen.owed.includes(pod) || !untouched) pods.set(pod, applied);
   }
 
+  if (pods.has('etcd')) await checkQuorum(session, [host.name]);
   await stopServing(session, pods);
   if (replacesPods || seen.owed.includes('balancer')) await stopBalancer(session, seen);
   await host.change(

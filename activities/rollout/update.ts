@@ -1,7 +1,7 @@
 /** Brings one member to its spec, restarting only what reads something that changed. */
 import { podFiles, tools } from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
-import { hostDrift, type HostDrift } from '../../cluster/host-drift.ts';
+import { hostDrift, interrupts, type HostDrift } from '../../cluster/host-drift.ts';
 import { merge, same } from '../../cluster/json.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { withoutNulls } from '../../cluster/settings.ts';
@@ -50,14 +50,14 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await converge(session, tools(session), seen);
   if (!isNode(session.host)) return;
 
+  // The runbook has asked too, but perhaps before a pause of days.
+  if (interrupts(drift)) await checkQuorum(session, [session.host.name]);
   const pods = await nextPods(session, seen, drift);
   for (const { pod } of drift.pods) await converge(session, podFiles(session, pod), seen);
   const reissue = drift.certificate.changes.length > 0;
   if (reissue) await reissueServingCertificate(session, seen, drift.certificate.kept);
 
   const newBalancer = drift.replacesPods || drift.components.some(({ component }) => component.name === 'balancer');
-  // The runbook has asked too, but perhaps before a pause of days.
-  if (pods.has('kube-apiserver')) await checkQuorum(session, [session.host.name]);
   await stopServing(session, pods);
   if (newBalancer) await stopBalancer(session, seen);
   if (newBalancer) await updateBackends(session, seen);

@@ -1,4 +1,6 @@
 // One cluster, from the lab's inventory as it stands. Each test goes on from the one before.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import {
@@ -70,9 +72,12 @@ test('the kubeconfig works, and no key or token is in a history or a log', async
 });
 
 test('a second operation is refused, naming the first, until its lease is broken', async () => {
-  const change = ['apply', '--yes', ...inventory, '-e', '{"node_labels": {"team": "a"}}'];
+  const gate = join(keelson.home, 'gate');
+  writeFileSync(gate, '#!/bin/sh\nuntil [ -e /run/go ]; do sleep 0.2; done\n', { mode: 0o755 });
+  const vars = { node_labels: { team: 'a' }, kubeadm_hooks_pre_run: [gate] };
+  const change = ['apply', '--yes', ...inventory, '-e', JSON.stringify(vars)];
   const first = keelson.start(...change);
-  await first.prints(/take the lease: done/);
+  await first.prints(/pre_run hook gate: started/);
   await keelson.crash();
   await first.ended;
 
@@ -87,6 +92,7 @@ test('a second operation is refused, naming the first, until its lease is broken
 
   await stranger.succeed('unlock', '--yes', ...inventory);
   await stranger.succeed('apply', '--yes', ...inventory);
+  for (const host of [1, 2, 3]) await lab.on(host, 'touch /run/go');
   const late = await keelson.run(...change);
   expect([late.code, late.output]).toEqual([3, expect.stringContaining("no longer holds the host's lease")]);
   expect(await lab.on(1, 'kubectl get nodes -l team -o name')).toBe('');
