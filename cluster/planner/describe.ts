@@ -115,6 +115,7 @@ export function driftLines(drift: HostDrift, scope: NodeScope, seen: Observation
   const missing = drift.pods.filter(
     ({ pod }) => !seen.owed.includes(pod) && Object.keys(seen.manifests[pod] ?? {}).length === 0,
   );
+  const carried = drift.pods.filter(({ changes }) => drift.replacesPods && changes.length === 0).map(({ pod }) => pod);
   const only = (condition: boolean, line: Line): Line[] => (condition ? [line] : []);
   return [
     ...only(drift.swap, { action: 'turn swap off', reason: 'it is on' }),
@@ -135,6 +136,11 @@ export function driftLines(drift: HostDrift, scope: NodeScope, seen: Observation
     ...drift.pods.flatMap(({ pod, changes }) =>
       settingLines(`configure ${pod}`, changes, pod === 'etcd' ? [pod, 'kube-apiserver'] : [pod]),
     ),
+    ...only(carried.length > 0, {
+      action: `restart ${carried.join(', ')}`,
+      reason: 'static pods restart with a new kubelet or runtime',
+      restarts: carried,
+    }),
     ...missing.map(({ pod }) => ({ action: `start ${pod}`, reason: 'its manifest is missing or does not parse' })),
   ];
 }

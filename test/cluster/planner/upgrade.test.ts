@@ -28,7 +28,7 @@ describe('the path', () => {
       ['node4', 'node', true, false],
       ['node5', 'node', true, false],
     ]);
-    expect(plan.lines).toContain('cluster: configure kube-proxy-pods');
+    expect(plan.lines).toEqual(expect.arrayContaining(['node1: restart etcd', 'cluster: configure kube-proxy-pods']));
   });
 
   test('goes through each minor, by the patch releases that the inventory names or else the newest known', () => {
