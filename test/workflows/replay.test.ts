@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { beforeAll, expect, test } from 'vitest';
+import { bundlePath } from '../../workers/bundle.ts';
+
+interface Event {
+  eventType: string;
+  activityTaskScheduledEventAttributes?: { activityType: { name: string } };
+}
+
+const FOLDER = new URL('../histories/', import.meta.url);
+const names = readdirSync(FOLDER).filter((name) => name.endsWith('.json.gz'));
+
+function eventsIn(name: string): Event[] {
+  return JSON.parse(gunzipSync(readFileSync(new URL(name, FOLDER))).toString()).events;
+}
+
+/** As a new worker finds an operation in flight: its history ends with a task that is yet to be answered. */
+function inFlight(events: Event[]): Event[][] {
+  const ends = events.flatMap(({ eventType }, index) =>
+    /WORKFLOW_?TASK_?STARTED/i.test(eventType) ? [index + 1] : [],
+  );
+  return [0.1, 0.5, 0.9].map((share) => events.slice(0, ends[Math.floor(ends.length * share)]));
+}
+
+async function replayErrors(histories: Event[][]): Promise<(Error | undefined)[]> {
+  const runs = histories.map((events, index) => ({ workflowId: `replay-${index}`, history: { events } }));
+  const errors = [];
+  for await (const { error } of Worker.runReplayHistories({ workflowBundle: { codePath: bundlePath() } }, runs)) {
+    errors.push(error);
+  }
+  return errors;
+}
+
+beforeAll(() => void Runtime.install({ logger: new DefaultLogger('ERROR') }));
+
+test('there are recorded histories', () => {
+  expect(names).not.toEqual([]);
+});
+
+test.each(names)('%s replays, whole and in flight', async (name) => {
+  const events = eventsIn(name);
+  const histories = [events, ...inFlight(events)];
+  expect(await replayErrors(histories)).toEqual(histories.map(() => undefined));
+});
+
+test('a history that the runbooks could not have made does not replay', async () => {
+  const events = eventsIn(names[0]!);
+  const scheduled = events.findLast((event) => event.activityTaskScheduledEventAttributes);
+  scheduled!.activityTaskScheduledEventAttributes!.activityType.name = 'somethingElse';
+  expect(await replayErrors([events])).toMatchObject([{ name: 'DeterminismViolationError' }]);
+});
