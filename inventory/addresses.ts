@@ -1,4 +1,4 @@
-import { isIP } from 'node:net';
+import { isIP, isIPv4 } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 export type Family = 'ipv4' | 'ipv6';
@@ -31,6 +31,8 @@ export function isHostName(name: string): boolean {
 }
 
 export function numberOf(address: string): bigint {
+  // The library tries every notation in turn, which shows with thousands of hosts.
+  if (isIPv4(address)) return BigInt(address.split('.').reduce((sum, octet) => sum * 256 + Number(octet), 0));
   return BigInt(`0x${Buffer.from(ipaddr.parse(address).toByteArray()).toString('hex')}`);
 }
 

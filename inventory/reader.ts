@@ -39,7 +39,7 @@ export function show(value: unknown): string {
 export class Reader {
   readonly source: Source;
   readonly findings: Findings;
-  readonly #readings = new Map<string, Reading>();
+  readonly #readings = new Map<Variable, Map<string, Reading>>();
 
   constructor(source: Source, findings: Findings) {
     this.source = source;
@@ -51,10 +51,12 @@ export class Reader {
     const variable = VARIABLES.get(name);
     if (!variable || (!definitions.of(host).has(name) && variable.defaults[dialect] === undefined)) return ABSENT;
     const key = definitions.fingerprint(host, name);
-    let reading = this.#readings.get(`${name} ${key}`);
+    let readings = this.#readings.get(variable);
+    if (!readings) this.#readings.set(variable, (readings = new Map()));
+    let reading = readings.get(key);
     if (!reading) {
       reading = this.#fromUser(host, name, variable) ?? this.#byDefault(host, name, variable);
-      this.#readings.set(`${name} ${key}`, reading);
+      readings.set(key, reading);
     }
     return reading;
   }
@@ -91,7 +93,7 @@ export class Reader {
   #fromUser(host: string, name: string, variable: Variable): Reading | undefined {
     const given = this.source.definitions.of(host).has(name) ? this.evaluate(host, name) : undefined;
     const reading = given && this.#parse(host, name, variable, given);
-    return reading && { ...reading, given: true };
+    return reading && { clear: reading.clear, sealed: reading.sealed, given: true };
   }
 
   #byDefault(host: string, name: string, variable: Variable): Reading {

@@ -1,7 +1,7 @@
 import { same } from '../cluster/json.ts';
 import type { Problem } from '../cluster/problem.ts';
 import type { Origin, Value } from './ansible/inventory.ts';
-import type { Use } from './definitions.ts';
+import type { Kin, Use } from './definitions.ts';
 import type { Members } from './members.ts';
 import type { Reader, Reading, Source } from './reader.ts';
 import { KUBE_PROXY } from './variables/network.ts';
@@ -116,11 +116,14 @@ export function sharedAmongHosts<T>(reader: Reader, compute: (scope: Scope) => T
   const { definitions } = reader.source;
   const asked = new Set<string>();
   const results = new Map<string, T>();
+  const keys = new Map<Kin, string>();
   const keyOf = (host: string): string => {
-    let key = '';
-    for (const name of definitions.of(host).keys()) {
-      if (asked.has(name)) key += `${name}=${definitions.fingerprint(host, name)} `;
-    }
+    const own = definitions.of(host);
+    const known = keys.get(own.kin);
+    if (known !== undefined) return known;
+    const names = [...asked].filter((name) => own.has(name));
+    const key = names.map((name) => `${name}=${definitions.fingerprint(host, name)}`).join(' ');
+    if (names.every((name) => own.kin.fingerprints.get(name))) keys.set(own.kin, key);
     return key;
   };
   return (host) => {
@@ -128,7 +131,7 @@ export function sharedAmongHosts<T>(reader: Reader, compute: (scope: Scope) => T
     if (known !== undefined) return known;
     const askedBefore = asked.size;
     const result = compute(new HostScope(reader, host, asked));
-    if (asked.size > askedBefore) results.clear();
+    if (asked.size > askedBefore) for (const cache of [results, keys]) cache.clear();
     results.set(keyOf(host), result);
     return result;
   };

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../cluster/json.ts';
 import type { Evaluator, Outcome, Scope } from './evaluator.ts';
 import { fromJson } from './formats/json.ts';
 import { FactsNeeded } from './inventory.ts';
-import type { Surroundings, Value } from './inventory.ts';
+import type { DefinitionParts, Surroundings, Value } from './inventory.ts';
 import { LazyDict } from './jinja/values.ts';
 import type { Data } from './jinja/values.ts';
 import { isPlain, Setting } from './written.ts';
@@ -37,6 +37,8 @@ export interface Play {
 /** Hosts of the same groups that set the same names themselves. A template that reads none of those names serves all. */
 export interface Peers {
   inherited: Layer;
+  /** `inherited` with the extra variables over it, once it has been asked for. */
+  shared?: Layer;
   groupNames: string[];
   source: string | null;
   outcomes: Map<Written, Outcome>;
@@ -64,6 +66,12 @@ export class HostVariables implements Scope {
     const all = new Map(this.peers.inherited);
     for (const layer of [this.own, this.play.extra]) for (const [name, setting] of layer) all.set(name, setting);
     return all;
+  }
+
+  definitionParts(): DefinitionParts {
+    const { own, peers, play } = this;
+    const shared = (peers.shared ??= new Map([...peers.inherited, ...play.extra]));
+    return { shared, own: play.extra.size === 0 ? own : new Map([...own].filter(([name]) => !play.extra.has(name))) };
   }
 
   value(name: string): Value | undefined {

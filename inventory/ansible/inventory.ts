@@ -16,6 +16,8 @@ export interface Definition {
   scope: string;
 }
 
+export type DefinitionParts = Record<'shared' | 'own', ReadonlyMap<string, Definition>>;
+
 export interface Value {
   value: Json;
   /** Paths into the value, `[]` for all of it, whose text came from a vault or from a `password` lookup. */
@@ -51,6 +53,8 @@ export interface Inventory {
   hostOrigin(host: string): Origin;
   /** The winning definition of each variable that the user set for this host. Role defaults are not among them. */
   definitions(host: string): ReadonlyMap<string, Definition>;
+  /** The same in two parts, `own` winning. Hosts that get the same `shared` object also have the same names in `own`. */
+  definitionParts(host: string): DefinitionParts;
   /** Every definition of one variable that applies to the host, the winner last. */
   explain(host: string, variable: string): Definition[];
   /** Evaluated on demand. Undefined if neither the user nor the surroundings set it. */

@@ -4,7 +4,7 @@ import { Evaluator } from './evaluator.ts';
 import type { Hierarchy } from './hierarchy.ts';
 import { HostVariables } from './host-variables.ts';
 import type { Peers, Play } from './host-variables.ts';
-import type { Definition, Inventory, Origin, Surroundings, Value } from './inventory.ts';
+import type { Definition, DefinitionParts, Inventory, Origin, Surroundings, Value } from './inventory.ts';
 import { LazyDict } from './jinja/values.ts';
 import type { Data, Key } from './jinja/values.ts';
 import { selectHosts } from './patterns.ts';
@@ -100,6 +100,10 @@ export class LayeredInventory implements Inventory {
 
   definitions(host: string): ReadonlyMap<string, Definition> {
     return this.variablesOf(host).definitions();
+  }
+
+  definitionParts(host: string): DefinitionParts {
+    return this.variablesOf(host).definitionParts();
   }
 
   explain(host: string, variable: string): Definition[] {

@@ -82,7 +82,7 @@ function checkUnique(
       const owner = owners.get(key) ?? host.name;
       owners.set(key, owner);
       if (owner === host.name) continue;
-      const definitions = [...scope.source.definitions.of(host.name).values()];
+      const definitions = [...scope.source.inventory.definitions(host.name).values()];
       const origin =
         definitions.find(({ raw }) => raw === value)?.origin ?? scope.source.inventory.hostOrigin(host.name);
       const message = `${owner} and ${host.name} have the same ${what}, ${value}.`;

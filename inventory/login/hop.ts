@@ -40,13 +40,10 @@ export function resolveServer(name: string, origin: () => Origin, given: SshOpti
     const message = `${JSON.stringify(address)} is not a host name or an IP address.`;
     report('error', (options.first.get('hostname')?.origin ?? origin)(), message, 'Correct the address.');
   }
-  const server = {
-    address,
-    port: wholeNumber(options.first.get('port'), 65_535, report) ?? 22,
-    user: options.word('user') ?? workstation.user,
-    hostKeyAlias: options.word('hostkeyalias'),
-  };
-  const tokens = { ...tokensOf(name, server), d: workstation.home, u: workstation.user };
+  const port = wholeNumber(options.first.get('port'), 65_535, report) ?? 22;
+  const user = options.word('user') ?? workstation.user;
+  const hostKeyAlias = options.word('hostkeyalias');
+  const tokens = { d: workstation.home, u: workstation.user, ...tokensOf(name, { address, port, user, hostKeyAlias }) };
   const path = (word: string, option: SshOption): string => workstation.path(expandPath(word, option, tokens, report));
   const pathsIn = (option: SshOption): string[] =>
     option.words.filter((word) => word !== 'none' && word !== '/dev/null').map((word) => path(word, option));
@@ -56,7 +53,10 @@ export function resolveServer(name: string, origin: () => Origin, given: SshOpti
   const identityFiles = named.length > 0 ? named.flatMap(pathsIn) : workstation.defaultIdentityFiles;
   const strictness = choice(options.first.get('stricthostkeychecking'), ['ask', 'accept-new'], report);
   const hop: SshHop = {
-    ...server,
+    address,
+    port,
+    user,
+    hostKeyAlias,
     identityFiles: usesKeys ? [...new Set(identityFiles)] : [],
     identitiesOnly: !usesKeys || choice(options.first.get('identitiesonly'), [], report) === 'yes' || undefined,
     passphrase: setup.passphrase,

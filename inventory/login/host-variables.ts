@@ -13,6 +13,8 @@ const SUPPORTED: [setting: SettingName, accepted: RegExp, remedy: string][] = [
   ['becomeFlags', /^-[HSn]+(\s+-[HSn]+)*$/, 'Keelson chooses the flags of sudo: remove the variable.'],
 ];
 
+const STRONGEST_FIRST = new Map(Object.entries(SETTINGS).map(([setting, { names }]) => [setting, names.toReversed()]));
+
 /** One host's connection variables, whichever of their names they go by. */
 export class HostVariables {
   readonly host: string;
@@ -98,9 +100,9 @@ export class HostVariables {
   }
 
   #find(setting: SettingName): (Value & { variable: string }) | undefined {
-    for (const variable of SETTINGS[setting].names.toReversed()) {
+    for (const variable of STRONGEST_FIRST.get(setting) ?? []) {
       const found = this.#inventory.value(this.host, variable);
-      if (found && found.value !== null && found.value !== '') return { ...found, variable };
+      if (found && found.value !== null && found.value !== '') return { variable, ...found };
     }
     return undefined;
   }

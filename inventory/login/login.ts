@@ -37,12 +37,12 @@ export function loginOf(
     const variables = new HostVariables(inventory, host, report);
     variables.checkSupport();
     const { server, setup } = serverOf(inventory, variables, workstation, report);
-    login = { ...server.hop, jumps: [], sudoPassword: variables.sealed('sudoPassword') };
+    login = { jumps: [], sudoPassword: variables.sealed('sudoPassword'), ...server.hop };
     const way =
       hasBastion && host !== BASTION && takesBastion(variables, server, report)
         ? throughBastion(inventory, server, setup)
         : wayTo(server, setup);
-    login = { ...login, ...way };
+    Object.assign(login, way);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     error.problems.forEach(add);
@@ -69,7 +69,8 @@ function serverOf(
   const address = variables.option('address');
   const origin = address?.origin ?? ((): Origin => inventory.hostOrigin(variables.host));
   const server = resolveServer(address?.words[0] ?? variables.host, origin, options, setup);
-  return { server: { ...server, hop: { ...server.hop, password: variables.sealed('password') } }, setup };
+  server.hop.password = variables.sealed('password');
+  return { server, setup };
 }
 
 /** In Kubespray the bastion is only the default of `ansible_ssh_common_args`, so setting that turns it off. */

@@ -13,6 +13,7 @@ export class Workstation {
     .map((name) => join(this.home, '.ssh', name))
     .filter((file) => existsSync(file));
   readonly directory: string;
+  readonly #paths = new Map<string, string | Error>();
   readonly #configs = new Map<string, Section[] | Error>();
   readonly #arguments = new Map<string, Argument[] | Error>();
 
@@ -21,8 +22,9 @@ export class Workstation {
   }
 
   path(text: string): string {
-    const fromHome = text === '~' || text.startsWith('~/');
-    return fromHome ? join(this.home, text.slice(1)) : resolve(this.directory, text);
+    return once(this.#paths, text, () =>
+      text === '~' || text.startsWith('~/') ? join(this.home, text.slice(1)) : resolve(this.directory, text),
+    );
   }
 
   /** The file that `-F` names, or else the user's own. */
@@ -42,12 +44,14 @@ export class Workstation {
 
 function once<T>(outcomes: Map<string, T | Error>, key: string, compute: () => T): T {
   let outcome = outcomes.get(key);
-  try {
-    outcome ??= compute();
-  } catch (error) {
-    outcome = error as Error;
+  if (outcome === undefined) {
+    try {
+      outcome = compute();
+    } catch (error) {
+      outcome = error as Error;
+    }
+    outcomes.set(key, outcome);
   }
-  outcomes.set(key, outcome);
   if (outcome instanceof Error) throw outcome;
   return outcome;
 }

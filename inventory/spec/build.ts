@@ -44,18 +44,15 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
   return (node) => {
     const { name, roles } = node;
     const scope = new HostScope(reader, name);
-    const marks = metadata(name);
-    const settings: HostSettings = {
-      ...marks,
-      ...runtime(name),
-      ...(roles.controlPlane ? nodeSettingsOf(scope, around, roles) : ofWorker(name)),
-    };
+    const [marks, ofRuntime] = [metadata(name), runtime(name)];
+    const ofNode = roles.controlPlane ? nodeSettingsOf(scope, around, roles) : ofWorker(name);
+    const plain = !roles.controlPlane && !roles.etcd;
+    const known = plain ? byMetadata.get(marks) : undefined;
+    if (known?.kubelet === ofNode.kubelet && known.containerd === ofRuntime.containerd) return known;
+    const settings: HostSettings = { ...marks, ...ofRuntime, ...ofNode };
     if (roles.controlPlane) settings.controlPlane = controlPlaneOf(scope, around);
     if (roles.etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
-    if (roles.controlPlane || roles.etcd) return settings;
-    const known = byMetadata.get(marks);
-    if (known?.kubelet === settings.kubelet && known.containerd === settings.containerd) return known;
-    byMetadata.set(marks, settings);
+    if (plain) byMetadata.set(marks, settings);
     return settings;
   };
 }
@@ -70,12 +67,12 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
     const roles = rolesOf(members, name, cluster.etcd.deployment);
     if (!roles.controlPlane && !roles.worker && !roles.etcd) return [];
     const [own, login] = [new HostScope(reader, name), loginOf(name)];
-    const { certain, ...addresses } = addressesOf(own, subnets.families, login);
+    const { certain, addresses, accessAddress } = addressesOf(own, subnets.families, login);
     certainAddresses.set(name, certain);
-    return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, ...addresses }];
+    return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, addresses, accessAddress }];
   });
   const settingsOf = settingsMaker(reader, { scope, cluster, subnets, nodes });
-  const hosts = nodes.map((node): HostSpec => ({ ...node, settings: settingsOf(node) }));
+  const hosts = nodes.map((node): HostSpec => ({ settings: settingsOf(node), ...node }));
   cluster.certificates.approveKubeletServing &&= hosts.some(
     ({ settings }) => settings.kubelet.config.serverTLSBootstrap === true,
   );

@@ -68,7 +68,8 @@ async function readPath(path: string, reading: Reading, within: string[]): Promi
         const ignoring = reading.configuration.ignoring(name);
         if (ignoring) {
           const message = `This is not read as an inventory, because of ${ignoring.name} in ${ignoring.origin.file}.`;
-          if (!inspect(join(path, name))?.isDirectory()) reading.findings.warn({ file: join(path, name) }, message);
+          if (!inspect(join(path, name))?.isDirectory())
+            reading.findings.warn({ file: join(path, name) }, message, 'If it is one, name it with -i.');
           continue;
         }
         // Kubespray leaves kubectl and a kubeconfig here. Ansible runs the one, fails to read the other, and goes on.
