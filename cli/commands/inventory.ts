@@ -17,13 +17,14 @@ export const inventory: Command<ClusterOptions & { showSecrets?: boolean; explai
     const { readInventory } = await import('../../inventory/ansible/read.ts');
     const { conventionsOf } = await import('../../inventory/dialect.ts');
     const { listing } = await import('../../inventory/ansible/listing.ts');
-    const { inventory } = conventionsOf(await readInventory(await localRequest(options)));
+    const conventions = conventionsOf(await readInventory(await localRequest(options)));
+    const { inventory } = conventions;
     const listed = listing(inventory, { showSecrets: options.showSecrets ?? false });
     output.problems(inventory.warnings);
     if (options.explain === undefined) {
       output.printJson(listed);
     } else {
-      const hosts = explain(inventory, listed.hosts, options.explain);
+      const hosts = explain(conventions, listed.hosts, options.explain);
       if (output.json) output.value({ variable: options.explain, hosts: Object.fromEntries(hosts) });
       else output.print(explanationLines(options.explain, hosts));
     }

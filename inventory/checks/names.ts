@@ -10,6 +10,7 @@ import type { Scope } from '../scope.ts';
 import { holdsSecret } from '../sealing.ts';
 import { FIXED, REMOVED, WITHOUT_EFFECT } from '../variables/others.ts';
 import { VARIABLES } from '../variables/table.ts';
+import { checkLoops } from './loops.ts';
 import { assertion } from './members.ts';
 import { spellerFor, type Speller } from './spelling.ts';
 
@@ -94,6 +95,7 @@ function checkUnknown(scope: Scope, spec: Spec, name: string, use: Use): void {
 
 /** Accounts for every variable that the table does not read, so that none is ignored in silence. */
 export function checkNames(scope: Scope, spec: Spec): void {
+  checkLoops(scope);
   const { uses } = scope.source.definitions;
   const definitions = [...uses.values()].flatMap((places) => [...places.keys()]);
   const referredTo = new Set(definitions.flatMap(({ raw }) => mentionsIn(raw)));

@@ -132,7 +132,7 @@ export const CERTIFICATES = {
   keelson_certs_renew_within_days: setting(is.integer(1), 45, 'A certificate with fewer days left is due.'),
   kubelet_csr_approver_enabled: optional(
     is.boolean,
-    "Checks and approves kubelets' requests for serving certificates. By default, on when they make any.",
+    "Checks and approves kubelets' requests for serving certificates. By default, on when they make any. A kubelet asks again after some months, and that request waits for the next `apply`.",
   ),
   kube_cert_validity_period: passed(is.duration, { kubeadm: 'certificateValidityPeriod' }),
   kube_ca_cert_validity_period: passed(is.duration, { kubeadm: 'caCertificateValidityPeriod' }),

@@ -52,3 +52,8 @@ test.each(casesIn('checked'))('keelson validate gives $name its verdict', async 
   for (const error of errors)
     expect(error).toMatchObject({ file: expect.any(String), line: expect.any(Number), remedy: expect.any(String) });
 });
+
+test('keelson inventory --explain gives the default of a variable that the inventory does not set', async () => {
+  const { hosts } = await keelson('inventory', '-i', 'a,', '--explain', 'kube_apiserver_port');
+  expect(hosts).toEqual({ a: { default: 6443, definitions: [] } });
+});

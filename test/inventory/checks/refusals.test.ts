@@ -53,6 +53,8 @@ describe('refuses, with file and line', () => {
     [{ cluster_config: { dns: { replicas: 3 } } }, 'cluster_config.dns.replicas is not a field'],
     [{ cluster_config: { proxy: false } }, 'cluster_config.proxy is not a field'],
     [{ cluster_config: { apiserver: { certSANs: ['a'] } } }, 'cluster_config.apiserver is not a field'],
+    [{ mine: '{{ mine }}' }, 'refers to itself: mine > mine'],
+    [{ bin_dir: '{{ bin_dir }}/bin' }, 'refers to itself'],
     [{ eviction_hard_control_plane: {} }, 'Set eviction_hard for the group'],
     [{ kubelet_static_pod_path: '' }, 'has removed kubelet_static_pod_path'],
     [{ kube_config_dir: '/srv/k8s' }, 'kube_config_dir is "/srv/k8s", which Keelson cannot honour'],
@@ -94,6 +96,7 @@ it.each([
     image_arch: 'arm64',
   },
   { podsecuritypolicy_enabled: false, dynamic_kubelet_configuration: false, kube_oidc_url: 'unused' },
+  { site: 'site-{{ inventory_hostname }}', word: "{{ lookup('password', '/dev/null/word') }}" },
   { repo_refresh_time: 0, force_apt_update: true, local_release_dir: '/var/tmp/r' },
 ])('says nothing of what has no effect: %j', async (vars) => {
   expect(await site({ ...BUILT, ...vars })).toMatchObject({ errors: [], warnings: [], unbuilt: [] });
