@@ -67,7 +67,7 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
     const roles = rolesOf(members, name, cluster.etcd.deployment);
     if (!roles.controlPlane && !roles.worker && !roles.etcd) return [];
     const [own, login] = [new HostScope(reader, name), loginOf(name)];
-    const { certain, addresses, accessAddress } = addressesOf(own, subnets.families, login);
+    const { certain, addresses, accessAddress } = addressesOf(own, subnets, login);
     certainAddresses.set(name, certain);
     return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, addresses, accessAddress }];
   });

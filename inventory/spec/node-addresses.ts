@@ -2,6 +2,7 @@ import type { Login } from '../../cluster/login.ts';
 import { contains, familyOf, parseRange, type Family, type Range } from '../addresses.ts';
 import type { HostScope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
+import type { Subnets } from './network.ts';
 
 export interface NodeAddresses {
   addresses: string[];
@@ -35,7 +36,7 @@ function ofFamily(scope: HostScope, name: 'ip' | 'access_ip', family: Family): s
   return undefined;
 }
 
-export function addressesOf(scope: HostScope, families: Family[], login: Login): NodeAddresses {
+export function addressesOf(scope: HostScope, { families, pods, services }: Subnets, login: Login): NodeAddresses {
   const machine = scope.source.machines?.get(scope.host);
   const filtered = filteredAddress(scope, 'kubelet_node_ip_cidr', 'kubelet_node_cidr', 'kubeadm_node_ip_cidr');
   const accessIn = (family: Family): string | undefined =>
@@ -45,7 +46,10 @@ export function addressesOf(scope: HostScope, families: Family[], login: Login):
     const given = (family === 'ipv6' ? scope.get('ip6') : undefined) ?? ofFamily(scope, 'ip', family);
     if (given ?? !machine) return given;
     if (filtered && familyOf(filtered) === family) return filtered;
-    const own = machine?.addresses.map(({ address }) => address).filter((one) => familyOf(one) === family) ?? [];
+    // Once the cluster runs, the host also has addresses from the ranges of pods and Services.
+    const own = (machine?.addresses ?? [])
+      .map(({ address }) => address)
+      .filter((one) => familyOf(one) === family && ![...pods, ...services].some((range) => contains(range, one)));
     const found =
       machine?.defaultRoutes[family]?.address ?? own.find((one) => one === login.address || own.length === 1);
     if (found === undefined) {

@@ -179,3 +179,11 @@ it("reads containerd's mirrors in their old and new forms", async () => {
     },
   ]);
 });
+
+it('finds the same address on a host with no default route, once pods and Services have added theirs', async () => {
+  const inCluster = ['fd85:ee78:d8a6:8607::1:1', 'fd85:ee78:d8a6:8607::1003'];
+  const w1 = machine('w1', '192.0.2.21', ...inCluster, 'fd77::2');
+  delete w1.defaultRoutes.ipv6;
+  const { host, errors } = await site({ ipv6_stack: true }, { machines: { w1 } });
+  expect([errors, host('w1').addresses]).toEqual([[], ['192.0.2.21', 'fd77::2']]);
+});
