@@ -91,11 +91,12 @@ export async function converge(session: NodeSession, component: Component, seen?
   return component.effect !== undefined;
 }
 
-/** Enables and restarts a unit. It starts even if it has just failed many times. */
-export async function restartUnit(session: NodeSession, unit: string): Promise<void> {
+/** Enables and restarts a unit. It starts even if it has just failed many times. `first` runs once systemd has reloaded. */
+export async function restartUnit(session: NodeSession, unit: string, first: Script = sh``): Promise<void> {
   const { code, stderr } = await here(session)
     .attempt(sh`systemctl enable --quiet --no-reload ${unit}; systemctl daemon-reload
 systemctl reset-failed ${unit} 2>/dev/null || true
+${first}
 systemctl restart ${unit} || { journalctl --unit ${unit} --lines 10 --output cat --no-pager >&2; exit 1; }`);
   if (code !== 0) throw new Unhealthy(`${session.host.name}: ${unit} does not start.\n${tail(stderr)}`);
 }
