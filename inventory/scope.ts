@@ -198,9 +198,11 @@ export class ClusterScope extends Scope {
       }
     }
     const roles = [controlPlanes, workers, etcdGroup].filter((hosts) => hosts.size > 0);
-    const without = roles.map((hosts) => firstWithout(hosts, (host) => definitions.of(host).has(name)));
-    const [leftOut] = without;
-    if (leftOut !== undefined && !without.includes(undefined) && !same(this.reader.read(leftOut, name).clear, clear)) {
+    const without = (hosts: ReadonlySet<string> = new Set()): string | undefined =>
+      firstWithout(hosts, (host) => definitions.of(host).has(name));
+    const leftOut = without(roles[0]);
+    if (leftOut === undefined || roles.some((hosts) => without(hosts) === undefined)) return;
+    if (!same(this.reader.read(leftOut, name).clear, clear)) {
       refuse(first, `is set for ${first.host} but not for ${leftOut}`);
     }
   }
