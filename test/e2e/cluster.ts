@@ -77,12 +77,11 @@ export async function expectNothingLeft(hosts: number[], through = 1): Promise<v
 
 /** Answers `hello` on port 8080, and keeps serving for a moment after it is told to leave. */
 export const WEB_POD = {
-  terminationGracePeriodSeconds: 5,
   containers: [
     {
       name: 'web',
       image: 'registry.k8s.io/busybox:lab',
-      command: ['sh', '-c', 'echo hello >/tmp/index.html; exec httpd -f -p 8080 -h /tmp'],
+      command: ['sh', '-c', 'echo hello >/tmp/index.html; trap "sleep 4; exit" TERM; httpd -f -p 8080 -h /tmp & wait'],
       readinessProbe: { httpGet: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
     },
   ],
