@@ -52,7 +52,7 @@ test('a request that has expired cannot be approved', async () => {
   await keelson.succeed(...withPath(), '--detach');
   const request = await slack.message(({ buttons }) => buttons.approve);
   await slack.message(({ text, body }) => /expired/i.test(text + body));
-  expect((await slack.press(request, 'approve', 'U0OPS')).reply).toMatch(/expired|ended/i);
+  expect((await slack.press(request, 'approve', 'U0OPS')).reply).toMatch(/expired|end(ed|ing)/i);
   await keelson.stop();
   expect((await nodes()).node1.kubelet).toBe('v1.32.3');
 });
