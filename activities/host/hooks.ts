@@ -78,7 +78,14 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
       `--limit=${host.name}`,
       await write('play.json', [play]),
     ];
-    const running = promisify(execFile)('ansible-playbook', args, { cwd: directory, signal, maxBuffer: 64 * 2 ** 20 });
+    // In an inventory folder, Ansible would take the hooks themselves for inventories, and run them here.
+    const env = { ...process.env, ANSIBLE_INVENTORY_IGNORE_REGEX: String.raw`^kubeadm\..+\.d$,^artifacts$,\.creds$` };
+    const running = promisify(execFile)('ansible-playbook', args, {
+      env,
+      cwd: directory,
+      signal,
+      maxBuffer: 64 * 2 ** 20,
+    });
     running.child.stdin?.end();
     await running.catch((error: Error & { stdout?: string; stderr?: string }) => {
       const output = tail(`${error.stdout ?? ''}${error.stderr ?? ''}`) || error.message;

@@ -72,6 +72,8 @@ async function readPath(path: string, reading: Reading, within: string[]): Promi
             reading.findings.warn({ file: join(path, name) }, message, 'If it is one, name it with -i.');
           continue;
         }
+        // Hooks are meant for hosts. Taken for inventory programs, they would run here.
+        if (/^kubeadm\..+\.d$/.test(name)) continue;
         // Kubespray leaves kubectl and a kubeconfig here. Ansible runs the one, fails to read the other, and goes on.
         if (name === 'artifacts') {
           reading.findings.warn({ file: join(path, name) }, 'This is not read as an inventory.');
