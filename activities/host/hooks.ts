@@ -15,6 +15,17 @@ import { here, type NodeSession } from '../session.ts';
 import { ansibleLogin } from './ansible-login.ts';
 import { JobFailed, runJob } from './jobs.ts';
 
+/**
+ * What Ansible passes over in an inventory folder. It would otherwise take the hooks themselves for inventories and run
+ * them here, and before 2.19 it would leave out `hosts.ini`.
+ */
+const FOLDER_RULES = {
+  ANSIBLE_INVENTORY_IGNORE_REGEX: String.raw`^kubeadm\..+\.d$,^artifacts$`,
+  ANSIBLE_INVENTORY_IGNORE: '.pyc,.pyo,.swp,.bak,~,.rpm,.md,.txt,.rst,.orig,.cfg,.retry,.creds',
+};
+
+type Output = Partial<Record<'stdout' | 'stderr' | 'message', string>>;
+
 function sha256(data: string | Buffer): string {
   return createHash('sha256').update(data).digest('hex');
 }
@@ -42,7 +53,8 @@ PATH=${cluster.binDir}:$PATH env ${variables} ${path}`,
 async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<void> {
   const { cluster, host, signal } = session;
   const done = `${KEELSON.jobs}/${key}/done`;
-  if ((await here(session).ask(sh`[[ -e ${done} ]]`)).code === 0) return;
+  const finished = async (): Promise<boolean> => (await here(session).ask(sh`[[ -e ${done} ]]`)).code === 0;
+  if (await finished()) return;
   const folder = await mkdtemp(join(tmpdir(), 'keelson-hook-'));
   try {
     const write = async (name: string, value: unknown): Promise<string> => {
@@ -78,8 +90,7 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
       `--limit=${host.name}`,
       await write('play.json', [play]),
     ];
-    // In an inventory folder, Ansible would take the hooks themselves for inventories, and run them here.
-    const env = { ...process.env, ANSIBLE_INVENTORY_IGNORE_REGEX: String.raw`^kubeadm\..+\.d$,^artifacts$,\.creds$` };
+    const env = { ...process.env, ...FOLDER_RULES };
     const running = promisify(execFile)('ansible-playbook', args, {
       env,
       cwd: directory,
@@ -87,12 +98,13 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
       maxBuffer: 64 * 2 ** 20,
     });
     running.child.stdin?.end();
-    await running.catch((error: Error & { stdout?: string; stderr?: string }) => {
-      const output = tail(`${error.stdout ?? ''}${error.stderr ?? ''}`) || error.message;
-      throw new NeedsPerson(
-        `${host.name}: the hook ${hook.path} failed.\n${output}\nResume to run it again, or skip it.`,
-      );
-    });
+    const { stdout = '', stderr = '', message = '' }: Output = await running.catch((error: Output) => error);
+    // Ansible also succeeds when it finds no such host.
+    if (await finished()) return;
+    const output = tail(`${stdout}${stderr}`) || message;
+    throw new NeedsPerson(
+      `${host.name}: the hook ${hook.path} did not finish.\n${output}\nResume to run it again, or skip it.`,
+    );
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -120,6 +120,8 @@ export class Keelson {
     const [codec] = client.options.loadedDataConverter.payloadCodecs;
     const decrypt = async (message): Promise<void> => {
       if (typeof message !== 'object' || message === null || message instanceof Uint8Array) return;
+      // It names paths of the machine that ran it.
+      if (message.stackTrace) message.stackTrace = '';
       if (message.data instanceof Uint8Array && isEncrypted(message))
         Object.assign(message, (await codec.decode([message]))[0]);
       else for (const inner of Object.values(message)) await decrypt(inner);
