@@ -26,7 +26,8 @@ export async function pause(
   const label = `pause before ${before}`;
   if (wait !== 'person') return waitSeconds(host.name, label, wait.seconds);
   const reason = `The inventory asks for a confirmation before ${before}. Resume to go on.`;
-  if ((await waitForPerson({ host: host.name, step: label, reason, canSkip, confirmation: true })) === 'skip') throw new Skipped(label);
+  if ((await waitForPerson({ host: host.name, step: label, reason, canSkip, confirmation: true })) === 'skip')
+    throw new Skipped(label);
 }
 
 export async function uncordon(node: NodeScope): Promise<boolean> {
