@@ -2,14 +2,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
-import { afterAll, beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { create, etcdctl, expectPodsToTalk, get, nodes, WEB_POD, webService } from './cluster.ts';
 import { Keelson } from './keelson.ts';
 import { lab, until } from './lab.ts';
 
 const HOSTS = [1, 2];
-const keelson = new Keelson();
+let keelson: Keelson;
 const inventoryWith = (vars: object) => lab.inventory({ controlPlanes: [1], workers: [2], vars });
 
 function write(folder: string, files: Record<string, string | object>): void {
@@ -31,12 +31,11 @@ beforeEach(async ({ onTestFailed }) => {
       journalctl -u kubelet -u containerd -u 'keelson-*' -n 40 -o cat --no-pager | cut -c 1-400
       tail -n 6 /var/log/pods/*/*/*.log 2>&1 | cut -c 1-400`;
     for (const host of HOSTS) console.error(`node${host}:\n${await lab.on(host, journal).catch(String)}`);
-    // An operation that waits for a person would hold up the next test.
-    await keelson.run('cancel');
   });
+  keelson = new Keelson();
   await lab.reset(2);
+  return () => keelson.stop();
 });
-afterAll(() => keelson.stop());
 
 /** As with ansible-kubeadm, the network is the user's to install. */
 const OWN_NETWORK = `#!/bin/bash -e
