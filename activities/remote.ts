@@ -2,7 +2,7 @@ import { KEELSON } from '../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../cluster/problem.ts';
 import type { Lease, Peer } from '../cluster/scope.ts';
 import { sh, type Script } from '../cluster/shell.ts';
-import type { ExecOptions, ExecResult, Shells } from './ssh/shell.ts';
+import { ConnectionLost, type ExecOptions, type ExecResult, type Shells } from './ssh/shell.ts';
 
 const LEASE_LOST = 97;
 
@@ -60,7 +60,8 @@ export class Remote {
       return await shells.exec(this.peer.login, script, { signal, ...options });
     } catch (error) {
       if (error instanceof Error && !signal.aborted) {
-        throw new (error instanceof NeedsPerson ? NeedsPerson : Error)(`${this.name}: ${error.message}`);
+        const Kind = [NeedsPerson, ConnectionLost].find((kind) => error instanceof kind) ?? Error;
+        throw new Kind(`${this.name}: ${error.message}`);
       }
       throw error;
     }

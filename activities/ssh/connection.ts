@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import type { Client, ClientChannel } from 'ssh2';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { describeHop, type Route } from './route.ts';
+import { ConnectionLost } from './shell.ts';
 
 /** sshd allows ten by default, and frees each a moment after it has closed. */
 const SESSIONS = 8;
@@ -83,7 +84,7 @@ export class Connection {
     if (cause instanceof NeedsPerson) return cause;
     const { hop, via } = this.#route;
     const place = `${describeHop(hop)}${via ? ` through ${describeHop(via.hop)}` : ''}`;
-    if (this.#established) return new Error(`Lost the SSH connection to ${place}: ${cause.message}.`);
+    if (this.#established) return new ConnectionLost(`Lost the SSH connection to ${place}: ${cause.message}.`);
     const reason = cause.message.replace(/\.$/, '');
     const advice = reason.startsWith('Cannot reach') ? '' : ' Check that the host is up, and its address and port.';
     return new Error(`Cannot reach ${place} over SSH: ${reason}.${advice}`);

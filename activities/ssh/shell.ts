@@ -16,6 +16,9 @@ export interface ExecResult {
   stderr: string;
 }
 
+/** A connection that was open has broken, which says nothing yet about a new one. */
+export class ConnectionLost extends Error {}
+
 /** Root shells on hosts. */
 export interface Shells {
   /**

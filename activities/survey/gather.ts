@@ -8,6 +8,7 @@ import { readMembers } from '../etcd/members.ts';
 import { observe } from '../host/observe.ts';
 import type { Secrets } from '../secrets.ts';
 import { messageOf, type Attempt, type Session } from '../session.ts';
+import { ConnectionLost } from '../ssh/shell.ts';
 
 /** An inventory, read in the light of its hosts. */
 export interface Reading {
@@ -22,8 +23,13 @@ export interface Reading {
 
 export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Promise<Facts['hosts']> {
   const facts = hosts.map(async (host): Promise<[string, HostFacts]> => {
+    const look = (): Promise<HostFacts> => observe({ ...attempt, cluster, host });
     try {
-      return [host.name, await observe({ ...attempt, cluster, host })];
+      // A connection that is kept from an earlier command does not outlive a reboot, and the host may be back.
+      return [
+        host.name,
+        await look().catch((error: unknown) => (error instanceof ConnectionLost ? look() : Promise.reject(error))),
+      ];
     } catch (error) {
       if (attempt.signal.aborted || error instanceof Refused) throw error;
       return [host.name, { state: 'unreachable', reason: messageOf(error).replace(`${host.name}: `, '') }];
