@@ -53,7 +53,7 @@ export function sysctlWanted(
   const { system, kubelet } = host.settings;
   const { podSubnets, serviceSubnets, nodePortRange = '30000-32767' } = cluster.network;
   // A network of the user's own may need no pod range from kubeadm.
-  const ranges = [...podSubnets, ...serviceSubnets];
+  const ranges = podSubnets.length > 0 ? podSubnets : serviceSubnets;
   const exact: Record<string, string> = {
     ...(ranges.some((range) => !range.includes(':')) && {
       'net.ipv4.ip_forward': '1',
