@@ -9,6 +9,19 @@ SHARED="vm/overcommit_memory vm/panic_on_oom vm/max_map_count kernel/panic kerne
   fs/aio-max-nr fs/file-max"
 DROPPED="sys_time sys_module sys_boot sys_rawio sys_pacct sys_tty_config syslog wake_alarm block_suspend
   audit_control audit_read mac_admin mac_override"
+# Character devices that reach the machine itself, as MAJOR or MAJOR:MINOR: its memory, ports and kernel log, its
+# consoles and input, hvc, and the miscellaneous ones (vsock, kvm, watchdog) but for tun, which runc insists on.
+DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" $1}' /proc/misc)"
+# Hosts are stopped before the machine has less than this left.
+MEMORY_FLOOR_MB=1024
+DISK_FLOOR_MB=2048
+
+# Prints what the machine is short of, if anything.
+shortage() {
+  (($(awk '/^MemAvailable/{print int($2 / 1024)}' /proc/meminfo) >= MEMORY_FLOOR_MB)) ||
+    echo "under $MEMORY_FLOOR_MB MB of memory is left."
+  (($(df --output=avail -m "$LAB" | tail -1) >= DISK_FLOOR_MB)) || echo "under $DISK_FLOOR_MB MB of disk is left."
+}
 
 confine() { # host's name, its folder
   local name=$1 dir=$2 key
@@ -24,8 +37,9 @@ exec /sbin/init
 BOOT
   # containerd's overlay snapshots cannot sit on an overlay, hence the two bind mounts. The relative
   # cgroupsPath nests the host under the caller's cgroup, and only capabilities the caller has are asked for.
-  # Privileged pods need devices allowed by default, so disks and consoles are denied by name.
-  jq -n --arg name "$name" --arg dir "$dir" --arg dropped "$DROPPED" \
+  # Privileged pods need devices allowed by default, so the others are denied by name. Address family 40 is vsock,
+  # which leads to a virtual machine's hypervisor from any network namespace, and which systemd opens unasked.
+  jq -n --arg name "$name" --arg dir "$dir" --arg dropped "$DROPPED" --arg devices "$DENIED_DEVICES" \
     --arg caps "$(capsh --decode="$(awk '/CapBnd/{print $2}' /proc/self/status)" | cut -d= -f2)" '
     ($caps | split(",") - [$dropped | "cap_" + scan("\\S+")] | map(ascii_upcase)) as $c |
     def bind(from; to): {source: "\($dir)/\(from)", destination: to, type: "bind", options: ["rbind"]};
@@ -39,8 +53,10 @@ BOOT
       linux: {cgroupsPath: "lab-\($name)", maskedPaths: ["/proc/sysrq-trigger", "/proc/kcore"],
         readonlyPaths: ["/proc/irq", "/proc/bus", "/proc/fs"],
         resources: {memory: {limit: 2147483648}, pids: {limit: 2000},
-          devices: [{allow: true, access: "rwm"}, {allow: false, type: "b", access: "rw"}, {allow: false, type: "c", major: 4, access: "rw"}]},
-        seccomp: {defaultAction: "SCMP_ACT_ALLOW", syscalls: [{names: ["swapon", "swapoff"], action: "SCMP_ACT_ERRNO"}]},
+          devices: [{allow: true, access: "rwm"}, {allow: false, type: "b", access: "rw"},
+            ($devices | scan("\\S+") | split(":") | map(tonumber) | {allow: false, type: "c", major: .[0], minor: .[1], access: "rw"})]},
+        seccomp: {defaultAction: "SCMP_ACT_ALLOW", syscalls: [{names: ["swapon", "swapoff"], action: "SCMP_ACT_ERRNO"},
+          {names: ["socket"], action: "SCMP_ACT_ERRNO", errnoRet: 97, args: [{index: 0, value: 40, op: "SCMP_CMP_EQ"}]}]},
         namespaces: [{type: "pid"}, {type: "mount"}, {type: "uts"}, {type: "ipc"}, {type: "cgroup"},
           {type: "network", path: "/run/netns/lab-\($name)"}]} }' >"$dir/config.json"
 }

@@ -42,6 +42,7 @@ make_disk() {
 
 power_on() {
   ! is_running "$1" || return 0
+  [ -z "$(shortage)" ] || die "node$1 stays off: $(shortage)"
   [ "$(nice)" = 0 ] || say "warning: node$1 inherits niceness $(nice), which can make etcd time out."
   power_off "$1"
   connect "$1"

@@ -92,6 +92,18 @@ close_run() {
   close_lab
 }
 
+# Ends a `lab run` before its hosts starve the machine.
+guard_machine() { # the run's pid
+  while kill -0 "$1" 2>/dev/null; do
+    if [ -n "$(shortage)" ]; then
+      say "stopping: $(shortage)"
+      kill "$1"
+      return
+    fi
+    sleep 1
+  done
+}
+
 run_in_new_lab() { # command…
   unset LAB_OWNER
   take_lab --exclusive
@@ -108,6 +120,7 @@ run_in_new_lab() { # command…
   LAB_OWNER=$$ env --default-signal=INT,QUIT nsenter --net="$NETWORK" -- "$@" <&0 9>&- &
   local command=$!
   trap 'kill "$command" 2>/dev/null || true; wait "$command" || true; exit 130' INT TERM HUP
+  guard_machine $$ 9>&- &
   wait "$command"
 }
 
