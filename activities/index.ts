@@ -18,6 +18,7 @@ import { releaseLease, takeLease } from './host/lease.ts';
 import { prepareHost } from './host/prepare.ts';
 import { initCluster } from './kubeadm/init.ts';
 import { joinNode } from './kubeadm/join.ts';
+import { MEMBER_STEPS } from './member-steps.ts';
 import { keepCheckpoint, rollBack } from './rollout/checkpoint.ts';
 import { updateNode } from './rollout/update.ts';
 import { upgradeNodeConfig } from './rollout/upgrade-config.ts';
@@ -25,6 +26,7 @@ import { createShells } from './ssh/pool.ts';
 import type { Shells } from './ssh/shell.ts';
 import { breakLeases, inspect, sealKubeconfig } from './survey/inspect.ts';
 import { survey, surveyAgain, type SurveyOptions } from './survey/survey.ts';
+import { teardownSurveys } from './survey/teardown.ts';
 
 /** Each takes a scope. Their names are in histories, so one that has been released stays. */
 const STEPS = {
@@ -57,6 +59,8 @@ const STEPS = {
 function clusterActivities(shells: Shells) {
   return {
     ...scoped(shells, STEPS),
+    ...scoped(shells, MEMBER_STEPS),
+    ...teardownSurveys(shells),
     survey: (request: InventoryRequest, options: SurveyOptions) =>
       asActivity(shells, request, (attempt, secrets) => survey(attempt, secrets, options)),
     surveyAgain: (spec: PinnedSpec, options: SurveyOptions) =>

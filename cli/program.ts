@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Command as Parser, CommanderError } from 'commander';
 import { Refused } from '../cluster/problem.ts';
 import type { Command } from './command.ts';
-import { apply, install, upgrade } from './commands/apply.ts';
+import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
 import { kubeconfig } from './commands/kubeconfig.ts';
@@ -21,7 +21,7 @@ import { Failed, withCause } from './failure.ts';
 import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
-  ...[init, inventory, validate, plan, apply, install, upgrade, status, kubeconfig],
+  ...[init, inventory, validate, plan, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
   ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
 ];
 

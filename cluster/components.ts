@@ -1,17 +1,19 @@
 /** A host is a handful of components, each some programs and files that one thing reads. */
 import { posix } from 'node:path';
 import { directEndpoint, runsBalancer } from './endpoints.ts';
+import { runsEtcdService } from './etcd-layout.ts';
 import type { LiveNode, Observation } from './facts.ts';
 import { pauseImage } from './images.ts';
 import { KUBERNETES, type StaticPod } from './layout.ts';
 import { balancerFiles } from './render/balancer.ts';
 import { containerdFiles } from './render/containerd.ts';
+import { etcdServiceFiles } from './render/etcd.ts';
 import { SECTIONS } from './render/kubeadm.ts';
 import { kubeletUnitFiles } from './render/kubelet-unit.ts';
 import { routedFiles } from './render/routed.ts';
 import { systemFiles } from './render/system.ts';
 import { isNode, type NodeScope } from './scope.ts';
-import type { HostFile, Program, Release } from './spec.ts';
+import type { ClusterSpec, HostFile, Program, Release } from './spec.ts';
 
 export interface Component {
   /** Also names its folder among the applied files, and the restart that a change to it makes due. */
@@ -41,6 +43,12 @@ export const PROGRAMS: Record<Program, ProgramLayout> = {
   etcd: { version: 'etcd', main: 'etcdctl', archive: { strip: 1, only: ['etcdctl', 'etcdutl'] } },
 };
 
+/** The names to take from a program's archive, if not all. A stacked etcd comes as an image. */
+export function namesInArchive(cluster: ClusterSpec, program: Program): string[] {
+  const server = program === 'etcd' && cluster.etcd.deployment === 'host' ? ['etcd'] : [];
+  return [...server, ...(PROGRAMS[program].archive?.only ?? [])];
+}
+
 export function versionOf(program: Program, release: Release): string {
   return release[PROGRAMS[program].version];
 }
@@ -64,7 +72,7 @@ export function tools(scope: NodeScope): Component {
   const { cluster, host } = scope;
   const programs: Program[] = isNode(host) ? ['kubeadm', 'runc', 'cniPlugins'] : [];
   if (host.roles.controlPlane) programs.push('kubectl');
-  if (host.roles.etcd) programs.push('etcd');
+  if (host.roles.etcd && !runsEtcdService(cluster, host)) programs.push('etcd');
   const patches = (host.roles.controlPlane ? host.settings.patches : []).map((patch) => ({
     ...patch,
     path: posix.join(cluster.kubeadm.patchDir, posix.basename(patch.path)),
@@ -81,6 +89,12 @@ export function kubelet({ cluster, host }: NodeScope): Component {
   const node = isNode(host);
   const files = node ? kubeletUnitFiles(cluster, host) : [];
   return { name: 'kubelet', programs: node ? ['kubelet'] : [], files, effect: 'restart' };
+}
+
+export function etcdService({ cluster, host }: NodeScope): Component {
+  const runs = runsEtcdService(cluster, host);
+  const files = runs ? etcdServiceFiles(cluster, host) : [];
+  return { name: 'etcd', programs: runs ? ['etcd'] : [], files, effect: 'restart' };
 }
 
 function renderBalancer({ cluster, host, controlPlanes }: NodeScope): { config: HostFile; manifest: HostFile }[] {
@@ -115,7 +129,7 @@ export function routes({ cluster, host }: NodeScope, nodes: LiveNode[]): Compone
 }
 
 export function programsOf(scope: NodeScope): Program[] {
-  return [tools, runtime, kubelet].flatMap((component) => component(scope).programs);
+  return [tools, runtime, kubelet, etcdService].flatMap((component) => component(scope).programs);
 }
 
 export interface FileChange {

@@ -11,7 +11,7 @@ export function hostOf(endpoint: string): string {
 }
 
 /** One control plane's API server, from another host. */
-export function directEndpoint(cluster: ClusterSpec, controlPlane: Peer): string {
+export function directEndpoint(cluster: ClusterSpec, controlPlane: Pick<Peer, 'accessAddress'>): string {
   return hostPort(controlPlane.accessAddress, cluster.api.port);
 }
 

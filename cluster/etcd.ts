@@ -18,8 +18,11 @@ export function etcdAccess(cluster: ClusterSpec, host: Peer, store = mainStore(c
   return { endpoint: loopbackUrl(host, store), ca: etcdAuthority(cluster).certificate, ...pair };
 }
 
+/** Enough of a host to find its member, even if the inventory no longer has it. */
+export type MemberHost = Pick<Peer, 'name' | 'nodeName' | 'addresses' | 'accessAddress'>;
+
 /** By address first, since a member has no name until it has started. */
-export function memberOf(members: EtcdMember[], host: Peer): EtcdMember | undefined {
+export function memberOf(members: EtcdMember[], host: MemberHost): EtcdMember | undefined {
   const addresses = [...host.addresses, host.accessAddress];
   return (
     members.find(({ peerUrls }) => peerUrls.some((url) => addresses.includes(hostOf(new URL(url).host)))) ??

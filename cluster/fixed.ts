@@ -1,3 +1,4 @@
+import { memberName, runsEtcdService } from './etcd-layout.ts';
 import { same, type JsonObject } from './json.ts';
 import { at } from './settings.ts';
 import type { ClusterSpec, HostSpec } from './spec.ts';
@@ -25,6 +26,11 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
     "containerd's state folder": host.settings.containerd.stateDir,
     "containerd's snapshotter": host.settings.containerd.snapshotter,
     ...(host.roles.etcd && { "etcd's data folder": etcd.dataDir, 'the events cluster': etcd.eventsCluster }),
+    ...(runsEtcdService(cluster, host) && {
+      "etcd's member name": memberName(host),
+      "the address of etcd's member": host.accessAddress,
+      "the inventory's name for an etcd host": host.name,
+    }),
     ...(host.roles.controlPlane && {
       "the names in etcd's certificates": ['serverCertSANs', 'peerCertSANs'].map(
         (key) => at(cluster.kubeadm.clusterConfig, 'etcd', 'local', key) ?? [],

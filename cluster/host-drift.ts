@@ -1,7 +1,18 @@
 /** How a member differs from its spec. The plan describes this, and the activities mend it. */
-import { balancerPod, driftOf, hasDrifted, kubelet, podFiles, runtime, system, tools } from './components.ts';
+import {
+  balancerPod,
+  driftOf,
+  etcdService,
+  hasDrifted,
+  kubelet,
+  podFiles,
+  runtime,
+  system,
+  tools,
+} from './components.ts';
 import type { Component, ComponentDrift } from './components.ts';
 import { kubeletEndpoint } from './endpoints.ts';
+import { runsEtcdService, storesOf } from './etcd-layout.ts';
 import type { Observation } from './facts.ts';
 import { staticPodsOf } from './images.ts';
 import type { JsonObject } from './json.ts';
@@ -69,8 +80,13 @@ export function compareKubeletConfig(scope: NodeScope, seen: Observation): Compa
 export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
   const { host, release } = scope;
   const node = isNode(host);
+  const service = runsEtcdService(scope.cluster, host);
+  const units = [
+    ...(node ? ['containerd', 'kubelet'] : []),
+    ...(service ? storesOf(scope.cluster).map(({ name }) => name) : []),
+  ];
   const podNames = staticPodsOf(scope);
-  const components = [system, tools, runtime, kubelet, balancerPod]
+  const components = [system, tools, runtime, kubelet, balancerPod, ...(service ? [etcdService] : [])]
     .map((component) => component(scope))
     .concat(podNames.map((pod) => podFiles(scope, pod)))
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
@@ -99,11 +115,14 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     sysctls: sysctlDrift(scope, seen),
     swap: node && seen.swapOn && host.settings.system.disableSwap,
     hostsEntry: seen.hostsEntry !== hostsEntry(scope),
-    stoppedUnits: node ? ['containerd', 'kubelet'].filter((unit) => !seen.activeUnits.includes(unit)) : [],
+    stoppedUnits: units.filter((unit) => !seen.activeUnits.includes(unit)),
   };
 }
 
 /** Whether the host's API server or etcd member has to stop. */
-export function interrupts({ pods }: HostDrift): boolean {
-  return pods.some(({ pod, restart }) => restart && (pod === 'etcd' || pod === 'kube-apiserver'));
+export function interrupts({ pods, components, stoppedUnits }: HostDrift): boolean {
+  const service = [...components.map(({ component }) => component.name), ...stoppedUnits].some((name) =>
+    name.startsWith('etcd'),
+  );
+  return service || pods.some(({ pod, restart }) => restart && (pod === 'etcd' || pod === 'kube-apiserver'));
 }

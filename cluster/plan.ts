@@ -20,4 +20,6 @@ export interface Plan {
   problems: Problem[];
   /** The Kubernetes versions that an upgrade goes through, the running one first. */
   path?: string[];
+  /** What a person at a terminal has to type to approve it, where a yes would be too easy. */
+  confirmation?: string;
 }

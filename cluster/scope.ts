@@ -26,6 +26,11 @@ export interface NodeScope extends Scope {
   release: Release;
 }
 
-export function isNode({ roles }: Peer): boolean {
+/** For work in the API on a Node, whose host need not answer or be in the inventory. */
+export interface NamedScope extends Scope {
+  host: Pick<Peer, 'name' | 'nodeName' | 'roles'>;
+}
+
+export function isNode({ roles }: Pick<Peer, 'roles'>): boolean {
   return roles.controlPlane || roles.worker;
 }

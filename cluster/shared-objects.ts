@@ -14,7 +14,7 @@ import type { ComponentSettings, Flags, HostSpec, Release } from './spec.ts';
 import { fromYaml } from './yaml.ts';
 
 /** What the objects in the API depend on. */
-export interface SharedScope extends Pick<Scope, 'cluster' | 'controlPlanes'> {
+export interface SharedScope extends Pick<Scope, 'cluster' | 'controlPlanes' | 'etcdHosts'> {
   release: Release;
   /** Those that are in the cluster, or will be by the end of the operation. */
   nodes: HostSpec[];
@@ -29,6 +29,9 @@ export const DOCUMENTS = {
 
 export type PartName = keyof typeof DOCUMENTS | 'cluster-info' | 'kube-proxy-pods' | 'coredns' | 'etcd-metrics';
 export type Parts = Record<PartName, JsonObject>;
+
+/** Those that name control planes or etcd's members. */
+export const ENDPOINT_PARTS: PartName[] = ['kubeadm-config', 'cluster-info'];
 
 export const COREDNS_OBJECTS = [
   'ConfigMap/coredns',
@@ -64,7 +67,7 @@ function sharedClusterConfiguration(scope: SharedScope, endpoint: string): JsonO
   const etcd = { flags: shared(hosts.map((host) => host.settings.etcd?.flags ?? {})) as Record<string, string> };
   const host = { ...first, settings: { ...first.settings, controlPlane, etcd } };
   const certSANs = [...new Set(['localhost', '127.0.0.1', hostOf(endpoint), ...scope.cluster.api.certificateNames])];
-  return merge(clusterConfiguration({ etcdHosts: [], clusterId: '', ...scope, host }, endpoint), {
+  return merge(clusterConfiguration({ clusterId: '', ...scope, host }, endpoint), {
     apiServer: { certSANs },
   });
 }

@@ -13,7 +13,7 @@ import { fromYaml } from './yaml.ts';
 /** Set in a pod's environment at each restart, which tells its new process from the old one on any runtime. */
 export const REVISION = 'KEELSON_REVISION';
 
-function inContainer(pod: StaticPod, fields: JsonObject): JsonObject {
+export function inContainer(pod: StaticPod, fields: JsonObject): JsonObject {
   return { spec: { containers: { [`[${pod}]`]: fields } } };
 }
 

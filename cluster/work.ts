@@ -1,3 +1,4 @@
+import type { Peer } from './scope.ts';
 import type { Release } from './spec.ts';
 
 /** One host's turn in a rollout. */
@@ -37,6 +38,10 @@ export interface Work {
   attending: string[];
   /** Members whose balancer, routes or labels need a touch that restarts nothing. */
   refresh: string[];
+  /** Joining hosts that had been removed. */
+  readmit?: string[];
+  /** Control planes that have no turn in a stage, and whose API servers must learn of etcd's members. */
+  repoint?: string[];
   /** Members that an earlier operation left cordoned. */
   uncordon: string[];
   /** Hosts that pull images before the first stage. */
@@ -46,4 +51,36 @@ export interface Work {
   configure: boolean;
   /** Whether etcd is saved before the first stage. */
   snapshot: boolean;
+}
+
+/** For operations that join and roll nothing. */
+export const NO_WORK: Omit<Work, 'release'> = {
+  controlPlanes: [],
+  etcdHosts: [],
+  nodes: [],
+  joins: [],
+  attending: [],
+  refresh: [],
+  uncordon: [],
+  pull: [],
+  stages: [],
+  configure: false,
+  snapshot: false,
+};
+
+/** A host that leaves, which may be dead or gone from the inventory. Its addresses are its etcd member's. */
+export interface Departure extends Omit<Peer, 'login'> {
+  /** Absent when it has no Node. */
+  kubelet?: 'running' | 'stopped' | 'unknown';
+  reset: boolean;
+}
+
+/** Its lists name the hosts that stay. */
+export interface RemovalWork extends Work {
+  departures: Departure[];
+}
+
+/** It resets the hosts that attend. */
+export interface ResetWork extends Work {
+  deleteData: boolean;
 }

@@ -5,6 +5,7 @@ import type { Release } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
 import { approvedPlan } from './approved-plan.ts';
 import { uncordon } from './drain.ts';
+import { repointApiServers } from './etcd.ts';
 import { configure, grow, newcomersOf, refresh } from './grow.ts';
 import { hooks } from './hooks.ts';
 import { whileLeased } from './lease.ts';
@@ -58,6 +59,7 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   if (newcomers.length > 0) await grow(run);
   await run.onEach(work.refresh, refresh);
   await run.onEach(newcomers, refresh);
+  await repointApiServers(run);
 
   await stage('pull images', activities.stageImages, work.pull);
   const failures = await roll(run);

@@ -1,4 +1,4 @@
-import type { NodeScope } from '../cluster/scope.ts';
+import type { NamedScope, NodeScope } from '../cluster/scope.ts';
 import type { Pause } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
 import {
@@ -30,7 +30,7 @@ export async function pause(
     throw new Skipped(label);
 }
 
-export async function uncordon(node: NodeScope): Promise<boolean> {
+export async function uncordon(node: NamedScope): Promise<boolean> {
   return followThrough(node.host.name, 'uncordon', () => uncordonNode(node));
 }
 
@@ -38,10 +38,12 @@ export interface DrainOptions {
   /** Without it, the node is only cordoned. */
   evict: boolean;
   onFailure: 'ask' | 'fail';
+  /** What `skip` would do, for the person who is asked. */
+  skipping?: string;
 }
 
 /** A drain that fails gives the node back before anyone is asked, since nothing on it has changed. */
-export async function drain(node: NodeScope, { evict, onFailure }: DrainOptions): Promise<void> {
+export async function drain(node: NamedScope, { evict, onFailure, skipping = 'skip it' }: DrainOptions): Promise<void> {
   const { name } = node.host;
   for (;;) {
     try {
@@ -53,7 +55,7 @@ export async function drain(node: NodeScope, { evict, onFailure }: DrainOptions)
       await uncordon(node);
       if (error instanceof Cancelled || failureType(error) === 'Refused') throw error;
       if (onFailure === 'fail') fail(causeOf(error));
-      const reason = `${causeOf(error)} The node is as it was before. Resume to try again, or skip it.`;
+      const reason = `${causeOf(error)} The node is as it was before. Resume to try again, or ${skipping}.`;
       if ((await waitForPerson({ host: name, step: 'drain', reason, canSkip: true })) === 'skip')
         throw new Skipped('drain');
     }

@@ -2,11 +2,12 @@
 import type { NodeScope } from '../cluster/scope.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities, briefly } from './activities.ts';
+import { growEtcd } from './etcd.ts';
 import { hooks, roleHooks } from './hooks.ts';
 import { step } from './operation/index.ts';
 import { together, type Run } from './run.ts';
 
-const { prepareHost, initCluster, joinNode, refreshHost, configureCluster } = activities;
+const { prepareHost, initCluster, joinNode, refreshHost, configureCluster, markRemoved } = activities;
 
 export function newcomersOf({ work }: Run): string[] {
   return [...(work.init === undefined ? [] : [work.init]), ...work.joins];
@@ -47,7 +48,11 @@ export async function grow(run: Run): Promise<void> {
   const controlPlanes = joins.filter((name) => run.host(name).roles.controlPlane);
   const workers = joins.filter((name) => !controlPlanes.includes(name) && run.host(name).roles.worker);
 
+  const readmitted = (run.work.readmit ?? []).map((name) => run.host(name).nodeName);
+  if (readmitted.length > 0)
+    await step(undefined, 'let removed hosts back in', () => markRemoved(run.scope, readmitted, false));
   await run.onEach(newcomersOf(run), (node) => prepare(run, node));
+  await growEtcd(run, newcomersOf(run));
   try {
     if (init !== undefined) {
       const first = run.node(init);

@@ -3,6 +3,7 @@ import { converge } from './converge.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
 
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
+export { removeNodes, resetCluster } from './teardown.ts';
 
 export function applyCluster(input: OperationInput): Promise<OperationResult> {
   return converge(input, 'apply');

@@ -12,6 +12,7 @@ import {
   configMapText,
   DOCUMENTS,
   ETCD_METRICS_OBJECTS,
+  ENDPOINT_PARTS,
   liveParts,
   publishedEndpoint,
   wantedParts,
@@ -108,12 +109,15 @@ async function applyEtcdMetrics({ cluster }: SharedSession, api: Api, applied?: 
   }
 }
 
-export async function configureCluster(session: SharedSession): Promise<void> {
+/** With `endpointsOnly` it changes no more than the objects that name hosts, and so restarts nothing. */
+export async function configureCluster(session: SharedSession, endpointsOnly = false): Promise<void> {
   const api = new Api(session);
   const live = await readObjects(api);
   const endpoint = await chooseEndpoint(session, api, live);
   const [wanted, found] = [wantedParts(session, endpoint), liveParts(live)];
+  const parts = (Object.keys(wanted) as PartName[]).filter((name) => !endpointsOnly || ENDPOINT_PARTS.includes(name));
   const differs = (name: PartName): boolean => {
+    if (!parts.includes(name)) return false;
     const applied = live.settings[name];
     return applied === undefined || compare(wanted[name], applied, found[name]).changes.length > 0;
   };
@@ -125,7 +129,9 @@ export async function configureCluster(session: SharedSession): Promise<void> {
   const clusterInfo = withServer(configMapText(live, 'cluster-info', 'kubeconfig'), endpoint);
   await api.apply([
     configMap('kubeadm-config', { [DOCUMENTS['kubeadm-config']]: toYaml(kubeadmConfig) }),
-    configMap('kubelet-config', { [DOCUMENTS['kubelet-config']]: toYaml(revised('kubelet-config').got) }),
+    ...(endpointsOnly
+      ? []
+      : [configMap('kubelet-config', { [DOCUMENTS['kubelet-config']]: toYaml(revised('kubelet-config').got) })]),
     configMap('cluster-info', { kubeconfig: clusterInfo }, 'kube-public'),
   ]);
   const usersOwnProxy =
@@ -137,7 +143,7 @@ export async function configureCluster(session: SharedSession): Promise<void> {
   if (differs('etcd-metrics')) await applyEtcdMetrics(session, api, live.settings['etcd-metrics']);
 
   const got = liveParts(await readObjects(api));
-  const settings = (Object.keys(wanted) as PartName[]).map((name): [string, Applied] => [
+  const settings = parts.map((name): [string, Applied] => [
     name,
     { asked: wanted[name], got: got[name], kept: name in DOCUMENTS ? revised(name).kept : {} },
   ]);

@@ -3,10 +3,10 @@ import { Context } from '@temporalio/activity';
 import { describeBlockers } from '../../cluster/budgets.ts';
 import { CORDONED_BY } from '../../cluster/node-metadata.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
-import { isNode } from '../../cluster/scope.ts';
+import { isNode, type NamedScope } from '../../cluster/scope.ts';
 import type { DrainSettings } from '../../cluster/spec.ts';
 import { tail } from '../remote.ts';
-import { until, type NodeSession } from '../session.ts';
+import { until, type Session } from '../session.ts';
 import { Api } from './kubectl.ts';
 import { awaitsOwnNetwork, getNode } from './nodes.ts';
 import { listBudgets, listPods } from './workloads.ts';
@@ -35,7 +35,12 @@ async function cordon(api: Api, name: string): Promise<void> {
   });
 }
 
-async function drainUntil(session: NodeSession, api: Api, deadline: number, options: string[]): Promise<boolean> {
+async function drainUntil(
+  session: Session<NamedScope>,
+  api: Api,
+  deadline: number,
+  options: string[],
+): Promise<boolean> {
   const { force, deleteEmptyDirData, podSelector } = session.cluster.rollout.drain;
   const args = ['drain', session.host.nodeName, '--ignore-daemonsets', `--timeout=${ROUND_SECONDS}s`, ...options];
   args.push(`--force=${force}`, `--delete-emptydir-data=${deleteEmptyDirData}`, `--pod-selector=${podSelector ?? ''}`);
@@ -52,7 +57,7 @@ async function drainUntil(session: NodeSession, api: Api, deadline: number, opti
 }
 
 /** Without `evict` it only cordons. */
-export async function drainNode(session: NodeSession, evict: boolean): Promise<void> {
+export async function drainNode(session: Session<NamedScope>, evict: boolean): Promise<void> {
   const { drain } = session.cluster.rollout;
   const { nodeName, name } = session.host;
   const api = new Api({ ...session, signal: new AbortController().signal }, name);
@@ -73,7 +78,7 @@ export async function drainNode(session: NodeSession, evict: boolean): Promise<v
 }
 
 /** Gives false if the node stays cordoned because it is not fit for pods. */
-export async function uncordonNode(session: NodeSession): Promise<boolean> {
+export async function uncordonNode(session: Session<NamedScope>): Promise<boolean> {
   const { cluster, host } = session;
   if (!isNode(host)) return true;
   const api = new Api(session);

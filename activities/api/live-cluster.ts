@@ -1,5 +1,6 @@
 import { RECORD_FORMAT, type LiveCluster, type ServingRequest } from '../../cluster/facts.ts';
 import type { JsonObject } from '../../cluster/json.ts';
+import { REMOVED } from '../../cluster/planner/removed.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { at, type Applied } from '../../cluster/settings.ts';
 import { COREDNS_OBJECTS, DOCUMENTS, ETCD_METRICS_OBJECTS, objectId } from '../../cluster/shared-objects.ts';
@@ -37,7 +38,7 @@ export async function servingRequests(api: Api): Promise<ServingRequest[]> {
 }
 
 export async function readObjects(api: Api): Promise<Pick<LiveCluster, 'objects' | 'settings'>> {
-  const configMaps = [...Object.keys(DOCUMENTS), RECORD].map((name) => `ConfigMap/${name}`);
+  const configMaps = [...Object.keys(DOCUMENTS), RECORD, REMOVED].map((name) => `ConfigMap/${name}`);
   const get = ['get', '--namespace=kube-system', '--ignore-not-found', '--output=json'];
   const [found, clusterInfo] = await Promise.all([
     api.run("read the cluster's settings", [

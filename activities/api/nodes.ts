@@ -56,7 +56,7 @@ export function awaitsOwnNetwork(plugin: string, node: LiveNode): boolean {
   return plugin === 'cni' && !node.ready && /NetworkPluginNotReady|NetworkReady=false/.test(node.complaint);
 }
 
-async function leaseRenewal(api: Api, node: string): Promise<string | undefined> {
+export async function leaseRenewal(api: Api, node: string): Promise<string | undefined> {
   const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node}`;
   return (await api.get<{ spec: { renewTime?: string } }>(path)).spec.renewTime;
 }

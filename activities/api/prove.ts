@@ -1,3 +1,4 @@
+import { storesOf } from '../../cluster/etcd-layout.ts';
 import { memberOf } from '../../cluster/etcd.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { readMembers } from '../etcd/members.ts';
@@ -80,10 +81,12 @@ export async function proveCluster(session: Session, nodeNames: string[], etcdNa
     return all;
   });
   await until(session, 'etcd to be healthy', async () => {
-    const members = await readMembers(session);
-    for (const host of session.etcdHosts.filter(({ name }) => etcdNames.includes(name))) {
-      const member = memberOf(members, host);
-      if (!member?.healthy || member.learner) notYet(`The member on ${host.name} is not a healthy voter.`);
+    for (const store of storesOf(cluster)) {
+      const members = await readMembers(session, session.etcdHosts, store);
+      for (const host of session.etcdHosts.filter(({ name }) => etcdNames.includes(name))) {
+        const member = memberOf(members, host);
+        if (!member?.healthy || member.learner) notYet(`The member on ${host.name} is not a healthy voter.`);
+      }
     }
   });
   // A rollout stalls on a node that is down, which need not be this operation's concern.

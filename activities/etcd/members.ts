@@ -1,6 +1,12 @@
 /** etcd's membership, through whichever member answers. */
-import type { EtcdStore } from '../../cluster/etcd-layout.ts';
-import { etcdAccess, memberOf, quorumRiskOfRemoving, quorumRiskOfStopping } from '../../cluster/etcd.ts';
+import { storesOf, type EtcdStore } from '../../cluster/etcd-layout.ts';
+import {
+  etcdAccess,
+  memberOf,
+  quorumRiskOfRemoving,
+  quorumRiskOfStopping,
+  type MemberHost,
+} from '../../cluster/etcd.ts';
 import type { EtcdMember } from '../../cluster/facts.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import type { Peer } from '../../cluster/scope.ts';
@@ -57,8 +63,8 @@ printf '\0'; ${run('endpoint', 'status', '--cluster')} || true`;
   return firstThat(hosts, ask, 'No etcd member answers.');
 }
 
-/** Asked at the moment before these hosts' etcd members and API servers stop. */
-export async function checkQuorum(session: Session, stopping: string[]): Promise<void> {
+/** Asked at the moment before these hosts' API servers stop, and `withEtcd` their members too. */
+export async function checkQuorum(session: Session, stopping: string[], withEtcd = true): Promise<void> {
   const { cluster, controlPlanes, etcdHosts } = session;
   const leaving = (peer: Peer): boolean => stopping.includes(peer.name);
   const serves = (peer: Peer): Promise<boolean> =>
@@ -71,15 +77,17 @@ export async function checkQuorum(session: Session, stopping: string[]): Promise
   await until(session, `the cluster to be able to spare ${stopping.join(' and ')}`, async () => {
     const ready = await Promise.all(controlPlanes.map(async (peer) => ((await serves(peer)) ? [peer] : [])));
     const serving = ready.flat();
-    // With no API server and no member answering there is nothing left to lose, and the change may be the repair.
-    const members = await readMembers(session).catch((error: unknown) =>
-      serving.length === 0 ? [] : Promise.reject(error as Error),
-    );
-    const risk = quorumRiskOfStopping(
-      members,
-      etcdHosts.filter(leaving).flatMap((peer) => memberOf(members, peer) ?? []),
-    );
-    if (risk) notYet(risk);
+    for (const store of withEtcd ? storesOf(cluster) : []) {
+      // With no API server and no member answering there is nothing left to lose, and the change may be the repair.
+      const members = await readMembers(session, etcdHosts, store).catch((error: unknown) =>
+        serving.length === 0 ? [] : Promise.reject(error as Error),
+      );
+      const risk = quorumRiskOfStopping(
+        members,
+        etcdHosts.filter(leaving).flatMap((peer) => memberOf(members, peer) ?? []),
+      );
+      if (risk) notYet(risk);
+    }
     if (controlPlanes.length > 1 && serving.length > 0 && serving.every(leaving))
       notYet('No other API server is ready.');
   }).catch((error: unknown) => {
@@ -88,22 +96,36 @@ export async function checkQuorum(session: Session, stopping: string[]): Promise
   });
 }
 
+/** A leader that is removed leaves the others to notice, and the API stalls until they have. */
+async function handOverLead(session: Session, through: Peer, store: EtcdStore, members: EtcdMember[]): Promise<void> {
+  const [leader, heir] = [members.find((member) => member.leader), memberOf(members, through)];
+  const move = [`--endpoints=${leader?.clientUrls[0]}`, 'move-leader', heir?.id ?? ''];
+  // If it fails, the removal only takes longer.
+  await remote(session, through).attempt(etcdctl(session.cluster, through, move, store));
+}
+
 /** By id, through a survivor, and only if those that stay keep their quorum. */
-export async function removeMember(session: Session, host: Peer): Promise<void> {
+export async function removeMemberFrom(session: Session, host: MemberHost, store: EtcdStore): Promise<void> {
   const survivors = session.etcdHosts.filter(({ name }) => name !== host.name);
-  const members = await readMembers(session, survivors);
+  const members = await readMembers(session, survivors, store);
   const member = memberOf(members, host);
   if (member === undefined) return;
   const risk = quorumRiskOfRemoving(members, [member]);
   if (risk) throw new NeedsPerson(`${host.name}: its etcd member cannot be removed. ${risk}`);
   const through =
     survivors.find((peer) => memberOf(members, peer)?.healthy) ?? notYet('No other etcd member is healthy.');
+  if (member.leader && member.healthy) await handOverLead(session, through, store, members);
   // etcd refuses for a few seconds after a member has started.
   await until(session, `etcd to let ${host.name} go`, async () => {
-    if (memberOf(await readMembers(session, [through]), host) === undefined) return;
+    if (memberOf(await readMembers(session, [through], store), host) === undefined) return;
     await remote(session, through).change(
       'remove an etcd member',
-      etcdctl(session.cluster, through, ['member', 'remove', member.id]),
+      etcdctl(session.cluster, through, ['member', 'remove', member.id], store),
     );
   });
+}
+
+/** From the main store last, since that is where a later plan looks for what is left to do. */
+export async function removeMember(session: Session, host: MemberHost): Promise<void> {
+  for (const store of storesOf(session.cluster).toReversed()) await removeMemberFrom(session, host, store);
 }

@@ -1,15 +1,11 @@
 /** etcd as kubeadm's static pod on each control plane. */
 import { kubeadmPair } from '../../cluster/etcd-layout.ts';
-import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
-import { NeedsPerson } from '../../cluster/problem.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
-import { podView } from '../../cluster/static-pods.ts';
-import { fromYaml } from '../../cluster/yaml.ts';
-import { owe } from '../host/files.ts';
-import { observe } from '../host/observe.ts';
 import { kubeadm } from '../kubeadm/config.ts';
-import { fenceApiServer, stopPods, unfenceApiServer, waitForPod, writeManifest } from '../kubeadm/static-pods.ts';
-import { here, type NodeSession } from '../session.ts';
+import { launch, park } from '../kubeadm/parked-pods.ts';
+import { fenceApiServer, unfenceApiServer, waitForPod } from '../kubeadm/static-pods.ts';
+import { here } from '../session.ts';
 import type { EtcdMembers } from './deployment.ts';
 
 /** By kubeadm's names for them. */
@@ -19,32 +15,6 @@ const CERTIFICATES = {
   'etcd-healthcheck-client': 'etcd/healthcheck-client',
   'apiserver-etcd-client': 'apiserver-etcd-client',
 };
-
-function parkedPath(pod: StaticPod): string {
-  return `${KEELSON.state}/${pod}.parked.yaml`;
-}
-
-/** The manifest is kept, with whatever people have added to it. */
-async function park(session: NodeSession, pod: StaticPod): Promise<void> {
-  const [live, parked] = [manifestPath(pod), parkedPath(pod)];
-  await here(session).change(
-    `keep the manifest of ${pod}`,
-    sh`if [[ -e ${live} ]]; then cp ${live} ${parked}; sync ${parked}; fi`,
-  );
-  await stopPods(session, [pod]);
-}
-
-/** Under a new revision, so a pod that still runs is replaced. */
-async function launch(session: NodeSession, pod: StaticPod): Promise<void> {
-  const host = here(session);
-  const text = await host.read(
-    `read the manifest of ${pod}`,
-    sh`cat ${manifestPath(pod)} || cat ${parkedPath(pod)} || true`,
-  );
-  const view = text === '' ? (await observe(session)).settings[pod]?.got : podView(pod, fromYaml(text));
-  if (view === undefined) throw new NeedsPerson(`${host.name}: ${pod} has no manifest. Run \`keelson apply\`.`);
-  await host.change(`start ${pod}`, sh`${[owe(pod), writeManifest(pod, view), sh`rm -f ${parkedPath(pod)}`]}`);
-}
 
 export const stacked: EtcdMembers = {
   certificates: (host) => (host.roles.etcd ? Object.values(CERTIFICATES).map(kubeadmPair) : []),

@@ -1,6 +1,13 @@
 /** Puts a component's programs and files in place. What has to restart afterwards is the caller's to know. */
 import { posix } from 'node:path';
-import { driftOf, PROGRAMS, versionOf, type Component, type FileChange } from '../../cluster/components.ts';
+import {
+  driftOf,
+  namesInArchive,
+  PROGRAMS,
+  versionOf,
+  type Component,
+  type FileChange,
+} from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
@@ -18,7 +25,7 @@ async function install(session: NodeSession, seen: Observation, program: Program
   const [folder, scratch] = [posix.dirname(path), beside(path)];
   const { archive } = PROGRAMS[program];
   const unpack = archive
-    ? sh`tar -xzf ${cached} -C ${scratch} --no-same-owner ${`--strip-components=${archive.strip}`} --wildcards ${(archive.only ?? []).map((name) => `*/${name}`)}`
+    ? sh`tar -xzf ${cached} -C ${scratch} --no-same-owner ${`--strip-components=${archive.strip}`} --wildcards ${namesInArchive(session.cluster, program).map((name) => `*/${name}`)}`
     : sh`cp ${cached} ${`${scratch}/${posix.basename(path)}`}; chmod 755 ${scratch}/*`;
   const stamp = `${KEELSON.programs}/${program}`;
   await here(session).change(
@@ -27,6 +34,8 @@ async function install(session: NodeSession, seen: Observation, program: Program
 discard() { rm -rf ${scratch}; }; trap discard EXIT; discard
 mkdir -p ${scratch} ${KEELSON.programs}
 ${unpack}
+# Reset removes these, and leaves whatever else is in the folder.
+for file in ${scratch}/*; do echo ${folder}/"\${file##*/}"; done >>${stamp}.files; sort -u -o ${stamp}.files ${stamp}.files
 sync ${scratch}/*; mv -f ${scratch}/* ${folder}/
 { echo ${versionOf(program, session.release)}; ${signatureOf(path)}; } >${beside(stamp)}; mv -f ${beside(stamp)} ${stamp}`,
   );

@@ -1,4 +1,5 @@
 import { PROGRAMS } from '../../cluster/components.ts';
+import { storesOf } from '../../cluster/etcd-layout.ts';
 import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../../cluster/layout.ts';
 import { NODE_TOOLS, REQUIRED_TOOLS } from '../../cluster/planner/preflight.ts';
 import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
@@ -19,7 +20,11 @@ export function signatureOf(path: string): Script {
 export function factsScript(cluster: ClusterSpec, host: HostSpec): Script {
   const sysctls = Object.values(sysctlWanted(cluster, host)).flatMap((group) => Object.keys(group));
   const programs = Object.keys(PROGRAMS) as Program[];
-  const traces = [KUBERNETES.kubeletKubeconfig, manifestPath('kube-apiserver'), `${cluster.etcd.dataDir}/member`];
+  const traces = [
+    KUBERNETES.kubeletKubeconfig,
+    manifestPath('kube-apiserver'),
+    ...storesOf(cluster).map(({ dataDir }) => `${dataDir}/member`),
+  ];
   return sh`set +eu +o pipefail; exec 2>/dev/null; shopt -s nullglob dotglob globstar
 section() { printf '\0%s\0' "$1"; }
 file() { local text; if [[ -f $2 ]]; then section "$1"; IFS= read -r -d '' text <"$2"; printf %s "$text"; fi; }
@@ -32,7 +37,7 @@ file resolv.conf /etc/resolv.conf
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version
-section units; systemctl show --property=Id,ActiveState containerd.service kubelet.service
+section units; systemctl show --property=Id,ActiveState containerd.service kubelet.service etcd.service etcd-events.service
 section addresses; ip -o address show scope global
 section ipv4; ip -4 route get 192.0.2.1
 section ipv6; ip -6 route get 2001:db8::1

@@ -80,7 +80,14 @@ ${vacant(lease.epoch)}`,
   );
 }
 
-/** Takes the lease on each of `hosts`, and on every control plane that answers: a majority, unless `anyNumber`. */
+function distinct(peers: Peer[]): Peer[] {
+  return [...new Map(peers.map((peer) => [peer.name, peer])).values()];
+}
+
+/**
+ * Takes the lease on each of `hosts`, and on every control plane and etcd host that answers. Most control planes must,
+ * unless `anyNumber`.
+ */
 export async function takeLease(session: Session, hosts: Peer[], anyNumber = false): Promise<Lease> {
   const { workflowExecution, workflowType } = Context.current().info;
   const { workflowId = '', runId = '' } = workflowExecution ?? {};
@@ -89,16 +96,18 @@ export async function takeLease(session: Session, hosts: Peer[], anyNumber = fal
   const needed = new Set(hosts.map((peer) => peer.name));
   const silent: string[] = [];
   const answers = await together(
-    [...controlPlanes, ...hosts.filter((peer) => !isControlPlane(peer))].map(async (peer) => {
-      const host = remote(session, peer);
-      try {
-        return [{ host, text: await host.read('read the lease', READ) }];
-      } catch (error) {
-        if (needed.has(peer.name)) throw error;
-        silent.push(messageOf(error));
-        return [];
-      }
-    }),
+    [...controlPlanes, ...distinct([...session.etcdHosts, ...hosts]).filter((peer) => !isControlPlane(peer))].map(
+      async (peer) => {
+        const host = remote(session, peer);
+        try {
+          return [{ host, text: await host.read('read the lease', READ) }];
+        } catch (error) {
+          if (needed.has(peer.name)) throw error;
+          if (isControlPlane(peer)) silent.push(messageOf(error));
+          return [];
+        }
+      },
+    ),
   );
   const found = answers.flat();
   if (!anyNumber && controlPlanes.length - silent.length < majorityOf(controlPlanes.length)) {
@@ -129,8 +138,8 @@ export async function releaseLease(session: Session, hosts: Peer[], entry: Opera
   const line = JSON.stringify({ format: RECORD_FORMAT, ...entry });
   const tidy = entry.outcome === 'done' ? sh`rm -rf ${KEELSON.downloads} ${KEELSON.checkpoint}` : sh``;
   const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-*; printf '%s\n' ${line} >>${KEELSON.log}`]}`;
-  const all = new Map([...session.controlPlanes, ...hosts].map((peer) => [peer.name, peer]));
-  await Promise.allSettled([...all.values()].map((peer) => giveUp(remote(session, peer), lease, farewell)));
+  const all = distinct([...session.controlPlanes, ...session.etcdHosts, ...hosts]);
+  await Promise.allSettled(all.map((peer) => giveUp(remote(session, peer), lease, farewell)));
 }
 
 /** Raises the epoch, so that the old holder can change nothing if it comes back. */

@@ -10,7 +10,7 @@ import { converge, restartUnit } from './converge.ts';
 import { beside, putPrivate, settle } from './files.ts';
 import { observe } from './observe.ts';
 
-function rewriteHosts(entry: string): Script {
+export function rewriteHosts(entry: string): Script {
   const next = beside('/etc/hosts');
   return sh`cp -p /etc/hosts ${next}
 { grep -v ' # keelson$' /etc/hosts || true; ${entry === '' ? sh`` : sh`echo ${entry}`}

@@ -4,6 +4,7 @@ import { Refused } from '../../cluster/problem.ts';
 import { encryptionConfiguration } from '../../cluster/render/encryption.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
+import { trustEtcd } from '../etcd/join.ts';
 import { placeBalancer, updateBackends } from '../host/balancer.ts';
 import { putPrivate, recordState } from '../host/files.ts';
 import { forgetJob, runJob } from '../host/jobs.ts';
@@ -55,6 +56,7 @@ export async function initCluster(session: NodeSession): Promise<void> {
         'configure kubeadm',
         sh`${[recordState(session, 'initialising'), encryption, writeKubeadmConfig(session, seen)]}`,
       );
+      await trustEtcd(session);
       await updateBackends(session, seen);
       await placeBalancer(session, seen);
       const init = kubeadm(

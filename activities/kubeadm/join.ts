@@ -11,6 +11,8 @@ import { toYaml } from '../../cluster/yaml.ts';
 import { Api } from '../api/kubectl.ts';
 import { findNode } from '../api/nodes.ts';
 import { mintToken } from '../api/tokens.ts';
+import { setDataAside } from '../etcd/data.ts';
+import { trustEtcd } from '../etcd/join.ts';
 import { removeMember } from '../etcd/members.ts';
 import { placeBalancer, updateBackends } from '../host/balancer.ts';
 import { put, putPrivate, recordState } from '../host/files.ts';
@@ -46,14 +48,12 @@ export async function copyOfPki(donor: Remote, names: readonly string[] = SHARED
 async function undoJoin(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
   await stopPods(session, staticPodsOf(session));
-  const data = `${cluster.etcd.dataDir}/member`;
-  const setAside = sh`if [[ -e ${data} ]]; then mv -T ${data} ${`${cluster.etcd.dataDir}.set-aside-`}"$(date +%s)"; fi`;
   await here(session).change(
     'clear a failed join',
     sh`systemctl stop kubelet
 rm -rf ${KUBERNETES.root}/*.conf ${KUBERNETES.kubeletDir}/pki ${KUBERNETES.kubeletConfig} ${`${KEELSON.settings}/kubelet.json`}
 rm -f ${`${KUBERNETES.pki}/ca.crt`}; find ${`${KUBERNETES.pki}/`} -type f -empty -delete
-${cluster.etcd.deployment === 'stacked' && host.roles.etcd ? setAside : sh``}`,
+${cluster.etcd.deployment === 'stacked' && host.roles.etcd ? setDataAside(cluster.etcd.dataDir) : sh``}`,
   );
 }
 
@@ -91,6 +91,7 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
     ...(host.roles.controlPlane ? [await copyOfPki(donor), writeKubeadmConfig(session, seen)] : []),
   ];
   await here(session).change('configure kubeadm', sh`${files}`);
+  await trustEtcd(session);
   await updateBackends(session, seen);
   await placeBalancer(session, seen);
 

@@ -9,6 +9,7 @@ import { sh } from '../../cluster/shell.ts';
 import { comparePod, liveImage, podView } from '../../cluster/static-pods.ts';
 import { waitUntilReady } from '../api/nodes.ts';
 import { checkQuorum } from '../etcd/members.ts';
+import { rollBackEtcdService } from '../etcd/update.ts';
 import { stopBalancer, waitForBalancer } from '../host/balancer.ts';
 import { owe, putPrivate } from '../host/files.ts';
 import { forgetJob } from '../host/jobs.ts';
@@ -78,6 +79,7 @@ sync -f ${FOLDER}; ${putPrivate(`${FOLDER}/key`, key)}`,
 
 /** Puts the host back on its previous kubelet, runtime and control plane, and waits until it is well again. */
 export async function rollBack(session: NodeSession): Promise<void> {
+  await rollBackEtcdService(session);
   if (!isNode(session.host)) return;
   const host = here(session);
   const saved = JSON.parse(await host.read('read its checkpoint', sh`cat ${FOLDER}/saved.json`)) as Saved;

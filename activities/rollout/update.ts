@@ -8,6 +8,7 @@ import { withoutNulls } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { podView, wantedPod } from '../../cluster/static-pods.ts';
 import { checkQuorum } from '../etcd/members.ts';
+import { updateEtcdService } from '../etcd/update.ts';
 import { placeBalancer, stopBalancer, updateBackends, waitForBalancer } from '../host/balancer.ts';
 import { converge } from '../host/converge.ts';
 import { owe, recordSettings } from '../host/files.ts';
@@ -48,6 +49,7 @@ export async function updateNode(session: NodeSession): Promise<void> {
   const drift = hostDrift(session, seen);
   await configureSystem(session, seen);
   await converge(session, tools(session), seen);
+  await updateEtcdService(session, seen);
   if (!isNode(session.host)) return;
 
   // The runbook has asked too, but perhaps before a pause of days.

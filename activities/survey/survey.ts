@@ -20,11 +20,11 @@ export interface SurveyOptions extends PlanOptions {
   without?: string[];
 }
 
-export interface Survey {
+export interface Survey<W extends Work = Work> {
   spec: PinnedSpec;
   verdict: Planned['verdict'];
   plan: Plan;
-  work: Work;
+  work: W;
   /** Names the operation that holds the hosts, if another does. */
   conflict?: string;
   /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
@@ -80,6 +80,15 @@ async function planFor(
     ]);
     planned = planCluster(spec, { ...facts, etcd, workloads }, options);
   }
+  return surveyOf(reading, planned, secrets);
+}
+
+export async function surveyOf<W extends Work>(
+  reading: Pick<Reading, 'sealed' | 'hosts' | 'problems'>,
+  planned: Planned<W>,
+  secrets: Secrets,
+): Promise<Survey<W>> {
+  const { sealed, hosts } = reading;
   const changes = forTheHistory(planned.plan.changes, secrets);
   const problems: Problem[] = [...reading.problems, ...planned.plan.problems].map((one) => hideInProblem(one, secrets));
   return {

@@ -42,3 +42,27 @@ export const upgrade: Command<ChangeOptions & { to?: string }> = {
   ],
   run: (options, output) => start('upgradeCluster', options, output, { to: options.to }),
 };
+
+export const scale: Command<ChangeOptions> = {
+  usage: 'scale',
+  summary: "join the inventory's new hosts, and change nothing else on the others",
+  options: changeOptions,
+  run: (options, output) => start('scaleCluster', options, output),
+};
+
+export const remove: Command<ChangeOptions> = {
+  usage: 'remove <hosts...>',
+  summary: 'take hosts out of the cluster, dead or alive',
+  options: changeOptions,
+  run(options, output, names) {
+    const hosts = names.flatMap((name) => name.split(',')).map((name) => name.trim());
+    return start('removeNodes', options, output, { hosts: [...new Set(hosts.filter(Boolean))].sort() });
+  },
+};
+
+export const reset: Command<ChangeOptions> = {
+  usage: 'reset',
+  summary: "return the hosts to blank, and delete the cluster's data",
+  options: changeOptions,
+  run: (options, output) => start('resetCluster', options, output),
+};

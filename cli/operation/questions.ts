@@ -1,5 +1,6 @@
+import type { Plan } from '../../cluster/plan.ts';
 import type { OperationStatus, Steering, Verdict } from '../../workflows/operation/messages.ts';
-import { choose } from '../terminal/prompt.ts';
+import { choose, confirm } from '../terminal/prompt.ts';
 import { coloured, groupBy, indent, someOf, type Line } from '../terminal/text.ts';
 import type { Operation, Verb } from './handle.ts';
 
@@ -19,7 +20,8 @@ export interface Question {
   ask?(signal: AbortSignal): Promise<Reply[] | undefined>;
 }
 
-function approvalQuestion(operation: Operation, planHash: string, approval: OperationStatus['approval']): Question {
+function approvalQuestion(operation: Operation, plan: Plan, approval: OperationStatus['approval']): Question {
+  const { hash: planHash, confirmation } = plan;
   const approvers = approval?.approvers;
   const from = approvers === undefined ? '' : ` from ${approvers.join(', ')}`;
   const proof = approvers === undefined ? '' : ' --by NAME --sign-with KEY';
@@ -34,7 +36,9 @@ function approvalQuestion(operation: Operation, planHash: string, approval: Oper
   return {
     ...question,
     async ask(signal) {
-      const answer = await choose('Carry out this plan?', ['yes', 'no'], signal);
+      const answer = await (confirmation === undefined
+        ? choose('Carry out this plan?', ['yes', 'no'], signal)
+        : confirm("This cannot be undone. Type the cluster's name", confirmation, signal));
       return answer && [{ verb: answer === 'yes' ? 'approve' : 'reject', message: { planHash } }];
     },
   };
@@ -63,6 +67,6 @@ function waitQuestion(operation: Operation, { waits }: OperationStatus): Questio
 
 export function questionIn(operation: Operation, status: OperationStatus): Question | undefined {
   const { state, plan, approval } = status;
-  if (state === 'awaiting-approval' && plan !== undefined) return approvalQuestion(operation, plan.hash, approval);
+  if (state === 'awaiting-approval' && plan !== undefined) return approvalQuestion(operation, plan, approval);
   return state === 'needs-person' ? waitQuestion(operation, status) : undefined;
 }

@@ -48,6 +48,16 @@ export async function choose<T extends string>(
   }
 }
 
+/** Only the exact word is a yes. */
+export async function confirm(question: string, word: string, signal?: AbortSignal): Promise<'yes' | 'no' | undefined> {
+  for (;;) {
+    const answer = (await readAnswer(`${question} (${word}) to go on, or "no": `, { signal }))?.trim();
+    if (answer === undefined) return undefined;
+    if (answer === word) return 'yes';
+    if (/^no?$/i.test(answer)) return 'no';
+  }
+}
+
 let pipedLines: AsyncIterator<string, undefined> | undefined;
 
 /** From the terminal without echo, or else the next line of standard input. */

@@ -1,10 +1,12 @@
 /** Which hosts are in the cluster, which are to join it, and whether there is a cluster at all. */
+import { runsEtcdService } from '../etcd-layout.ts';
 import { reached, recordOf, RECORD_FORMAT, type Facts } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
 import { canonical } from '../json.ts';
 import { encryptionConfiguration } from '../render/encryption.ts';
 import { isNode } from '../scope.ts';
 import type { HostSpec, Spec } from '../spec.ts';
+import { isKnownEtcdHost } from './etcd-members.ts';
 import type { Findings } from './findings.ts';
 
 export interface Membership {
@@ -15,7 +17,7 @@ export interface Membership {
   joins: HostSpec[];
 }
 
-function clusterIdOf({ hosts }: Spec, facts: Facts, findings: Findings): string | undefined {
+export function clusterIdOf({ hosts }: Spec, facts: Facts, findings: Findings): string | undefined {
   const byId = new Map<string, string[]>();
   for (const { name } of hosts) {
     const record = recordOf(facts.hosts.get(name));
@@ -46,11 +48,16 @@ function checkMember({ cluster }: Spec, host: HostSpec, facts: Facts, findings: 
 }
 
 /** Unreachable is not empty: a second `kubeadm init` beside a living cluster would split it. */
-function chooseFirst({ hosts }: Spec, facts: Facts, findings: Findings): HostSpec | undefined {
+function chooseFirst({ cluster, hosts }: Spec, facts: Facts, findings: Findings): HostSpec | undefined {
   const controlPlanes = hosts.filter((host) => host.roles.controlPlane);
   const begun = controlPlanes.find((host) => recordOf(facts.hosts.get(host.name))?.state === 'initialising');
-  const silent = controlPlanes.filter((host) => !reached(facts.hosts.get(host.name)));
-  const belonging = hosts.filter((host) => host !== begun && recordOf(facts.hosts.get(host.name)));
+  const silent = hosts.filter(
+    ({ name, roles }) => (roles.controlPlane || roles.etcd) && !reached(facts.hosts.get(name)),
+  );
+  // An etcd that runs as a service is built before `kubeadm init`.
+  const unfinished = (host: HostSpec): boolean =>
+    host === begun || (begun !== undefined && runsEtcdService(cluster, host));
+  const belonging = hosts.filter((host) => !unfinished(host) && recordOf(facts.hosts.get(host.name)));
   if (belonging.length > 0 && silent.length === 0) {
     const names = belonging.map((host) => host.name).join(', ');
     findings.refuse(
@@ -59,11 +66,16 @@ function chooseFirst({ hosts }: Spec, facts: Facts, findings: Findings): HostSpe
     );
   } else if (silent.length > 0) {
     const names = silent.map((host) => host.name).join(', ');
-    findings.block(`No cluster is begun while a control plane does not answer (${names}): it may hold one.`);
+    findings.block(
+      `No cluster is begun while a control plane or an etcd host does not answer (${names}): it may hold one.`,
+    );
   }
   if (belonging.length > 0) return undefined;
   const first = begun ?? controlPlanes.find((host) => host.selected);
   if (first === undefined) findings.refuse('A new cluster needs a control plane.', 'Widen --limit.');
+  const member = (host: HostSpec): boolean => host.selected || facts.hosts.get(host.name)?.state === 'member';
+  if (first && !hosts.some((host) => host.roles.etcd && member(host)))
+    findings.refuse('A new cluster needs an etcd host.', 'Widen --limit.');
   return first;
 }
 
@@ -84,7 +96,8 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
     }
     const silentMember =
       seen?.state === 'unreachable' &&
-      (facts.cluster && isNode(host) ? nodeNames.has(host.nodeName) : clusterId !== undefined);
+      (facts.cluster && isNode(host) ? nodeNames.has(host.nodeName) : clusterId !== undefined) &&
+      (isNode(host) || isKnownEtcdHost(spec, facts, host));
     if (seen?.state === 'member' || silentMember) members.push(host);
     else if (host.selected) outside.push(host);
   }

@@ -9,9 +9,11 @@ import { at } from '../settings.ts';
 import { liveParts } from '../shared-objects.ts';
 import type { HostSpec, Spec } from '../spec.ts';
 import type { NodeWork, Stage, Work } from '../work.ts';
+import { checkEtcdMembers, isKnownEtcdHost, repointChanges } from './etcd-members.ts';
 import { Findings } from './findings.ts';
 import { membershipOf, type Membership } from './membership.ts';
 import { preflight } from './preflight.ts';
+import { isRemoved, withoutRemoved } from './removed.ts';
 import { planRollout, turnsOf, type Rollout } from './rollout.ts';
 import { standingOf, type Standing } from './standing.ts';
 import { refreshChanges, sharedChanges } from './touch-ups.ts';
@@ -25,11 +27,11 @@ export interface PlanOptions {
   waived?: boolean;
 }
 
-export interface Planned {
+export interface Planned<W extends Work = Work> {
   /** A blocked plan can go ahead once a person has mended the hosts. A refused one cannot. */
   verdict: 'ready' | 'blocked' | 'refused';
   plan: Omit<Plan, 'hash'>;
-  work: Work;
+  work: W;
 }
 
 type Goal = PlanOptions['goal'];
@@ -60,15 +62,16 @@ function restrictTo(goal: Goal, membership: Membership, findings: Findings): Mem
   return { ...membership, joins: [] };
 }
 
-function joinChanges({ init, newcomers, release }: Standing, facts: Facts): Change[] {
+function joinChanges(spec: Spec, { init, newcomers, release }: Standing, facts: Facts): Change[] {
   const nodeNames = new Set(facts.cluster?.nodes.map((node) => node.name));
   return newcomers.map((host) => {
     const action = host === init ? 'begin the cluster' : 'join';
     const runs = isNode(host)
       ? `Kubernetes ${release.kubernetes} on containerd ${release.containerd}`
       : `etcd ${release.etcd}`;
-    const blank = nodeNames.has(host.nodeName)
-      ? 'the host was wiped, and its old Node is replaced'
+    const known = isNode(host) ? nodeNames.has(host.nodeName) : !init && isKnownEtcdHost(spec, facts, host);
+    const blank = known
+      ? `the host was wiped, and its old ${isNode(host) ? 'Node' : 'member'} is replaced`
       : 'it is not in the cluster';
     const reason = facts.hosts.get(host.name)?.state === 'joining' ? 'an earlier attempt was cut short' : blank;
     return { host: host.name, action: `${action} as ${rolesOf(host)}, with ${runs}`, reason };
@@ -159,16 +162,15 @@ function workOf(standing: Standing, stages: Stage[], { shared, refresh }: TouchU
 }
 
 /** The one planner: it feeds the preview, the approval and the run. */
-export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: PlanOptions): Planned {
+export function planCluster(inventory: Spec, facts: Facts, { goal, waived = false }: PlanOptions): Planned {
   const findings = new Findings();
-  if (spec.cluster.etcd.deployment === 'host') {
-    findings.refuse('Keelson does not install `etcd_deployment_type: host` yet.', 'Set it to `kubeadm`.');
-  }
+  const spec = withoutRemoved(inventory, facts, goal === 'scale', findings);
   const standing = standingOf(spec, facts, restrictTo(goal, membershipOf(spec, facts, findings), findings));
   const { clusterId, init, joins, newcomers, release } = standing;
   checkAnswers(spec, facts, standing, goal, findings);
   checkRelease(standing, findings);
   preflight(spec, facts, newcomers, release.kubernetes, findings);
+  checkEtcdMembers(spec, facts, standing, findings);
 
   const { stages, changes: rolled } = rolloutFor(standing, facts, goal, findings);
   const turns = turnsOf(stages);
@@ -183,9 +185,13 @@ export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: 
     findings.blockUnless(mends, 'No API server answers.', 'Look at the control planes, or use `keelson restore`.');
   }
 
+  const unrolled = standing.members.filter(({ name }) => !turns.some(({ host }) => host === name));
+  const repoint = joins.some(({ roles }) => roles.etcd) ? repointChanges(standing.scope, release, unrolled, facts) : [];
+
   const changes = [
-    ...joinChanges(standing, facts),
+    ...joinChanges(spec, standing, facts),
     ...touchUps.refresh,
+    ...repoint,
     ...(snapshot ? [SNAPSHOT] : []),
     ...rolled,
     ...touchUps.shared,
@@ -194,7 +200,11 @@ export function planCluster(spec: Spec, facts: Facts, { goal, waived = false }: 
   return {
     verdict: findings.verdict,
     plan: { changes, problems: findings.all, ...(path.length > 1 && { path }) },
-    work: workOf(standing, stages, touchUps, snapshot),
+    work: {
+      ...workOf(standing, stages, touchUps, snapshot),
+      readmit: joins.filter((host) => isRemoved(facts, host)).map(({ name }) => name),
+      repoint: repoint.map(({ host }) => host),
+    },
   };
 }
 

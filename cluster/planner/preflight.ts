@@ -2,6 +2,7 @@
 import semver from 'semver';
 import { archOf } from '../downloads.ts';
 import { runsBalancer } from '../endpoints.ts';
+import { storesOf } from '../etcd-layout.ts';
 import { reached, type Facts, type Observation } from '../facts.ts';
 import type { Machine } from '../machine.ts';
 import { isNode } from '../scope.ts';
@@ -40,7 +41,7 @@ function portsOf(cluster: ClusterSpec, host: HostSpec): number[] {
   return [
     ...(isNode(host) ? [10250] : []),
     ...(host.roles.controlPlane ? [cluster.api.port, 10257, 10259] : []),
-    ...(host.roles.etcd ? [2379, 2380] : []),
+    ...(host.roles.etcd ? storesOf(cluster).flatMap(({ clientPort, peerPort }) => [clientPort, peerPort]) : []),
     ...[balancer?.port, balancer?.healthPort].filter((port) => port !== undefined),
   ];
 }
@@ -81,8 +82,7 @@ function checkNewHost(
 }
 
 function checkBlankHost(cluster: ClusterSpec, host: HostSpec, seen: Observation, findings: Findings): void {
-  const ours = host.roles.etcd && seen.programs.etcd !== undefined ? [2379, 2380] : [];
-  const taken = portsOf(cluster, host).filter((port) => seen.listeningPorts.includes(port) && !ours.includes(port));
+  const taken = portsOf(cluster, host).filter((port) => seen.listeningPorts.includes(port));
   if (taken.length > 0) findings.block(`Something listens on port ${taken.join(', ')}.`, 'Stop it.', host.name);
   if (isNode(host) && seen.activeUnits.includes('containerd') && seen.programs.containerd === undefined) {
     findings.warn('It already runs containerd. Keelson replaces its unit and configuration.', undefined, host.name);

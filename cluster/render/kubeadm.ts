@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { boundAddress, hostOf } from '../endpoints.ts';
+import { API_SERVER_PAIR, clientUrls, etcdAuthority, mainStore } from '../etcd-layout.ts';
 import { etcdTag } from '../images.ts';
 import { merge, type Json, type JsonObject } from '../json.ts';
 import { KUBERNETES, type StaticPod } from '../layout.ts';
@@ -8,6 +9,7 @@ import type { Machine } from '../machine.ts';
 import { taintsOf } from '../node-metadata.ts';
 import type { NodeScope } from '../scope.ts';
 import type { Flags, HostVolume } from '../spec.ts';
+import { etcdServerFlags } from './etcd.ts';
 import { needsCgroupV1Waiver } from './kubelet-config.ts';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
@@ -23,7 +25,8 @@ export const SECTIONS = {
 } as const;
 
 /** What Keelson adds to kubeadm's own flags for a static pod. */
-export function flagsOf({ cluster, host }: NodeScope, pod: StaticPod): Flags {
+export function flagsOf(scope: NodeScope, pod: StaticPod): Flags {
+  const { cluster, host } = scope;
   if (pod === 'etcd') return host.settings.etcd?.flags ?? {};
   const settings = host.settings.controlPlane;
   const given = settings?.[SECTIONS[pod]].flags ?? {};
@@ -34,6 +37,7 @@ export function flagsOf({ cluster, host }: NodeScope, pod: StaticPod): Flags {
     'shutdown-watch-termination-grace-period': '2s',
     ...(settings?.bindAddress === undefined ? {} : { 'bind-address': settings.bindAddress }),
     ...(cluster.encryption ? { 'encryption-provider-config': `${cluster.certDir}/secrets_encryption.yaml` } : {}),
+    ...etcdServerFlags(scope),
     ...given,
   };
 }
@@ -64,7 +68,12 @@ function section(scope: NodeScope, pod: StaticPod): JsonObject {
 }
 
 function etcdSection(scope: NodeScope): JsonObject {
-  const { cluster, release } = scope;
+  const { cluster, release, etcdHosts } = scope;
+  if (cluster.etcd.deployment === 'host') {
+    const { certificate: certFile, key: keyFile } = API_SERVER_PAIR;
+    const caFile = etcdAuthority(cluster).certificate;
+    return { external: { endpoints: clientUrls(etcdHosts, mainStore(cluster)), caFile, certFile, keyFile } };
+  }
   return {
     local: {
       dataDir: cluster.etcd.dataDir,
@@ -110,6 +119,8 @@ export function waivedChecks({ cluster, host, release }: NodeScope, machine: Mac
     ...cluster.kubeadm.ignorePreflightErrors,
     ...(host.settings.system.disableSwap ? [] : ['Swap']),
     ...(needsCgroupV1Waiver(machine, release.kubernetes) ? ['SystemVerification'] : []),
+    // The planner has checked etcd's version, and kubeadm's check fails whenever one member is down.
+    ...(cluster.etcd.deployment === 'host' ? ['ExternalEtcdVersion'] : []),
     // Keelson checks the machine's size against the inventory's minimum, and puts static pods in place before a join.
     ...['NumCPU', 'Mem', 'DirAvailable--etc-kubernetes-manifests'],
     ...['apiserver', 'controller-manager', 'scheduler'].map(

@@ -1,5 +1,6 @@
 import * as components from '../../cluster/components.ts';
 import { externalEndpoint, kubeletEndpoint } from '../../cluster/endpoints.ts';
+import { runsEtcdService, storesOf } from '../../cluster/etcd-layout.ts';
 import type { EtcdMember, Facts, HostFacts, LiveCluster, LiveNode, Observation } from '../../cluster/facts.ts';
 import { RECORD_FORMAT, type HostRecord, type Workloads } from '../../cluster/facts.ts';
 import { fixedSettings } from '../../cluster/fixed.ts';
@@ -118,9 +119,9 @@ function memberFor(scope: NodeScope, nodes: LiveNode[]): Member {
   const { cluster, host, release } = scope;
   const seen = blankHost(host);
   const pods = staticPodsOf(scope);
-  const { system, tools, runtime, kubelet, balancerConfig, balancerPod, podFiles, routes } = components;
+  const { system, tools, runtime, kubelet, balancerConfig, balancerPod, etcdService, podFiles, routes } = components;
   const parts = [
-    ...[system, tools, runtime, kubelet, balancerConfig, balancerPod].map((part) => part(scope)),
+    ...[system, tools, runtime, kubelet, balancerConfig, balancerPod, etcdService].map((part) => part(scope)),
     ...pods.map((pod) => podFiles(scope, pod)),
     routes(scope, nodes)!,
   ];
@@ -135,7 +136,10 @@ function memberFor(scope: NodeScope, nodes: LiveNode[]): Member {
     sysctls: Object.fromEntries(
       Object.entries({ ...floors, ...exact }).map(([key, value]) => [key, { value: String(value), writable: true }]),
     ),
-    activeUnits: ['containerd', 'kubelet'],
+    activeUnits: [
+      ...(isNode(host) ? ['containerd', 'kubelet'] : []),
+      ...(runsEtcdService(cluster, host) ? storesOf(cluster).map(({ name }) => name) : []),
+    ],
     programs: Object.fromEntries(
       components
         .programsOf(scope)

@@ -1,0 +1,39 @@
+/** Stops and starts a static pod as it stands, with whatever people have added to it, and whatever the inventory says. */
+import { merge, type JsonObject } from '../../cluster/json.ts';
+import { KEELSON, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
+import { sh } from '../../cluster/shell.ts';
+import { podView } from '../../cluster/static-pods.ts';
+import { fromYaml } from '../../cluster/yaml.ts';
+import { owe } from '../host/files.ts';
+import { observe } from '../host/observe.ts';
+import { here, type NodeSession } from '../session.ts';
+import { stopPods, writeManifest } from './static-pods.ts';
+
+function parkedPath(pod: StaticPod): string {
+  return `${KEELSON.state}/${pod}.parked.yaml`;
+}
+
+export async function park(session: NodeSession, pod: StaticPod): Promise<void> {
+  const [live, parked] = [manifestPath(pod), parkedPath(pod)];
+  await here(session).change(
+    `keep the manifest of ${pod}`,
+    sh`if [[ -e ${live} ]]; then cp ${live} ${parked}; sync ${parked}; fi`,
+  );
+  await stopPods(session, [pod]);
+}
+
+/** Under a new revision, so a pod that still runs is replaced. `patch` is in keyed form. */
+export async function launch(session: NodeSession, pod: StaticPod, patch: JsonObject = {}): Promise<void> {
+  const host = here(session);
+  const text = await host.read(
+    `read the manifest of ${pod}`,
+    sh`cat ${manifestPath(pod)} || cat ${parkedPath(pod)} || true`,
+  );
+  const view = text === '' ? (await observe(session)).settings[pod]?.got : podView(pod, fromYaml(text));
+  if (view === undefined) throw new NeedsPerson(`${host.name}: ${pod} has no manifest. Run \`keelson apply\`.`);
+  await host.change(
+    `start ${pod}`,
+    sh`${[owe(pod), writeManifest(pod, merge(view, patch)), sh`rm -f ${parkedPath(pod)}`]}`,
+  );
+}

@@ -1,0 +1,94 @@
+/**
+ * The scripts that return a host to blank. `kubeadm reset` is not among them: it empties the folders of manifests and
+ * certificates whoever put a file there, and deletes etcd's data.
+ */
+import { ETCD_PKI } from '../etcd-layout.ts';
+import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../layout.ts';
+import { sh, type Script } from '../shell.ts';
+
+const KUBECONFIGS = ['admin', 'super-admin', 'kubelet', 'bootstrap-kubelet', 'controller-manager', 'scheduler'];
+
+/** 5 is systemctl's code for a unit that does not exist. */
+function stop(unit: string): Script {
+  return sh`systemctl stop ${unit} || (($? == 5))`;
+}
+
+/** Through the runtime's CRI socket, as the kubelet would, so that each pod's network is taken down with it. */
+export function endPodsScript(binDir: string): Script {
+  return sh`${stop('kubelet')}
+ctr() { ${`${binDir}/ctr`} --address ${KUBERNETES.runtimeSocket} --namespace k8s.io "$@"; }
+# The request is {pod_sandbox_id: $2} in a gRPC frame. An id has 64 digits.
+cri() {
+  printf '\x00\x00\x00\x00\x42\x0a\x40%s' "$2" |
+    curl --silent --http2-prior-knowledge --noproxy '*' --unix-socket ${KUBERNETES.runtimeSocket} --max-time 60 --output /dev/null \
+      --header 'content-type: application/grpc' --header 'te: trailers' --data-binary @- "http://localhost/runtime.v1.RuntimeService/$1" || true
+}
+if [[ -x ${`${binDir}/ctr`} ]] && systemctl start containerd 2>/dev/null; then
+  for id in $(ctr containers list --quiet 'labels."io.cri-containerd.kind"==sandbox'); do
+    { cri StopPodSandbox "$id"; cri RemovePodSandbox "$id"; } &
+  done
+  wait
+  left=$(ctr tasks list --quiet)
+  [[ -z $left ]] || { echo 'These containers still run:' $left >&2; exit 1; }
+fi
+# All that can be done where the runtime does not start.
+systemctl stop 'kubepods*.slice'`;
+}
+
+/** A volume that is still mounted holds somebody's data, so nothing is deleted until none is. */
+export function clearKubeletScript(): Script {
+  return sh`folder=$(readlink -m ${KUBERNETES.kubeletDir})
+mounts() { awk -v under="$folder/" 'index($2, under) == 1 { gsub(/\\/, "&0", $2); print $2 }' /proc/self/mounts | sort -r; }
+mounts | while read -r path; do umount "$(printf %b "$path")" || true; done
+[[ -z $(mounts) ]] || { echo 'These stay mounted:' $(mounts) >&2; exit 1; }
+[[ ! -d $folder ]] || find "$folder" -xdev -mindepth 1 -delete
+rm -rf /var/log/pods /var/log/containers /run/cni/leases`;
+}
+
+/** kube-proxy's and the kubelet's chains, and the rules that lead to them. Other rules are not rewritten. */
+export function clearFirewallScript(): Script {
+  const program = String.raw`/^\*/ { count = 0; print }
+/^:KUBE-/ { chains[count++] = substr($1, 2); print $1, "- [0:0]" }
+/^-A / && $2 !~ /^KUBE-/ && / -[jg] KUBE-/ { sub(/^-A/, "-D"); print }
+/^COMMIT/ { for (i = 0; i < count; i++) print "-X", chains[i]; print }`;
+  return sh`for tool in iptables ip6tables; do
+  rules=$("$tool-save" 2>/dev/null) || continue
+  [[ $rules != *:KUBE-* ]] || awk ${program} <<<"$rules" | "$tool-restore" -w --noflush
+done
+for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done
+if ip link delete kube-ipvs0 2>/dev/null; then ipvsadm --clear 2>/dev/null || true; fi`;
+}
+
+/** Its images and snapshots go only if Kubernetes was its one user. */
+export function clearRuntimeScript(binDir: string, rootDir: string): Script {
+  return sh`namespaces=$(${`${binDir}/ctr`} --address ${KUBERNETES.runtimeSocket} namespaces list --quiet 2>/dev/null) || namespaces=unknown
+${stop('containerd')}
+if [[ -z $namespaces || $namespaces == k8s.io ]]; then rm -rf --one-file-system ${rootDir}/io.containerd.*; fi`;
+}
+
+/** By name, since people keep files of their own in these folders. */
+export function clearKubeadmScript(certDir: string): Script {
+  const { root, pki, manifests, kubeadmConfig } = KUBERNETES;
+  return sh`rm -f ${[...STATIC_PODS.map(manifestPath), ...KUBECONFIGS.map((name) => `${root}/${name}.conf`), kubeadmConfig]}
+rm -rf ${root}/tmp/kubeadm-*
+rm -f ${certDir}/{ca,apiserver,apiserver-{etcd,kubelet}-client,front-proxy-{ca,client},etcd/{ca,server,peer,healthcheck-client}}.{crt,key}
+rm -f ${certDir}/{sa.key,sa.pub,secrets_encryption.yaml}
+[[ ! -L ${pki} ]] || rm ${pki}
+for folder in ${[`${certDir}/etcd`, certDir, manifests]}; do rmdir "$folder" 2>/dev/null || true; done
+[[ ! -d ${root} ]] || find ${root} -depth -type d -empty -delete 2>/dev/null || true`;
+}
+
+export function clearEtcdCertificatesScript(): Script {
+  return sh`rm -f ${ETCD_PKI}/{ca,ca-key,node,member-*,admin-*,node-*}.pem
+rmdir ${ETCD_PKI} ${ETCD_PKI.replace(/\/ssl$/, '')} 2>/dev/null || true`;
+}
+
+/** The lease stays, since it guards this very script, and so does the log of operations. The record goes last. */
+export function clearStateScript(): Script {
+  return sh`shopt -s nullglob
+for list in ${KEELSON.programs}/*.files; do while IFS= read -r path; do rm -f "$path"; done <"$list"; done
+rm -rf ${KEELSON.downloads} /run/keelson-kubectl
+find ${KEELSON.state} -mindepth 1 -maxdepth 1 ! -path ${`${KEELSON.lease}*`} ! -path ${KEELSON.log} ! -path ${KEELSON.snapshots} ! -path ${KEELSON.record} -exec rm -rf {} +
+systemctl daemon-reload
+sync; rm -f ${KEELSON.record}; sync ${KEELSON.state}`;
+}
