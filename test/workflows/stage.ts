@@ -22,6 +22,8 @@ export interface Scene {
   /** Read anew by each survey. */
   facts: Facts;
   autoApprove?: boolean;
+  /** The workflow's own options. */
+  input?: object;
   /** What a call does, by its line: `drainNode node4`, or `takeLease`. Any other succeeds. */
   on?: Record<string, () => unknown>;
 }
@@ -90,7 +92,7 @@ export async function startStage() {
     const handle = await temporal.client.workflow.start(scene.type ?? 'applyCluster', {
       workflowId,
       taskQueue: TASK_QUEUE,
-      args: [{ inventory: 'hosts.ini', autoApprove: scene.autoApprove ?? true }],
+      args: [{ inventory: 'hosts.ini', autoApprove: scene.autoApprove ?? true, ...scene.input }],
     });
     async function until(met: (status: OperationStatus) => unknown): Promise<OperationStatus> {
       for (; ; await setTimeout(100)) {

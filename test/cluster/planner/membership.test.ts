@@ -83,7 +83,7 @@ describe('before kubeadm init', () => {
     facts.hosts.set('node3', UNREACHABLE);
     expect(planOf(limited(spec, 'node1'), facts, { waived: true })).toMatchObject({
       verdict: 'blocked',
-      errors: containing('while a control plane does not answer (node3)'),
+      errors: containing('while a control plane or an etcd host does not answer (node3)'),
     });
   });
 
