@@ -62,3 +62,12 @@ export function daysLeft({ expires }: Pick<HostCertificate, 'expires'>, now: num
 export function nearestExpiry<T extends HostCertificate>(certificates: T[]): T | undefined {
   return certificates.filter(matters).toSorted((a, b) => a.expires.localeCompare(b.expires))[0];
 }
+
+/** What `inspectCertificates` finds. */
+export interface CertificateReport {
+  certificates: (HostCertificate & { host: string; daysLeft: number; due: boolean })[];
+  unreachable: { host: string; reason: string }[];
+  /** A rotation of the CAs has begun and not ended. */
+  rotating: boolean;
+  schedule?: { calendar: string; paused: boolean; nextRun?: string };
+}

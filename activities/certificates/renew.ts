@@ -1,0 +1,53 @@
+/** New certificates for a control plane or an etcd host. */
+import { X509Certificate } from 'node:crypto';
+import { RENEWAL_DEBT, renewalScript } from '../../cluster/certificates/kubeadm.ts';
+import { kubeadmPair, loopbackUrl, servicePair } from '../../cluster/etcd-layout.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
+import { sh } from '../../cluster/shell.ts';
+import { etcdDeployment } from '../etcd/deployment.ts';
+import { owe, settle } from '../host/files.ts';
+import { waitUntilServed } from '../kubeadm/certificate.ts';
+import { tail } from '../remote.ts';
+import { here, notYet, until, type NodeSession } from '../session.ts';
+import { API_PODS, restartPods } from './restart.ts';
+
+/** Replaces the files and restarts nothing. */
+export async function reissueCertificates(session: NodeSession): Promise<void> {
+  const { cluster, host } = session;
+  const etcd = etcdDeployment(cluster);
+  if (etcd.kind === 'host') {
+    await here(session).change('note a renewal', owe(RENEWAL_DEBT));
+    await etcd.reissueCertificates(session);
+  }
+  if (!host.roles.controlPlane) return;
+  const { code, stderr } = await here(session).attempt(renewalScript(session));
+  if (code !== 0) throw new NeedsPerson(`${host.name}: could not renew its certificates.\n${tail(stderr, 6)}`);
+}
+
+/** etcd reads its certificates at each handshake, so the quorum is never at stake. */
+async function waitUntilEtcdServes(session: NodeSession): Promise<void> {
+  const { cluster, host } = session;
+  const { kind, stores } = etcdDeployment(cluster);
+  const { certificate } = kind === 'stacked' ? kubeadmPair('etcd/server') : servicePair(`member-${host.name}`);
+  const serial = (pem: string): string => new X509Certificate(pem).serialNumber;
+  const wanted = serial(await here(session).read("read etcd's certificate", sh`cat ${certificate}`));
+  for (const store of stores) {
+    const address = new URL(loopbackUrl(host, store)).host;
+    const ask = sh`{ timeout 5 openssl s_client -connect ${address} </dev/null 2>/dev/null || true; } | openssl x509`;
+    await until(session, `${store.name} on ${host.name} to serve its new certificate`, async () => {
+      const served = serial(await here(session).read('ask for its certificate', ask));
+      if (served !== wanted) notYet(`It serves the serial ${served}, not ${wanted}.`);
+    });
+  }
+}
+
+/** Restarts what holds the old certificates, and sees the new serials served. */
+export async function serveCertificates(session: NodeSession): Promise<void> {
+  const { controlPlane, etcd } = session.host.roles;
+  if (controlPlane) {
+    await restartPods(session, API_PODS);
+    await waitUntilServed(session);
+  }
+  if (etcd) await waitUntilEtcdServes(session);
+  await here(session).change('note the renewal', settle(RENEWAL_DEBT));
+}

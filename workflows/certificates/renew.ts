@@ -1,0 +1,91 @@
+import type { RenewalSurvey } from '../../activities/certificates/survey.ts';
+import type { NodeScope } from '../../cluster/scope.ts';
+import { activities } from '../activities.ts';
+import { requestOf } from '../approved-plan.ts';
+import { causeOf, fail, failureType, operate, refuse, skippedHosts, step, waitSeconds } from '../operation/index.ts';
+import type { OperationInput, OperationResult } from '../operation/index.ts';
+import type { Run } from '../run.ts';
+import { approved, carryOut, surveyed, type Approved, type Look } from './approved.ts';
+
+export interface RenewalInput extends OperationInput {
+  force?: boolean;
+  /** How long a scheduled run waits before it looks again at a busy cluster or an absent host. An hour by default. */
+  retrySeconds?: number;
+}
+
+/** With the default wait, a scheduled run gives up after a day. */
+const LOOKS = 25;
+
+/** With nobody watching, a step that fails ends the run and frees the lease. The next run finishes what is owed. */
+async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promise<void> {
+  const to =
+    (label: string, action: (node: NodeScope) => Promise<unknown>) =>
+    (node: NodeScope): Promise<unknown> =>
+      step(node.host.name, label, () => action(node), { skippable: true, park: attended });
+  const reissue = to('reissue the certificates', activities.reissueCertificates);
+  const reissueKubelet = to("reissue the kubelet's certificate", activities.reissueKubeletCertificate);
+  const isControlPlane = (name: string): boolean => run.host(name).roles.controlPlane;
+
+  // No API server can come back until etcd's members trust each other, and no static pod until its kubelet runs.
+  for (const name of work.lapsed) await run.on(name, reissue);
+  for (const name of work.kubelets.filter(isControlPlane)) await run.on(name, reissueKubelet);
+  for (const name of work.lapsed.filter((one) => isControlPlane(one) && !work.kubelets.includes(one))) {
+    await run.on(name, to('end the back-off of crashed pods', activities.restartKubelet));
+  }
+
+  for (const name of work.core) {
+    await run.on(name, async (node) => {
+      if (!work.lapsed.includes(name)) {
+        await to('check that another API server is ready', activities.checkRelief)(node);
+        await reissue(node);
+      }
+      await to('restart, and see the new certificates served', activities.serveCertificates)(node);
+    });
+  }
+
+  const workers = work.kubelets.filter((name) => !isControlPlane(name));
+  await run.onEach(workers, reissueKubelet);
+  await run.onEach(work.kubelets, to('hear from the kubelet', activities.waitUntilHeard));
+  const asking = new Set([...work.approvals, ...work.kubelets]);
+  await run.onEach([...asking], to("answer the kubelet's request, if it has one", activities.approveKubelet));
+}
+
+async function renew(plan: Approved<RenewalSurvey>, attended: boolean): Promise<OperationResult> {
+  const { work } = plan.survey;
+  await carryOut(plan, [...work.core, ...work.kubelets], (run) => runbook(run, work, attended));
+  return { plan: plan.survey.plan, approvedBy: plan.approvedBy, skipped: [...skippedHosts(), ...work.absent] };
+}
+
+/** Waits for an operation that holds the cluster, and comes back for a control plane that does not answer. */
+async function renewUnattended(input: RenewalInput, look: Look<RenewalSurvey>): Promise<OperationResult> {
+  let result: OperationResult | undefined;
+  for (let looks = 1; ; looks++) {
+    let obstacle: string;
+    try {
+      const survey = await step(undefined, 'read the hosts and plan', () => look(), { park: false });
+      if (survey.conflict !== undefined) refuse(survey.conflict);
+      const plan = await approved(input, look, survey);
+      const done = await renew(plan, false);
+      if (result === undefined || done.plan.changes.length > 0) result = done;
+      if (plan.survey.work.absent.length === 0) return { ...result, skipped: done.skipped };
+      obstacle = `${plan.survey.work.absent.join(', ')} did not answer, so its certificates were not seen.`;
+    } catch (error) {
+      obstacle = causeOf(error);
+      const passing = /^(Another operation|Most control planes must answer|No control plane that answers)/;
+      if (!passing.test(obstacle) || failureType(error) === undefined) throw error;
+    }
+    if (looks === LOOKS) fail(`Gave up after ${LOOKS} tries. ${obstacle}`);
+    await waitSeconds(undefined, `wait, since: ${obstacle.split('\n')[0]}`, input.retrySeconds ?? 3600);
+  }
+}
+
+export function renewCertificates(input: RenewalInput): Promise<OperationResult> {
+  return operate(input, async () => {
+    const request = requestOf(input);
+    // A forced run that came back for one host would renew all the others again.
+    const force = input.force === true && input.scheduled !== true;
+    const look: Look<RenewalSurvey> = (pinned) => activities.surveyRenewal(request, { force }, pinned);
+    if (input.scheduled === true) return renewUnattended(input, look);
+    return renew(await approved(input, look, await surveyed(look)), true);
+  });
+}
