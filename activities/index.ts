@@ -7,6 +7,7 @@ import { proveCluster } from './api/prove.ts';
 import { refreshHost } from './api/refresh.ts';
 import { deleteTokens } from './api/tokens.ts';
 import { createOperationActivities } from './approval/index.ts';
+import { certificateActivities } from './certificates/index.ts';
 import { asActivity, scoped } from './define.ts';
 import { checkQuorum } from './etcd/members.ts';
 import { saveSnapshot } from './etcd/snapshot.ts';
@@ -61,6 +62,7 @@ function clusterActivities(shells: Shells) {
     ...scoped(shells, STEPS),
     ...scoped(shells, MEMBER_STEPS),
     ...teardownSurveys(shells),
+    ...certificateActivities(shells),
     survey: (request: InventoryRequest, options: SurveyOptions) =>
       asActivity(shells, request, (attempt, secrets) => survey(attempt, secrets, options)),
     surveyAgain: (spec: PinnedSpec, options: SurveyOptions) =>

@@ -75,9 +75,10 @@ export class Remote {
   async attempt(script: Script, options?: ExecOptions): Promise<ExecResult> {
     if (this.#lease === undefined) throw new Refused(`${this.name} cannot be changed without a lease.`);
     const guard = sh`{ read -r lease_token <${KEELSON.lease} && [[ $lease_token == ${leaseToken(this.#lease)} ]]; } || exit ${LEASE_LOST}`;
+    const presence = sh`exec {command_lock}>>${KEELSON.commandLock}; flock --shared "$command_lock"`;
     const { activity } = this.#attempt;
     const result = await this.ask(
-      sh`${[guard, activity ? latestAttemptOnly(activity, this.#lease) : sh``, script]}`,
+      sh`${[presence, guard, activity ? latestAttemptOnly(activity, this.#lease) : sh``, script]}`,
       options,
     );
     if (result.code !== LEASE_LOST) return result;

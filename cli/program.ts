@@ -3,6 +3,7 @@ import { Command as Parser, CommanderError } from 'commander';
 import { Refused } from '../cluster/problem.ts';
 import type { Command } from './command.ts';
 import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
+import { certs } from './commands/certs.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
 import { kubeconfig } from './commands/kubeconfig.ts';
@@ -24,6 +25,9 @@ const COMMANDS: Command[] = [
   ...[init, inventory, validate, plan, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
   ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
 ];
+
+/** Commands whose names have two words. */
+const GROUPS = [{ name: 'certs', summary: 'list, renew and rotate certificates', commands: certs }];
 
 const EPILOGUE = '\nExit codes: 0 done, 1 failed, 2 refused, 3 waiting for a person, 130 interrupted.';
 
@@ -60,13 +64,18 @@ export async function run(argv: string[]): Promise<ExitCode> {
     .exitOverride();
 
   let code: ExitCode = EXIT.done;
-  for (const command of COMMANDS) {
-    const parser = program.command(command.usage).description(command.summary);
+  const declare = (parent: Parser, command: Command): void => {
+    const parser = parent.command(command.usage).description(command.summary);
     for (const option of command.options) parser.addOption(option);
     parser.option('--json', 'print one JSON value, and everything else on standard error');
     parser.action(async () => {
       code = await command.run(parser.opts<never>(), output, parser.args);
     });
+  };
+  for (const command of COMMANDS) declare(program, command);
+  for (const { name, summary, commands } of GROUPS) {
+    const group = program.command(name).description(summary);
+    for (const command of commands) declare(group, command);
   }
   try {
     await program.parseAsync(argv, { from: 'user' });

@@ -1,3 +1,4 @@
+import type { ScheduleFacts } from './certificates/automatic.ts';
 import type { JsonObject } from './json.ts';
 import type { StaticPod } from './layout.ts';
 import type { Machine } from './machine.ts';
@@ -168,6 +169,7 @@ export interface Facts {
   /** Absent when no member answers. */
   etcd?: EtcdMember[];
   workloads?: Workloads;
+  renewalSchedule?: ScheduleFacts;
 }
 
 export function reached(facts: HostFacts | undefined): ReachedHost | undefined {

@@ -19,6 +19,8 @@ export const KEELSON = {
   checkpoint: `${STATE}/checkpoint`,
   snapshots: `${STATE}/snapshots`,
   downloads: '/var/cache/keelson',
+  /** Each changing command holds this shared, which is how the renewal timer knows that one is running. */
+  commandLock: '/run/keelson-command.lock',
 } as const;
 
 export const KUBERNETES = {

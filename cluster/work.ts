@@ -1,4 +1,5 @@
 import type { Peer } from './scope.ts';
+import type { AutomaticWork } from './certificates/automatic.ts';
 import type { Release } from './spec.ts';
 
 /** One host's turn in a rollout. */
@@ -51,6 +52,8 @@ export interface Work {
   configure: boolean;
   /** Whether etcd is saved before the first stage. */
   snapshot: boolean;
+  /** Present when the renewal schedule or its timers have to change. */
+  renewal?: AutomaticWork;
 }
 
 /** For operations that join and roll nothing. */

@@ -4,6 +4,7 @@ import type { SurveyOptions } from '../activities/survey/survey.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
 import { approvedPlan } from './approved-plan.ts';
+import { setAutomaticRenewal } from './certificates/schedule.ts';
 import { uncordon } from './drain.ts';
 import { repointApiServers } from './etcd.ts';
 import { configure, grow, newcomersOf, refresh } from './grow.ts';
@@ -66,6 +67,7 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   if (work.configure && work.stages.length === 0) await configure(run, work.release);
   await run.onEach(controlPlanes, (node) => hooks(node, 'post_config_update'));
 
+  if (work.renewal) await setAutomaticRenewal(run, work.renewal);
   await run.onEach(work.uncordon, uncordon);
   // A kubelet that was told to ask for a serving certificate has done so by now.
   if (run.spec.cluster.certificates.approveKubeletServing) await run.onEach(rolled, refresh);

@@ -2,6 +2,7 @@
 import { converge } from './converge.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
 
+export { inspectCertificates, renewCertificates, rotateCa, scheduleRenewal } from './certificates/index.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
 export { removeNodes, resetCluster } from './teardown.ts';
 

@@ -45,7 +45,7 @@ function asksAtOnce({ host }: NodeSession, { activeUnits, kubeletConfig }: Obser
 }
 
 /** A kubelet asks some seconds after it starts, and anew after each restart, so one look can come too early. */
-async function approveServingCertificates(session: NodeSession, api: Api, seen: Observation): Promise<void> {
+export async function approveServingCertificates(session: NodeSession, api: Api, seen: Observation): Promise<void> {
   const { cluster, host } = session;
   if (!cluster.certificates.approveKubeletServing) return;
   await until(session, `the kubelet on ${host.name} to get its serving certificate`, async () => {

@@ -4,7 +4,7 @@ import { authoritiesOn, ROTATION, ROTATION_DEBT } from '../../cluster/certificat
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
-import { owe, putPrivate } from '../host/files.ts';
+import { owe, putPrivate, settle } from '../host/files.ts';
 import type { Remote } from '../remote.ts';
 import { here, remote, together, type NodeSession, type Session } from '../session.ts';
 
@@ -74,13 +74,16 @@ export async function handOutAuthorities(session: NodeSession, holder: string): 
     const copy = `${ROTATION.old}/${name}.crt`;
     return sh`if [[ ! -e ${copy} ]]; then cp ${certificate} ${copy}.draft; sync ${copy}.draft; mv ${copy}.draft ${copy}; fi`;
   });
-  await here(session).change('keep the old CAs', sh`${[LOCK, sh`mkdir -p ${ROTATION.old}`, ...keep, owe(ROTATION_DEBT)]}`);
+  await here(session).change(
+    'keep the old CAs',
+    sh`${[LOCK, sh`mkdir -p ${ROTATION.old}`, ...keep, owe(ROTATION_DEBT)]}`,
+  );
 }
 
 export async function forgetRotation(session: NodeSession): Promise<void> {
   // The keys go first: a later rotation that found them would take them for new.
   await here(session).change(
     'end the rotation',
-    sh`rm -rf ${ROTATION.new} ${ROTATION.old}; rm -f ${`${ROTATION.folder}/../owed/${ROTATION_DEBT}`}; rm -rf ${ROTATION.folder}`,
+    sh`rm -rf ${ROTATION.new} ${ROTATION.old}; ${settle(ROTATION_DEBT)}; rm -rf ${ROTATION.folder}`,
   );
 }

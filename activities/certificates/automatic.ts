@@ -27,12 +27,11 @@ export async function setRenewalTimer(session: NodeSession, { calendar, commande
   await here(session).change('note the timer', sh`${[sh`systemctl daemon-reload`, memory, settle(RENEWAL)]}`);
 }
 
-/** `origin` must still have its secrets sealed, since Temporal keeps it. */
 export async function setRenewalSchedule(
   origin: ClusterSpec['origin'],
   clusterId: string,
-  calendar?: string | null,
+  calendar: string | null,
 ): Promise<void> {
-  if (typeof calendar === 'string') await putSchedule({ clusterId, kind: 'certificates', calendar, origin });
+  if (calendar !== null) await putSchedule({ clusterId, kind: 'certificates', calendar, origin });
   else await deleteSchedule(clusterId, 'certificates');
 }

@@ -12,7 +12,12 @@ import { publishBothAuthorities, publishNewAuthority } from './publish.ts';
 import { reissueCertificates, serveCertificates } from './renew.ts';
 import { reportCertificates } from './report.ts';
 import { checkRelief } from './restart.ts';
-import { dropOldAuthorities, moveKubeletToNewAuthority, signWithNewAuthorities, trustBothAuthorities } from './rotate.ts';
+import {
+  dropOldAuthorities,
+  moveKubeletToNewAuthority,
+  signWithNewAuthorities,
+  trustBothAuthorities,
+} from './rotate.ts';
 import { surveyRenewal, surveyRotation, surveySchedule } from './survey.ts';
 
 const STEPS = {
@@ -38,7 +43,9 @@ const STEPS = {
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is derived from it.
 export function certificateActivities(shells: Shells) {
   const reading =
-    <Options, Found>(read: (attempt: Attempt, secrets: Secrets, options: Options, pinned?: PinnedSpec) => Promise<Found>) =>
+    <Options, Found>(
+      read: (attempt: Attempt, secrets: Secrets, options: Options, pinned?: PinnedSpec) => Promise<Found>,
+    ) =>
     (request: InventoryRequest, options: Options, pinned?: PinnedSpec | null): Promise<Found> =>
       asActivity(shells, request, (attempt, secrets) => read(attempt, secrets, options, pinned ?? undefined));
   return {

@@ -58,7 +58,8 @@ export async function findMembers(
   const errors = problems.filter(({ severity }) => severity === 'error');
   const fatal = errors.filter(({ message }) => USED.test(message) || alsoUsed?.test(message));
   if (fatal.length > 0) throw new Refused(fatal);
-  if (errors.length > 0) findings.warn('The inventory has errors that do not matter here.', '`keelson validate` lists them.');
+  if (errors.length > 0)
+    findings.warn('The inventory has errors that do not matter here.', '`keelson validate` lists them.');
 
   const silent = spec.hosts.flatMap((host) => {
     const facts = hosts.get(host.name);
@@ -70,14 +71,17 @@ export async function findMembers(
   });
   const records = answering.flatMap(({ seen }) => recordOf(seen) ?? []);
   const [clusterId, ...others] = new Set(records.map((record) => record.clusterId));
-  if (others.length > 0) throw new Refused('The inventory mixes hosts of different clusters. Keep one in an inventory.');
+  if (others.length > 0)
+    throw new Refused('The inventory mixes hosts of different clusters. Keep one in an inventory.');
   if (records.some(({ format }) => format > RECORD_FORMAT)) {
     throw new Refused('A newer Keelson manages this cluster. Upgrade Keelson.');
   }
   const session = readingSession(attempt, spec, hosts);
   if (clusterId === undefined || session.controlPlanes.length === 0) {
-    const reasons = silent.filter(({ host }) => host.roles.controlPlane).map((one) => `${one.host.name}: ${one.reason}`);
-    const message = ['No control plane that answers belongs to a cluster of Keelson\'s.', ...reasons].join('\n');
+    const reasons = silent
+      .filter(({ host }) => host.roles.controlPlane)
+      .map((one) => `${one.host.name}: ${one.reason}`);
+    const message = ["No control plane that answers belongs to a cluster of Keelson's.", ...reasons].join('\n');
     throw reasons.length > 0 ? new NeedsPerson(message) : new Refused(message);
   }
   const core = answering.filter(({ host }) => host.roles.controlPlane || host.roles.etcd).map(({ seen }) => seen);
@@ -113,7 +117,16 @@ export async function conclude<T>(
       etcdHosts: names(session.etcdHosts),
       nodes: names(answering.map(({ host }) => host)),
       release,
-      ...{ joins: [], attending: [], refresh: [], uncordon: [], pull: [], stages: [], configure: false, snapshot: false },
+      ...{
+        joins: [],
+        attending: [],
+        refresh: [],
+        uncordon: [],
+        pull: [],
+        stages: [],
+        configure: false,
+        snapshot: false,
+      },
     },
     work,
     conflict,

@@ -11,7 +11,12 @@ import { etcdDeployment } from '../etcd/deployment.ts';
 import { beside, putPrivate } from '../host/files.ts';
 import { restartKubelet } from '../host/kubelet.ts';
 import { here, type NodeSession } from '../session.ts';
-import { dropServingCertificate, reissueKubeletCertificate, waitForServingCertificate, waitUntilHeard } from './kubelet.ts';
+import {
+  dropServingCertificate,
+  reissueKubeletCertificate,
+  waitForServingCertificate,
+  waitUntilHeard,
+} from './kubelet.ts';
 import { reissueCertificates, serveCertificates } from './renew.ts';
 import { restartPods } from './restart.ts';
 

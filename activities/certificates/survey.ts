@@ -65,19 +65,25 @@ export async function surveyRenewal(
     changes.push({ host, action: "approve the kubelet's serving certificate", reason: 'it has asked for one' });
   }
   const silent = members.silent.filter(({ host }) => host.selected);
-  for (const { host, reason } of silent) findings.warn(`Its certificates were not seen: ${reason}`, undefined, host.name);
+  for (const { host, reason } of silent)
+    findings.warn(`Its certificates were not seen: ${reason}`, undefined, host.name);
   if (changes.length > 0) requireMajority(members, findings);
   const absent = silent.filter(({ host }) => host.roles.controlPlane || host.roles.etcd).map(({ host }) => host.name);
   return conclude(members, secrets, findings, changes, { ...work, approvals, absent });
 }
 
 /** A node that misses a stage is cut off by the next, so none may be left out. */
-async function requireEveryNode({ spec, session, answering, silent, hosts }: Members, findings: Findings): Promise<void> {
-  if (spec.hosts.some(({ selected }) => !selected)) findings.refuse('A CA is rotated on all hosts.', 'Leave out --limit.');
+async function requireEveryNode(
+  { spec, session, answering, silent, hosts }: Members,
+  findings: Findings,
+): Promise<void> {
+  if (spec.hosts.some(({ selected }) => !selected))
+    findings.refuse('A CA is rotated on all hosts.', 'Leave out --limit.');
   const nodes = await orNothing(listNodes(new Api(session)));
   const begun = answering.some(({ seen }) => seen.owed.includes(ROTATION_DEBT));
   // The stage that was cut short may be what brings the API back.
-  if (!nodes && !begun) findings.block('No API server answers.', 'If certificates have ended, run `keelson certs renew`.');
+  if (!nodes && !begun)
+    findings.block('No API server answers.', 'If certificates have ended, run `keelson certs renew`.');
   const remedy = 'Bring it back, or take it out with `keelson remove`.';
   for (const { host, reason } of silent) {
     const gone = nodes?.every(({ name }) => name !== host.nodeName) && !host.roles.controlPlane && !host.roles.etcd;
@@ -87,7 +93,8 @@ async function requireEveryNode({ spec, session, answering, silent, hosts }: Mem
   for (const { name } of nodes ?? []) {
     const state = known.get(name);
     if (state === undefined) findings.block(`Node ${name} is not in the inventory, and would be cut off.`, remedy);
-    else if (state !== 'member' && state !== 'unreachable') findings.block(`Node ${name} has not finished joining.`, remedy);
+    else if (state !== 'member' && state !== 'unreachable')
+      findings.block(`Node ${name} has not finished joining.`, remedy);
   }
 }
 
@@ -125,7 +132,8 @@ export async function surveySchedule(
 ): Promise<Surveyed<AutomaticWork | undefined>> {
   const findings = new Findings();
   if (options.calendar !== undefined) parseCalendar(options.calendar);
-  if (options.off && options.calendar !== undefined) throw new Refused('Give a calendar or turn renewal off, not both.');
+  if (options.off && options.calendar !== undefined)
+    throw new Refused('Give a calendar or turn renewal off, not both.');
   const members = await findMembers(attempt, secrets, findings, pinned, /auto_renew_certificates/);
   const { spec, hosts, release, clusterId } = members;
   const { cluster } = spec;
@@ -140,9 +148,16 @@ export async function surveySchedule(
   for (const { host, reason } of members.silent.filter(({ host }) => host.roles.controlPlane)) {
     findings.warn(`Its timer stays as it is: ${reason}`, 'Run this again when it is back.', host.name);
   }
-  const controlPlanes = spec.hosts.filter((host) => host.roles.controlPlane && reached(hosts.get(host.name))?.state === 'member');
+  const controlPlanes = spec.hosts.filter(
+    (host) => host.roles.controlPlane && reached(hosts.get(host.name))?.state === 'member',
+  );
   const command = options.off ? null : (options.calendar ?? (live?.calendar || DEFAULT_CALENDAR));
-  const { changes, work } = planAutomatic({ cluster, controlPlanes, release }, { hosts, renewalSchedule }, findings, command);
+  const { changes, work } = planAutomatic(
+    { cluster, controlPlanes, release },
+    { hosts, renewalSchedule },
+    findings,
+    command,
+  );
   if (changes.length > 0) requireMajority(members, findings);
   return conclude(members, secrets, findings, changes, work);
 }

@@ -74,7 +74,7 @@ export function namesIn(pem: string | undefined): string[] {
 
 function activeUnits(text = ''): string[] {
   const active = text.split('\n\n').filter((unit) => /^ActiveState=active$/m.test(unit));
-  return active.flatMap((unit) => /^Id=(.*)\.service$/m.exec(unit)?.[1] ?? []);
+  return active.flatMap((unit) => /^Id=(.*?)(\.service)?$/m.exec(unit)?.[1] ?? []);
 }
 
 /** `asked` and `answered` are the worker's clock before and after, in seconds. */

@@ -6,8 +6,8 @@ import { recordSettings } from '../host/files.ts';
 import { fenceApiServer, stopPods, unfenceApiServer, waitForPod, writeManifest } from '../kubeadm/static-pods.ts';
 import { here, together, type NodeSession } from '../session.ts';
 
-/** The pods to restart, each with its next manifest as `got`. */
-export type NextPods = Map<StaticPod, Applied>;
+/** The pods to restart, each with its next manifest as `got`. With `got` alone, its settings are not recorded anew. */
+export type NextPods = Map<StaticPod, Applied | Pick<Applied, 'got'>>;
 
 /** Hands the API over to the other control planes, while etcd can still serve the requests that are under way. */
 export async function stopServing(session: NodeSession, pods: NextPods): Promise<void> {
@@ -22,7 +22,10 @@ export async function stopServing(session: NodeSession, pods: NextPods): Promise
 export async function placePods(session: NodeSession, pods: NextPods, ...names: StaticPod[]): Promise<void> {
   const writes = [...pods]
     .filter(([pod]) => names.includes(pod))
-    .flatMap(([pod, applied]) => [writeManifest(pod, applied.got), recordSettings(pod, applied)]);
+    .flatMap(([pod, applied]) => [
+      writeManifest(pod, applied.got),
+      'asked' in applied ? recordSettings(pod, applied) : sh``,
+    ]);
   if (writes.length > 0) await here(session).change(`start ${names.join(' and ')}`, sh`${writes}`);
 }
 

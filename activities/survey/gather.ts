@@ -1,9 +1,10 @@
-import { reached, type Facts, type HostFacts } from '../../cluster/facts.ts';
+import { reached, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
 import type { Problem } from '../../cluster/problem.ts';
 import { Refused } from '../../cluster/problem.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
 import { Api } from '../api/kubectl.ts';
 import { readCluster } from '../api/live-cluster.ts';
+import { readScheduleFacts } from '../certificates/automatic.ts';
 import { readMembers } from '../etcd/members.ts';
 import { observe } from '../host/observe.ts';
 import type { Secrets } from '../secrets.ts';
@@ -80,9 +81,11 @@ export function orNothing<T>(reading: Promise<T>): Promise<T | undefined> {
 }
 
 export async function gather(session: Session, hosts: Facts['hosts'], withEtcd: boolean): Promise<Facts> {
-  const [cluster, etcd] = await Promise.all([
+  const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
+  const [cluster, etcd, renewalSchedule] = await Promise.all([
     orNothing(readCluster(new Api(session), session.cluster.certificates.approveKubeletServing)),
     withEtcd ? orNothing(readMembers(session)) : undefined,
+    orNothing(readScheduleFacts(session.cluster, clusterId)),
   ]);
-  return { hosts, cluster, etcd };
+  return { hosts, cluster, etcd, renewalSchedule };
 }

@@ -4,13 +4,13 @@ import { clusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import type { ChangeOptions } from '../operation/start.ts';
 
-const changeOptions = [
+export const changeOptions = [
   ...clusterOptions,
   new Option('-y, --yes', 'approve the plan without asking'),
   new Option('--detach', 'return once the operation has started'),
 ];
 
-const start: typeof import('../operation/start.ts').runOperation = async (...args) =>
+export const start: typeof import('../operation/start.ts').runOperation = async (...args) =>
   (await import('../operation/start.ts')).runOperation(...args);
 
 function version(typed: string): string {

@@ -20,11 +20,13 @@ function calendar(typed: string): string {
 }
 
 const status: Command<ClusterOptions & { check?: number | true }> = {
-  usage: 'certs status',
+  usage: 'status',
   summary: 'list every certificate and kubeconfig with its expiry, over SSH alone',
   options: [
     ...clusterOptions,
-    new Option('--check [days]', 'exit 1 if one is due or ends within these days, or a host does not answer').argParser(days),
+    new Option('--check [days]', 'exit 1 if one is due or ends within these days, or a host does not answer').argParser(
+      days,
+    ),
   ],
   async run(options, output) {
     const { runErrand } = await import('../errand.ts');
@@ -39,14 +41,14 @@ const status: Command<ClusterOptions & { check?: number | true }> = {
 };
 
 const renew: Command<ChangeOptions & { force?: boolean }> = {
-  usage: 'certs renew',
+  usage: 'renew',
   summary: 'renew the certificates that are due, one control plane at a time, even with the API down',
   options: [...changeOptions, new Option('--force', 'renew those of every control plane, due or not')],
   run: (options, output) => start('renewCertificates', options, output, { force: options.force }),
 };
 
 const schedule: Command<ChangeOptions & { calendar?: string; off?: boolean }> = {
-  usage: 'certs schedule',
+  usage: 'schedule',
   summary: 'renew on a Temporal Schedule, with a timer on each control plane as the last resort',
   options: [
     ...changeOptions,
@@ -57,10 +59,10 @@ const schedule: Command<ChangeOptions & { calendar?: string; off?: boolean }> = 
 };
 
 const rotateCa: Command<ChangeOptions> = {
-  usage: 'certs rotate-ca',
+  usage: 'rotate-ca',
   summary: 'replace the CAs in three stages, with a second approval before the last',
   options: changeOptions,
   run: (options, output) => start('rotateCa', options, output),
 };
 
-export const certs = [status, renew, schedule, rotateCa];
+export const certs: Command[] = [status, renew, schedule, rotateCa];

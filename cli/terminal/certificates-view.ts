@@ -2,7 +2,8 @@ import type { CertificateReport } from '../../cluster/certificates/expiry.ts';
 import { coloured, count, oneLine, table, type Line } from './text.ts';
 
 function scheduleLine({ schedule }: CertificateReport): string {
-  if (schedule === undefined) return 'This Temporal server has no renewal schedule. `keelson certs schedule` makes one.';
+  if (schedule === undefined)
+    return 'This Temporal server has no renewal schedule. `keelson certs schedule` makes one.';
   const next = schedule.paused ? 'It is paused.' : `The next run is at ${schedule.nextRun ?? 'no time'}.`;
   return `Renewal is scheduled for ${schedule.calendar}. ${next}`;
 }
@@ -20,8 +21,12 @@ export function certificateLines(report: CertificateReport): Line[] {
     ...(certificates.length > 0 ? [head] : ['No host that answers has a certificate.']),
     ...body.map((line, index) => (certificates[index]?.due ? coloured('red', line) : line)),
     ...unreachable.map(({ host, reason }) => coloured('red', oneLine(`${host} does not answer: ${reason}`))),
-    ...(due.length > 0 ? [coloured('red', `Due: ${count(due.length, 'certificate')}. Run \`keelson certs ${verb}\`.`)] : []),
-    ...(rotating ? [coloured('yellow', 'A rotation of the CAs is unfinished. `keelson certs rotate-ca` goes on with it.')] : []),
+    ...(due.length > 0
+      ? [coloured('red', `Due: ${count(due.length, 'certificate')}. Run \`keelson certs ${verb}\`.`)]
+      : []),
+    ...(rotating
+      ? [coloured('yellow', 'A rotation of the CAs is unfinished. `keelson certs rotate-ca` goes on with it.')]
+      : []),
     scheduleLine(report),
   ];
 }

@@ -97,9 +97,19 @@ export function planRotation(cluster: ClusterSpec, members: Rotating[]): { chang
   const reissued = ahead('reissue').length === 0;
   const restarts = [...(cluster.kubeProxy ? ['kube-proxy'] : []), ...(cluster.dns.deploy ? ['coredns'] : [])];
   const publishing = { host: 'cluster', action: 'publish both CAs', reason: LINES.trust.reason, restarts };
-  const closing = { host: 'cluster', action: 'publish the new CA alone, and delete the old keys', reason: LINES.drop.reason };
+  const closing = {
+    host: 'cluster',
+    action: 'publish the new CA alone, and delete the old keys',
+    reason: LINES.drop.reason,
+  };
   return {
-    changes: [...linesOf('trust'), ...(reissued ? [] : [publishing]), ...linesOf('reissue'), ...linesOf('drop'), closing],
+    changes: [
+      ...linesOf('trust'),
+      ...(reissued ? [] : [publishing]),
+      ...linesOf('reissue'),
+      ...linesOf('drop'),
+      closing,
+    ],
     work: {
       members: members.map(({ host }) => host.name),
       reissued,

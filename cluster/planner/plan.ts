@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { planAutomatic } from '../certificates/automatic.ts';
+import { ROTATION_DEBT } from '../certificates/rotation.ts';
 import type { Facts, LiveCluster } from '../facts.ts';
 import { versionOfTag } from '../images.ts';
 import { canonical } from '../json.ts';
@@ -187,6 +189,11 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
 
   const unrolled = standing.members.filter(({ name }) => !turns.some(({ host }) => host === name));
   const repoint = joins.some(({ roles }) => roles.etcd) ? repointChanges(standing.scope, release, unrolled, facts) : [];
+  if (standing.answering.some(({ seen }) => seen.owed.includes(ROTATION_DEBT))) {
+    findings.refuse('A rotation of the CAs is unfinished.', 'Finish it with `keelson certs rotate-ca`.');
+  }
+  const controlPlanes = [...standing.members, ...newcomers].filter((host) => host.roles.controlPlane);
+  const renewal = planAutomatic({ cluster: spec.cluster, controlPlanes, release }, facts, findings);
 
   const changes = [
     ...joinChanges(spec, standing, facts),
@@ -195,6 +202,7 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
     ...(snapshot ? [SNAPSHOT] : []),
     ...rolled,
     ...touchUps.shared,
+    ...renewal.changes,
   ];
   const path = sorted([standing.versions[0], ...turns.map((turn) => turn.upgrade && turn.release.kubernetes)]);
   return {
@@ -204,6 +212,7 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
       ...workOf(standing, stages, touchUps, snapshot),
       readmit: joins.filter((host) => isRemoved(facts, host)).map(({ name }) => name),
       repoint: repoint.map(({ host }) => host),
+      renewal: renewal.work,
     },
   };
 }

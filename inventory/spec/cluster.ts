@@ -1,4 +1,6 @@
+import { parseCalendar } from '../../cluster/calendar.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
+import { Refused } from '../../cluster/problem.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { ClusterSpec, EncryptionSettings, EtcdSettings, KubeadmSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
@@ -72,6 +74,19 @@ function encryptionOf(scope: Scope): EncryptionSettings | undefined {
   return { provider, resources: scope.get('kube_encryption_resources'), key: scope.get('kube_encrypt_token') };
 }
 
+function renewalCalendarOf(scope: Scope): string | undefined {
+  if (!scope.get('auto_renew_certificates')) return undefined;
+  const name = 'auto_renew_certificates_systemd_calendar';
+  const calendar = scope.get(name);
+  try {
+    parseCalendar(calendar);
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    for (const { message, remedy = '' } of error.problems) scope.refuse(name, `${name}: ${message}`, remedy);
+  }
+  return calendar;
+}
+
 export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subnets, nodes: number): ClusterSpec {
   const etcd = etcdOf(scope);
   return {
@@ -95,9 +110,7 @@ export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subne
     kubeadm: kubeadmOf(scope, etcd),
     encryption: encryptionOf(scope),
     certificates: {
-      renewalCalendar: scope.get('auto_renew_certificates')
-        ? scope.get('auto_renew_certificates_systemd_calendar')
-        : undefined,
+      renewalCalendar: renewalCalendarOf(scope),
       renewWithinDays: scope.get('keelson_certs_renew_within_days'),
       approveKubeletServing: scope.get('kubelet_csr_approver_enabled') ?? true,
     },

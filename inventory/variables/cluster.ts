@@ -123,11 +123,12 @@ export const KUBEADM = {
 };
 
 export const CERTIFICATES = {
-  auto_renew_certificates: setting(is.boolean, false, 'Renews certificates on a schedule.', { built: [false] }),
+  auto_renew_certificates: setting(is.boolean, false, 'Renews certificates on a schedule.'),
   auto_renew_certificates_systemd_calendar: setting(
     is.matching('a systemd calendar expression', /^[\w*][\w *,.:/~+-]*$/),
     'Mon *-*-* 03:00:00',
-    'When.',
+    'When, in UTC unless it names a zone. Of different values, the first counts: one run serves all hosts.',
+    { perHost: true },
   ),
   keelson_certs_renew_within_days: setting(is.integer(1), 45, 'A certificate with fewer days left is due.'),
   kubelet_csr_approver_enabled: optional(

@@ -21,7 +21,7 @@ export async function surveyed<T>(look: Look<T>, pinned?: PinnedSpec): Promise<S
 }
 
 export async function approved<T>(input: OperationInput, look: Look<T>, first: Surveyed<T>): Promise<Approved<T>> {
-  for (let survey = first; ; ) {
+  for (let survey = first; ;) {
     const { spec, plan } = survey;
     showPlan(plan);
     if (plan.changes.length === 0) return { survey, approvedBy: [], look };

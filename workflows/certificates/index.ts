@@ -8,6 +8,8 @@ export { renewCertificates } from './renew.ts';
 export { rotateCa } from './rotate.ts';
 export { scheduleRenewal } from './schedule.ts';
 
-export async function inspectCertificates(input: InventoryRequest & { withinDays?: number }): Promise<CertificateReport> {
+export async function inspectCertificates(
+  input: InventoryRequest & { withinDays?: number },
+): Promise<CertificateReport> {
   return errand(briefly.reportCertificates(requestOf(input), { withinDays: input.withinDays }));
 }

@@ -1,8 +1,9 @@
+import type { Surveyed } from '../../activities/certificates/members.ts';
 import type { RenewalSurvey } from '../../activities/certificates/survey.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
 import { activities } from '../activities.ts';
 import { requestOf } from '../approved-plan.ts';
-import { causeOf, fail, failureType, operate, refuse, skippedHosts, step, waitSeconds } from '../operation/index.ts';
+import { Cancelled, causeOf, fail, failureType, operate, skippedHosts, step, waitSeconds } from '../operation/index.ts';
 import type { OperationInput, OperationResult } from '../operation/index.ts';
 import type { Run } from '../run.ts';
 import { approved, carryOut, surveyed, type Approved, type Look } from './approved.ts';
@@ -56,26 +57,38 @@ async function renew(plan: Approved<RenewalSurvey>, attended: boolean): Promise<
   return { plan: plan.survey.plan, approvedBy: plan.approvedBy, skipped: [...skippedHosts(), ...work.absent] };
 }
 
+/** Gives what it did, and why it has to come back, if it does. */
+async function tryOnce(
+  input: RenewalInput,
+  look: Look<RenewalSurvey>,
+): Promise<{ done?: OperationResult; obstacle?: string }> {
+  let survey: Surveyed<RenewalSurvey>;
+  try {
+    survey = await step(undefined, 'read the hosts and plan', () => look(), { park: false });
+  } catch (error) {
+    if (error instanceof Cancelled || failureType(error) === 'Refused') throw error;
+    return { obstacle: causeOf(error) };
+  }
+  if (survey.conflict !== undefined) return { obstacle: survey.conflict };
+  const plan = await approved(input, look, survey);
+  const { absent } = plan.survey.work;
+  try {
+    const done = await renew(plan, false);
+    return absent.length === 0 ? { done } : { done, obstacle: `No answer from ${absent.join(', ')}.` };
+  } catch (error) {
+    // Another operation got to the lease first.
+    if (failureType(error) === 'Refused') return { obstacle: causeOf(error) };
+    throw error;
+  }
+}
+
 /** Waits for an operation that holds the cluster, and comes back for a control plane that does not answer. */
 async function renewUnattended(input: RenewalInput, look: Look<RenewalSurvey>): Promise<OperationResult> {
-  let result: OperationResult | undefined;
   for (let looks = 1; ; looks++) {
-    let obstacle: string;
-    try {
-      const survey = await step(undefined, 'read the hosts and plan', () => look(), { park: false });
-      if (survey.conflict !== undefined) refuse(survey.conflict);
-      const plan = await approved(input, look, survey);
-      const done = await renew(plan, false);
-      if (result === undefined || done.plan.changes.length > 0) result = done;
-      if (plan.survey.work.absent.length === 0) return { ...result, skipped: done.skipped };
-      obstacle = `${plan.survey.work.absent.join(', ')} did not answer, so its certificates were not seen.`;
-    } catch (error) {
-      obstacle = causeOf(error);
-      const passing = /^(Another operation|Most control planes must answer|No control plane that answers)/;
-      if (!passing.test(obstacle) || failureType(error) === undefined) throw error;
-    }
+    const { done, obstacle = '' } = await tryOnce(input, look);
+    if (done && obstacle === '') return done;
     if (looks === LOOKS) fail(`Gave up after ${LOOKS} tries. ${obstacle}`);
-    await waitSeconds(undefined, `wait, since: ${obstacle.split('\n')[0]}`, input.retrySeconds ?? 3600);
+    await waitSeconds(undefined, `wait to try again (${obstacle.split('\n')[0]})`, input.retrySeconds ?? 3600);
   }
 }
 

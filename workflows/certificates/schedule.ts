@@ -15,7 +15,9 @@ export async function setAutomaticRenewal(run: Run, work: AutomaticWork): Promis
   );
 }
 
-export function scheduleRenewal(input: OperationInput & { calendar?: string; off?: boolean }): Promise<OperationResult> {
+export function scheduleRenewal(
+  input: OperationInput & { calendar?: string; off?: boolean },
+): Promise<OperationResult> {
   return operate(input, async () => {
     const request = requestOf(input);
     const options = { calendar: input.calendar ?? undefined, off: input.off === true };
