@@ -11,9 +11,9 @@ import { here, remote, together, type NodeSession, type Session } from '../sessi
 const DRAFT = `${ROTATION.new}.draft`;
 const LOCK = sh`install -d -m 700 ${ROTATION.folder}; exec 9>/run/keelson-rotation.lock; flock 9`;
 
-/** The new CA's name and key, under the old CA's signature. */
+/** The new CA's name and key, under the old CA's signature. Go compares names byte for byte, hence the mask. */
 const BRIDGING = sh`key_id=$(openssl x509 -in ca.crt -noout -ext subjectKeyIdentifier | tail -n 1 | tr -d ' ')
-openssl req -new -key ca.key -subj /CN=kubernetes -config <(printf '[req]\ndistinguished_name=name\n[name]\n') |
+openssl req -new -key ca.key -subj /CN=kubernetes -config <(printf '[req]\nstring_mask=nombstr\ndistinguished_name=name\n[name]\n') |
   openssl x509 -req -sha256 -days 3650 -set_serial "0x$(openssl rand -hex 16)" -out bridge.crt \
     -CA ${KUBERNETES.pki}/ca.crt -CAkey ${KUBERNETES.pki}/ca.key \
     -extfile <(printf '%s\n' basicConstraints=critical,CA:TRUE keyUsage=critical,digitalSignature,keyCertSign \
