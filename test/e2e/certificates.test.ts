@@ -156,6 +156,7 @@ describe('renewal', () => {
     expect((await report('--check')).code).toBe(0);
     await expectNothingLeft(hosts);
     expectNoSecrets(await keelson.everythingKept(), await keyMaterial(1));
+    await keelson.record('renewCertificates', 'renew-expired');
   });
 
   test("the timer renews in the last two weeks, whoever holds the lease, once Keelson's command has ended", async () => {
@@ -235,5 +236,6 @@ describe('rotation', () => {
     const layout = { controlPlanes: [1, 2, 3], workers: [4] };
     await install(layout);
     await rotate(layout, `${PKI}/etcd/ca.crt`);
+    await keelson.record('rotateCa', 'rotate-ca');
   });
 });

@@ -57,7 +57,7 @@ function lineOf(name: string, scope: Partial<NodeScope>, args: unknown[]): strin
 }
 
 /** The built runbooks and the real planner on a real server. Only what would touch a host is a stand-in. */
-export async function startStage() {
+export async function startStage(env: NodeJS.ProcessEnv = {}) {
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const temporal = await startTemporal();
   const scenes = new Map<string | undefined, { scene: Scene; calls: string[]; scopes: Map<string, NodeScope> }>();
@@ -80,7 +80,7 @@ export async function startStage() {
     maxHeartbeatThrottleInterval: '50ms',
     activities: {
       ...Object.fromEntries(Object.keys(real.activities).map((name) => [name, standIn(name)])),
-      ...createOperationActivities({}),
+      ...createOperationActivities(env),
     },
   });
   const working = worker.run();

@@ -10,12 +10,12 @@ import { approved, carryOut, surveyed, type Approved, type Look } from './approv
 
 export interface RenewalInput extends OperationInput {
   force?: boolean;
-  /** How long a scheduled run waits before it looks again at a busy cluster or an absent host. An hour by default. */
+  /** The longest that a scheduled run waits before it looks again at a busy cluster or an absent host. */
   retrySeconds?: number;
 }
 
-/** With the default wait, a scheduled run gives up after a day. */
-const LOOKS = 25;
+/** The waits double from 5 s to an hour, so a scheduled run gives up after about a day. */
+const LOOKS = 34;
 
 /** With nobody watching, a step that fails ends the run and frees the lease. The next run finishes what is owed. */
 async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promise<void> {
@@ -88,7 +88,8 @@ async function renewUnattended(input: RenewalInput, look: Look<RenewalSurvey>): 
     const { done, obstacle = '' } = await tryOnce(input, look);
     if (done && obstacle === '') return done;
     if (looks === LOOKS) fail(`Gave up after ${LOOKS} tries. ${obstacle}`);
-    await waitSeconds(undefined, `wait to try again (${obstacle.split('\n')[0]})`, input.retrySeconds ?? 3600);
+    const seconds = Math.min(5 * 2 ** (looks - 1), input.retrySeconds ?? 3600);
+    await waitSeconds(undefined, `wait to try again (${obstacle.split('\n')[0]})`, seconds);
   }
 }
 
