@@ -184,7 +184,11 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
   if (!facts.cluster && !init && clusterId !== undefined) {
     // A rollout that only mends control planes may be what brings the API back.
     const mends = turns.some(({ interrupts }) => interrupts) && !upgrading && joins.length === 0;
-    findings.blockUnless(mends, 'No API server answers.', 'Look at the control planes, or use `keelson restore`.');
+    findings.blockUnless(
+      mends,
+      'No API server answers.',
+      'Look at the control planes and `keelson certs status`, or use `keelson restore`.',
+    );
   }
 
   const unrolled = standing.members.filter(({ name }) => !turns.some(({ host }) => host === name));
