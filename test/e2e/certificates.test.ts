@@ -207,7 +207,7 @@ async function rotate({ controlPlanes, workers: [worker], etcd = controlPlanes }
   const waiting = await keelson.throughCrashes(command, [() => apiServerIsAway(controlPlanes[1] ?? 1)]);
   expect([waiting.code, waiting.output]).toEqual([3, expect.stringMatching(/before you approve/)]);
   expect(await asOldAdmin()).toMatch(/node1/);
-  expect((await keelson.plan(...inventory).catch(String)).toString()).toMatch(/A rotation of the CAs is unfinished/);
+  expect((await keelson.run('plan', ...inventory)).output).toMatch(/A rotation of the CAs is unfinished/);
 
   const reissued = await lab.on(1, `cat ${PKI}/ca.crt`);
   const dropping = () => until('the last stage', async () => (await lab.on(1, `cat ${PKI}/ca.crt`)) !== reissued);
@@ -233,7 +233,8 @@ async function rotate({ controlPlanes, workers: [worker], etcd = controlPlanes }
 
 describe('rotation', () => {
   test('with stacked etcd, through a kill -9 on each side of the approval', async () => {
-    const layout = { controlPlanes: [1, 2, 3], workers: [4] };
+    const vars = { kube_asymmetric_encryption_algorithm: 'ECDSA-P256' };
+    const layout = { controlPlanes: [1, 2, 3], workers: [4], vars };
     await install(layout);
     await rotate(layout, `${PKI}/etcd/ca.crt`);
     await keelson.record('rotateCa', 'rotate-ca');
