@@ -10,7 +10,7 @@ import { certificateLines } from '../terminal/certificates-view.ts';
 import { changeOptions, start } from './apply.ts';
 
 function days(typed: string): number {
-  if (!/^\d{1,5}$/.test(typed.trim())) throw new Refused(`--check takes a number of days, not "${typed}".`);
+  if (!/^\d{1,5}$/.test(typed.trim())) throw new Refused(`--fail-if-due takes a number of days, not "${typed}".`);
   return Number(typed);
 }
 
@@ -19,24 +19,25 @@ function calendar(typed: string): string {
   return typed.trim();
 }
 
-const status: Command<ClusterOptions & { check?: number | true }> = {
+const status: Command<ClusterOptions & { failIfDue?: number | true }> = {
   usage: 'status',
   summary: 'list every certificate and kubeconfig with its expiry, over SSH alone',
   options: [
     ...clusterOptions,
-    new Option('--check [days]', 'exit 1 if one is due or ends within these days, or a host does not answer').argParser(
-      days,
-    ),
+    new Option(
+      '--fail-if-due [days]',
+      'exit 1 if one is due or ends within these days, or a host does not answer',
+    ).argParser(days),
   ],
   async run(options, output) {
     const { runErrand } = await import('../errand.ts');
-    const withinDays = typeof options.check === 'number' ? options.check : undefined;
+    const withinDays = typeof options.failIfDue === 'number' ? options.failIfDue : undefined;
     const report = await runErrand<CertificateReport>('inspectCertificates', options, output, { withinDays });
     output.print(certificateLines(report));
     output.value(report);
     const { certificates, unreachable } = report;
     const sound = certificates.length > 0 && unreachable.length === 0 && !certificates.some(({ due }) => due);
-    return options.check === undefined || sound ? EXIT.done : EXIT.failed;
+    return options.failIfDue === undefined || sound ? EXIT.done : EXIT.failed;
   },
 };
 

@@ -82,7 +82,7 @@ describe('renewal', () => {
     expect(await lab.on(2, 'systemctl is-enabled keelson-renew-certificates.timer')).toBe('enabled\n');
     expect(await timerRuns(2)).toMatch(/No certificate ends within two weeks/);
 
-    const { code, certificates, schedule } = await report('--check');
+    const { code, certificates, schedule } = await report('--fail-if-due');
     expect([code, schedule.calendar]).toEqual([0, 'Mon *-*-* 03:00:00']);
     expect(certificates.filter(({ host }) => host === 'node1').map(({ path }) => path)).toEqual(
       expect.arrayContaining([`${PKI}/etcd/peer.crt`, '/etc/kubernetes/admin.conf', KUBELET_CLIENT]),
@@ -94,7 +94,7 @@ describe('renewal', () => {
   test('the schedule renews what is due through a kill -9, and a probe of the API sees no failure', async () => {
     withJournals(controlPlanes);
     await Promise.all(controlPlanes.map((node) => shorten(node, '720h')));
-    expect((await report('--check')).code).toBe(1);
+    expect((await report('--fail-if-due')).code).toBe(1);
     const [before, processes] = [await serials(controlPlanes), await Promise.all(controlPlanes.map(processIds))];
     const stopProbe = await probeApi([4], controlPlanes);
     const often = ['-e', '{"auto_renew_certificates_systemd_calendar": "*:*:0/10"}'];
@@ -122,7 +122,7 @@ describe('renewal', () => {
     }
     const { changes } = JSON.parse((await keelson.succeed('apply', '--yes', '--json', ...inventory)).stdout).plan;
     expect(changes.map(({ action }) => action)).toEqual(['schedule certificate renewal for Mon *-*-* 03:00:00']);
-    expect((await report('--check')).code).toBe(0);
+    expect((await report('--fail-if-due')).code).toBe(0);
     await expectNothingLeft(hosts);
   });
 
@@ -140,7 +140,7 @@ describe('renewal', () => {
     // Connections that are open outlive their certificates.
     for (const node of hosts) await lab.restart(node);
     await expect(lab.on(1, 'kubectl get nodes --request-timeout 3s')).rejects.toThrow();
-    const { code, certificates } = await report('--check');
+    const { code, certificates } = await report('--fail-if-due');
     const expired = certificates.filter(({ daysLeft }) => daysLeft < 0);
     expect([code, expired.filter(({ path }) => path === KUBELET_CLIENT).length]).toEqual([1, 4]);
 
@@ -153,7 +153,7 @@ describe('renewal', () => {
     expect(outcome.code, outcome.output).toBe(0);
     await until('every node to be Ready', async () => Object.values(await nodes()).every(({ ready }) => ready));
     await expectPodsToTalk(4, 4);
-    expect((await report('--check')).code).toBe(0);
+    expect((await report('--fail-if-due')).code).toBe(0);
     await expectNothingLeft(hosts);
     expectNoSecrets(await keelson.everythingKept(), await keyMaterial(1));
     await keelson.record('renewCertificates', 'renew-expired');
@@ -177,7 +177,7 @@ describe('renewal', () => {
       await lab.on(2, `openssl x509 -noout -serial -checkend 9999999 -in ${PKI}/apiserver.crt | head -n 1`),
     );
     expect((await processIds(2))['kube-scheduler']).not.toBe(processes['kube-scheduler']);
-    expect((await report('--check')).code).toBe(0);
+    expect((await report('--fail-if-due')).code).toBe(0);
   });
 
   test("a calendar from the command line outlives apply, and the inventory's goes with its setting", async () => {
