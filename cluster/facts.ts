@@ -15,6 +15,8 @@ export interface HostRecord {
   state: 'initialising' | 'joining' | 'member';
   /** The settings that cannot change on a live host, by the name that a refusal uses. */
   fixed: JsonObject;
+  /** When the cluster was last restored, as far as this host took part or joined afterwards. */
+  restored?: string;
 }
 
 export interface LeaseHolder {

@@ -18,6 +18,7 @@ export const KEELSON = {
   jobs: `${STATE}/jobs`,
   checkpoint: `${STATE}/checkpoint`,
   snapshots: `${STATE}/snapshots`,
+  lastBackup: `${STATE}/last-backup.json`,
   downloads: '/var/cache/keelson',
   /** Each changing command holds this shared, which is how the renewal timer knows that one is running. */
   commandLock: '/run/keelson-command.lock',

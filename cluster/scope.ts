@@ -16,6 +16,8 @@ export interface Scope {
   controlPlanes: Peer[];
   etcdHosts: Peer[];
   clusterId: string;
+  /** When the cluster was last restored, if ever. */
+  restored?: string;
   /** Without it, an activity can only read. */
   lease?: Lease;
 }

@@ -26,6 +26,8 @@ export interface Stage {
 export interface Work {
   /** Absent until a cluster exists. */
   clusterId?: string;
+  /** When the cluster was last restored, if ever. */
+  restored?: string;
   /** Those that are in the cluster, or will be by the end. */
   controlPlanes: string[];
   etcdHosts: string[];

@@ -1,3 +1,4 @@
+import type { BackupSettings } from '../cluster/backup/settings.ts';
 import type { JsonObject } from '../cluster/json.ts';
 import type { Login } from '../cluster/login.ts';
 import type { Machine } from '../cluster/machine.ts';
@@ -15,7 +16,9 @@ import { Findings } from './findings.ts';
 import { loginOf } from './login/login.ts';
 import { membersOf } from './members.ts';
 import { Reader } from './reader.ts';
+import { ClusterScope } from './scope.ts';
 import { secretAt } from './secret.ts';
+import { backupOf } from './spec/backup.ts';
 import { buildSpec } from './spec/build.ts';
 import type { Dialect } from './variables/variable.ts';
 
@@ -30,6 +33,8 @@ export interface LoadedInventory {
    * that is not among `machines` is left for later. `unbuilt` is what the inventory rightly asks for and Keelson lacks.
    */
   spec(machines?: ReadonlyMap<string, Machine>): { spec: Spec; problems: Problem[]; unbuilt: Problem[] };
+  /** Throws `Refused` for a bad value of these variables, and of no others. */
+  backup(): BackupSettings;
   secret(ref: InventorySecretRef): string;
 }
 
@@ -70,6 +75,12 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
     return login;
   };
 
+  const readerFor = (findings: Findings, machines?: ReadonlyMap<string, Machine>): Reader => {
+    const definitions = new Definitions(inventory, members.all.length > 0 ? members.all : [firstHost], defaults);
+    const evaluated = machines ? withFacts(inventory, machines) : inventory;
+    return new Reader({ inventory: evaluated, dialect, defaults, definitions, machines, directory }, findings);
+  };
+
   return {
     dialect,
     inventory,
@@ -81,21 +92,19 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
       if (errors.length > 0) throw new Refused(errors);
       return logins;
     },
+    backup() {
+      const findings = new Findings();
+      const settings = backupOf(new ClusterScope(readerFor(findings), firstHost, []));
+      const errors = findings.problems.filter(({ severity }) => severity === 'error');
+      if (errors.length > 0) throw new Refused(errors);
+      return settings;
+    },
     spec(machines) {
       const findings = new Findings();
       for (const problem of [...inventory.warnings, ...literalSecrets(request)]) findings.add(problem);
       // The cluster's own settings may need facts, so a control plane that has answered speaks for it.
       const speaker = [...members.controlPlanes].find((host) => machines?.has(host)) ?? firstHost;
-      const definitions = new Definitions(inventory, [...new Set([speaker, ...members.all])], defaults);
-      const source = {
-        inventory: machines ? withFacts(inventory, machines) : inventory,
-        dialect,
-        defaults,
-        definitions,
-        machines,
-        directory,
-      };
-      const spec = buildSpec(new Reader(source, findings), {
+      const spec = buildSpec(readerFor(findings, machines), {
         request,
         members,
         firstHost: speaker,

@@ -47,6 +47,7 @@ export class Run {
       controlPlanes: peers(work.controlPlanes),
       etcdHosts: peers(work.etcdHosts),
       clusterId,
+      restored: work.restored,
       lease,
     };
   }

@@ -38,7 +38,7 @@ export function recordSettings(name: string, applied: Applied): Script {
   return putPrivate(`${KEELSON.settings}/${name}.json`, JSON.stringify(applied));
 }
 
-export function recordState({ cluster, host, clusterId }: NodeScope, state: HostRecord['state']): Script {
-  const record: HostRecord = { format: RECORD_FORMAT, clusterId, state, fixed: fixedSettings(cluster, host) };
+export function recordState({ cluster, host, clusterId, restored }: NodeScope, state: HostRecord['state']): Script {
+  const record: HostRecord = { format: RECORD_FORMAT, clusterId, state, fixed: fixedSettings(cluster, host), restored };
   return putPrivate(KEELSON.record, `${JSON.stringify(record, null, 2)}\n`);
 }

@@ -1,3 +1,4 @@
+import { missedRestore } from '../../cluster/backup/missed.ts';
 import { reached, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
 import type { Problem } from '../../cluster/problem.ts';
 import { Refused } from '../../cluster/problem.ts';
@@ -40,11 +41,11 @@ export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Pr
 }
 
 /** Templates and default addresses depend on facts, so the inventory is evaluated before and after hosts are asked. */
-export async function readInventory(attempt: Attempt, secrets: Secrets, strict: boolean): Promise<Reading> {
+export async function readInventory(attempt: Attempt, secrets: Secrets, strict: boolean, asked: (host: HostSpec) => boolean = () => true): Promise<Reading> {
   const inventory = await secrets.inventory();
   const first = inventory.spec();
   if (strict) refuseErrors([...first.problems, ...first.unbuilt.map(asError)]);
-  const hosts = await observeAll(attempt, await secrets.unseal(first.spec));
+  const hosts = await observeAll(attempt, await secrets.unseal({ ...first.spec, hosts: first.spec.hosts.filter(asked) }));
   const machines = [...hosts].flatMap(([name, facts]) =>
     facts.state === 'unreachable' ? [] : [[name, facts.machine] as const],
   );
@@ -64,8 +65,11 @@ function refuseErrors(problems: Problem[]): void {
 
 /** A session that can only read, through the members that answered. */
 export function readingSession(attempt: Attempt, spec: Spec, hosts: Facts['hosts']): Session {
+  const stale = missedRestore(spec.hosts, hosts);
   const members = (role: keyof HostSpec['roles']): HostSpec[] =>
-    spec.hosts.filter((host) => host.roles[role] && reached(hosts.get(host.name))?.state === 'member');
+    spec.hosts.filter(
+      (host) => host.roles[role] && reached(hosts.get(host.name))?.state === 'member' && !stale.includes(host),
+    );
   return {
     ...attempt,
     cluster: spec.cluster,

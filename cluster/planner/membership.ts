@@ -1,5 +1,6 @@
 /** Which hosts are in the cluster, which are to join it, and whether there is a cluster at all. */
 import { runsEtcdService } from '../etcd-layout.ts';
+import { missedRestore } from '../backup/missed.ts';
 import { reached, recordOf, RECORD_FORMAT, type Facts } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
 import { canonical } from '../json.ts';
@@ -100,6 +101,14 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
       (isNode(host) || isKnownEtcdHost(spec, facts, host));
     if (seen?.state === 'member' || silentMember) members.push(host);
     else if (host.selected) outside.push(host);
+  }
+
+  for (const { name } of missedRestore(spec.hosts, facts.hosts)) {
+    findings.refuse(
+      'It missed the last restore, and its etcd holds the data from before.',
+      'If that restore was cut short, run it again. Otherwise `keelson remove` this host, and add it anew.',
+      name,
+    );
   }
 
   const known = new Set(spec.hosts.map((host) => host.nodeName));

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { planAutomatic } from '../certificates/automatic.ts';
 import { ROTATION_DEBT } from '../certificates/rotation.ts';
+import { lastRestore } from '../backup/missed.ts';
 import type { Facts, LiveCluster } from '../facts.ts';
 import { versionOfTag } from '../images.ts';
 import { canonical } from '../json.ts';
@@ -217,6 +218,7 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
       readmit: joins.filter((host) => isRemoved(facts, host)).map(({ name }) => name),
       repoint: repoint.map(({ host }) => host),
       renewal: renewal.work,
+      restored: lastRestore(facts.hosts),
     },
   };
 }

@@ -10,6 +10,7 @@ import { checkUnbuilt } from '../checks/unbuilt.ts';
 import { rolesOf, type Members } from '../members.ts';
 import type { Reader } from '../reader.ts';
 import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
+import { backupOf } from './backup.ts';
 import { clusterOf } from './cluster.ts';
 import { containerdOf } from './containerd.ts';
 import { controlPlaneOf } from './control-plane.ts';
@@ -86,6 +87,8 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
   checkCombinations(scope, spec);
   checkRendering(scope, spec);
   checkUnbuilt(scope, members);
+  // No part of the spec, and read here so that `validate` reports a bad value.
+  backupOf(scope);
   checkNames(scope, spec);
   return spec;
 }

@@ -1,3 +1,4 @@
+import { BACKUP } from './backup.ts';
 import { CALICO } from './calico.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
 import { ACCESS, ADMISSION, AUDIT, CONTROL_PLANE } from './control-plane.ts';
@@ -38,6 +39,7 @@ export const SECTIONS = {
   Downloads: DOWNLOADS,
   Images: IMAGES,
   Rollouts: ROLLOUT,
+  Backups: BACKUP,
   Hooks: { ...HOOKS, ...HOOK_FILES },
   'Features that Keelson lacks': UNBUILT,
   'Calico, which is only checked': CALICO,

@@ -1,0 +1,60 @@
+/** A snapshot is saved and checked on its member's disk, and streamed from there. */
+import { PassThrough } from 'node:stream';
+import { SNAPSHOT, type ManifestFile } from '../../cluster/backup/manifest.ts';
+import { memberOf } from '../../cluster/etcd.ts';
+import { KEELSON } from '../../cluster/layout.ts';
+import { sh } from '../../cluster/shell.ts';
+import { etcdctl, readMembers } from '../etcd/members.ts';
+import type { Remote } from '../remote.ts';
+import { notYet, remote, type Session } from '../session.ts';
+
+export interface Saved {
+  host: Remote;
+  path: string;
+  file: ManifestFile;
+  revision: number;
+}
+
+/** A healthy member has a quorum behind it. One that is cut off would give old data without a word. */
+export async function saveOnMember(session: Session, key: string): Promise<Saved> {
+  const { cluster, etcdHosts } = session;
+  const members = await readMembers(session);
+  const peer = etcdHosts.find((one) => memberOf(members, one)?.healthy) ?? notYet('No etcd member is healthy.');
+  const host = remote(session, peer);
+  const path = `${KEELSON.snapshots}/.backup-${key}`;
+  const answer = await host.read(
+    'save a snapshot of etcd',
+    sh`install -d -m 700 ${KEELSON.snapshots}; exec 9>${KEELSON.snapshots}/.lock; flock 9
+find ${KEELSON.snapshots} -name '.backup-*' -mtime +0 -delete
+discard() { rm -f ${path} ${path}.part; }; trap discard EXIT
+${etcdctl(cluster, peer, ['--command-timeout=1h', 'snapshot', 'save', path])} >/dev/null
+stat -c %s ${path}; sha256sum <${path} | cut -d ' ' -f 1
+${`${cluster.binDir}/etcdutl`} snapshot status --write-out=json ${path}
+trap - EXIT`,
+  );
+  const [bytes, sha256 = '', status = ''] = answer.split('\n');
+  const { revision } = JSON.parse(status) as { revision: number };
+  return { host, path, file: { name: SNAPSHOT, bytes: Number(bytes), sha256 }, revision };
+}
+
+/** Deletes the host's copy afterwards, however `use` ends. */
+export async function withContent(
+  { host, path }: Saved,
+  use: (content: AsyncIterable<Uint8Array>) => Promise<void>,
+): Promise<void> {
+  // The reader is told of an error whenever it next reads.
+  const content = new PassThrough().on('error', () => {});
+  const over = new AbortController();
+  const sending = host.read('send the snapshot', sh`cat ${path}`, { stdout: content, signal: over.signal }).then(
+    () => content.end(),
+    (error: Error) => content.destroy(error),
+  );
+  try {
+    await use(content);
+  } finally {
+    over.abort();
+    await sending;
+    content.destroy();
+    await host.ask(sh`rm -f ${path}`).catch(() => undefined);
+  }
+}

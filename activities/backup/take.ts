@@ -1,0 +1,115 @@
+import { Context } from '@temporalio/activity';
+import { BACKUP_FORMAT, BINDING_SETTINGS, type Manifest } from '../../cluster/backup/manifest.ts';
+import { backupName, backupsAmong, expired, type StoredBackup } from '../../cluster/backup/names.ts';
+import type { BackupSettings } from '../../cluster/backup/settings.ts';
+import { RECORD_FORMAT } from '../../cluster/facts.ts';
+import { KEELSON } from '../../cluster/layout.ts';
+import { runningRelease } from '../../cluster/planner/versions.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
+import type { LastBackup } from '../../cluster/report.ts';
+import type { InventoryRequest } from '../../cluster/request.ts';
+import type { Peer } from '../../cluster/scope.ts';
+import { firstThat } from '../api/kubectl.ts';
+import { putPrivate } from '../host/files.ts';
+import { stateOfHolder } from '../host/lease.ts';
+import type { Secrets } from '../secrets.ts';
+import { notYet, remote, type Attempt, type Session } from '../session.ts';
+import { describeText, encrypterFor, writeArchive } from './archive.ts';
+import { keyPaths, readKeys, type Keys } from './keys.ts';
+import { saveOnMember, withContent } from './snapshot.ts';
+import { readSource, type Source } from './source.ts';
+import { absolutePlace, openStore, type Store } from './store.ts';
+
+export type TakenBackup = StoredBackup & LastBackup;
+
+/** The identity stays sealed: a worker that only takes backups need not have it. */
+export async function ownStore(
+  request: InventoryRequest,
+  secrets: Secrets,
+): Promise<{ place: string; store: Store; settings: Omit<BackupSettings, 'identity'> }> {
+  const { identity, ...sealed } = (await secrets.inventory()).backup();
+  const settings = await secrets.unseal(sealed);
+  if (settings.store === undefined) {
+    throw new Refused('Name a folder or s3://BUCKET/PREFIX, with --store or in `keelson_backup_store`.');
+  }
+  const place = absolutePlace(settings.store, request.directory);
+  return { place, store: await openStore(place, settings.s3), settings };
+}
+
+/** A backup that lacked one of these would be found useless only on the day that it is needed. */
+async function clusterKeys(session: Session): Promise<Keys> {
+  const whole = async (peer: Peer): Promise<Keys> => {
+    const paths = keyPaths(session.cluster, peer);
+    const keys = await readKeys(remote(session, peer), paths);
+    const missing = [...paths].filter(([name]) => !keys.has(name)).map(([, path]) => path);
+    if (missing.length > 0) throw new NeedsPerson(`${peer.name} lacks ${missing.join(', ')}.`);
+    return keys;
+  };
+  const keys = await firstThat(session.controlPlanes, whole, "No control plane has all of the cluster's keys.");
+  if (session.cluster.etcd.deployment === 'stacked') return keys;
+  return new Map([...keys, ...(await firstThat(session.etcdHosts, whole, "No etcd host has etcd's CA."))]);
+}
+
+async function describeSource({ session, members }: Source): Promise<Pick<Manifest, 'release' | 'fixed' | 'during'>> {
+  const seen = [...members.values()];
+  const holder = seen.map(({ lease }) => lease.holder).find(Boolean);
+  const fixed = Object.entries(seen[0]?.record.fixed ?? {}).filter(([name]) => BINDING_SETTINGS.includes(name));
+  return {
+    release: runningRelease(session.cluster, seen),
+    fixed: Object.fromEntries(fixed),
+    during: holder && (await stateOfHolder(holder)) !== 'ended' ? holder.operation : undefined,
+  };
+}
+
+/** `takenAt` is the workflow's, so a retry writes the same name. It takes no lease, and holds up no operation. */
+export async function takeBackup(
+  attempt: Attempt,
+  secrets: Secrets,
+  request: InventoryRequest,
+  takenAt: string,
+): Promise<TakenBackup> {
+  const { place, store, settings } = await ownStore(request, secrets);
+  const encrypter = encrypterFor(settings.recipients);
+  const source = await readSource(attempt, secrets);
+  const { session } = source;
+  const { clusterId } = session;
+  const [keys, about] = [await clusterKeys(session), await describeSource(source)];
+  const name = backupName(clusterId, takenAt);
+
+  const saved = await saveOnMember(session, Context.current().info.workflowExecution?.runId ?? name);
+  const files = [...[...keys].map(([path, content]) => describeText(path, content)), saved.file];
+  const etcd = { host: saved.host.name, revision: saved.revision };
+  const manifest: Manifest = { format: BACKUP_FORMAT, clusterId, takenAt, ...about, etcd, files };
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      bytes += chunk.length;
+      controller.enqueue(chunk);
+    },
+  });
+  await withContent(saved, async (snapshot) => {
+    const archive = await writeArchive(encrypter, manifest, keys, snapshot);
+    await store.write(name, archive.pipeThrough(counter, { signal: attempt.signal }));
+  });
+  const stored = backupsAmong(await store.list()).find((one) => one.name === name);
+  if (stored?.bytes !== bytes) notYet(`${place} took the ${bytes} bytes of ${name}, and lists ${stored?.bytes ?? 0}.`);
+
+  const last: LastBackup = { location: `${place}/${name}`, takenAt: stored.takenAt, bytes };
+  const note = putPrivate(KEELSON.lastBackup, JSON.stringify({ format: RECORD_FORMAT, ...last }));
+  // Only `status` reads it.
+  await Promise.allSettled(session.controlPlanes.map((peer) => remote(session, peer).ask(note)));
+  return { ...stored, ...last };
+}
+
+/** Gives the names that it deleted. */
+export async function pruneBackups(secrets: Secrets, request: InventoryRequest, latest: StoredBackup): Promise<string[]> {
+  const { store, settings } = await ownStore(request, secrets);
+  const names = expired(backupsAmong(await store.list()), latest, settings.retention).map(({ name }) => name);
+  for (const name of names) await store.remove(name);
+  return names;
+}
+
+export async function listBackups(secrets: Secrets, request: InventoryRequest): Promise<TakenBackup[]> {
+  const { place, store } = await ownStore(request, secrets);
+  return backupsAmong(await store.list()).map((backup) => ({ ...backup, location: `${place}/${backup.name}` }));
+}
