@@ -1,0 +1,57 @@
+/** The restored API describes the cluster as it was. This brings it and the nodes together again. */
+import { kubeletEndpoint } from '../../cluster/endpoints.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
+import { minorNumber } from '../../cluster/planner/versions.ts';
+import { configMapText } from '../../cluster/shared-objects.ts';
+import { sh } from '../../cluster/shell.ts';
+import { Api } from '../api/kubectl.ts';
+import { configMap, readObjects } from '../api/live-cluster.ts';
+import { getNode, waitUntilReady } from '../api/nodes.ts';
+import { updateBackends } from '../host/balancer.ts';
+import { owe } from '../host/files.ts';
+import { repoint, restartKubelet } from '../host/kubelet.ts';
+import { observe } from '../host/observe.ts';
+import { here, until, type NodeSession, type Session } from '../session.ts';
+
+const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+const CRI_SOCKET = 'kubeadm.alpha.kubernetes.io/cri-socket';
+/** Before this minor, `kubeadm upgrade` stops at a Node without that annotation. */
+const SOCKET_IN_A_FILE = 34;
+
+/** A joining node trusts the CA in `cluster-info`, which may have been rotated since the backup. */
+export async function correctRestoredObjects(session: Session, droppedNodes: string[]): Promise<void> {
+  const api = new Api(session);
+  if (droppedNodes.length > 0) {
+    await api.run('delete the Nodes that were left out', ['delete', 'node', '--ignore-not-found', '--wait=false', ...droppedNodes]);
+  }
+  const ca = await (await api.controlPlane()).read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
+  const published = configMapText(await readObjects(api), 'cluster-info', 'kubeconfig');
+  const kubeconfig = published.replace(/(?<=certificate-authority-data: )\S+/, Buffer.from(ca).toString('base64'));
+  if (kubeconfig !== published) await api.apply([configMap('cluster-info', { kubeconfig }, 'kube-public')]);
+}
+
+/** A kubelet registers only as it starts, and one that joined after the backup has no Node there. */
+export async function reconnectNode(session: NodeSession): Promise<void> {
+  const { host } = session;
+  const seen = await observe(session);
+  await updateBackends(session, seen);
+  await here(session).change('note a restart', owe('kubelet'));
+  const endpoint = kubeletEndpoint(session);
+  if (seen.kubeletEndpoint !== endpoint) await repoint(session, KUBERNETES.kubeletKubeconfig, endpoint);
+  await restartKubelet(session);
+
+  const api = new Api(session);
+  const node = await until(session, `${host.nodeName} to register`, () => getNode(api, host.nodeName));
+  const unmarked = host.roles.controlPlane && !(CONTROL_PLANE in node.labels);
+  const labels = { [CONTROL_PLANE]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
+  if (unmarked) await api.patchNode(node.name, { metadata: { labels } });
+  if (minorNumber(node.kubelet) < SOCKET_IN_A_FILE && !(CRI_SOCKET in node.annotations)) {
+    await api.patchNode(node.name, { metadata: { annotations: { [CRI_SOCKET]: `unix://${KUBERNETES.runtimeSocket}` } } });
+  }
+}
+
+/** A restored Node says Ready whatever its host does, so this waits to hear from the kubelet. */
+export async function hearFromNode(session: NodeSession): Promise<void> {
+  const kubernetes = (await observe(session)).programs.kubelet?.version ?? session.release.kubernetes;
+  await waitUntilReady({ ...session, release: { ...session.release, kubernetes } }, false);
+}
