@@ -8,6 +8,7 @@ import { refreshHost } from './api/refresh.ts';
 import { deleteTokens } from './api/tokens.ts';
 import { createOperationActivities } from './approval/index.ts';
 import { certificateActivities } from './certificates/index.ts';
+import { backupActivities } from './backup/index.ts';
 import { asActivity, scoped } from './define.ts';
 import { checkQuorum } from './etcd/members.ts';
 import { saveSnapshot } from './etcd/snapshot.ts';
@@ -20,11 +21,13 @@ import { prepareHost } from './host/prepare.ts';
 import { initCluster } from './kubeadm/init.ts';
 import { joinNode } from './kubeadm/join.ts';
 import { MEMBER_STEPS } from './member-steps.ts';
+import { restoreActivities } from './restore/index.ts';
 import { keepCheckpoint, rollBack } from './rollout/checkpoint.ts';
 import { updateNode } from './rollout/update.ts';
 import { upgradeNodeConfig } from './rollout/upgrade-config.ts';
 import { createShells } from './ssh/pool.ts';
 import type { Shells } from './ssh/shell.ts';
+import { readHistory } from './survey/history.ts';
 import { breakLeases, inspect, sealKubeconfig } from './survey/inspect.ts';
 import { survey, surveyAgain, type SurveyOptions } from './survey/survey.ts';
 import { teardownSurveys } from './survey/teardown.ts';
@@ -68,6 +71,9 @@ function clusterActivities(shells: Shells) {
     surveyAgain: (spec: PinnedSpec, options: SurveyOptions) =>
       asActivity(shells, spec.cluster.origin, (attempt, secrets) => surveyAgain(attempt, secrets, spec, options)),
     inspect: (request: InventoryRequest) => asActivity(shells, request, inspect),
+    readHistory: (request: InventoryRequest) => asActivity(shells, request, readHistory),
+    ...backupActivities(shells),
+    ...restoreActivities(shells),
     sealKubeconfig: (request: InventoryRequest, recipient: string) =>
       asActivity(shells, request, (attempt, secrets) => sealKubeconfig(attempt, secrets, recipient)),
     breakLeases: (request: InventoryRequest, force: boolean) =>

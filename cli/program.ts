@@ -4,6 +4,8 @@ import { Refused } from '../cluster/problem.ts';
 import type { Command } from './command.ts';
 import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
 import { certs } from './commands/certs.ts';
+import { backup, restore } from './commands/backup.ts';
+import { history } from './commands/history.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
 import { kubeconfig } from './commands/kubeconfig.ts';
@@ -23,6 +25,7 @@ import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
   ...[init, inventory, validate, plan, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
+  ...[backup, restore, history],
   ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
 ];
 

@@ -15,7 +15,7 @@ export interface TypedRequest extends InventoryRequest {
 }
 
 /** A shell leaves the tilde alone in `--private-key=~/key` and `@~/vars.yml`. */
-const absolute = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, homedir));
+export const absolute = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, homedir));
 
 const isHostList = (source: string): boolean => source.includes(',') && !existsSync(source);
 

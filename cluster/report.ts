@@ -12,6 +12,10 @@ export interface ClusterReport {
   drift: Change[];
   /** The operation that holds the cluster's lease. */
   inFlight?: { operation: string; workflowId: string; since: string };
+  nearestExpiry?: { host: string; path: string; expires: string };
+  lastBackup?: LastBackup;
+  /** Those on the Temporal server that was asked. */
+  schedules: { kind: string; calendar: string; paused: boolean; nextRuns: string[] }[];
   problems: Problem[];
 }
 
@@ -21,4 +25,27 @@ export interface HostReport {
   state: 'unreachable' | 'blank' | 'joining' | 'member' | 'foreign';
   /** What its Node says, if it has one. */
   node?: { ready: boolean; cordoned: boolean; kubelet: string; runtime: string };
+}
+
+export interface LastBackup {
+  location: string;
+  takenAt: string;
+  bytes: number;
+}
+
+export interface PastOperation {
+  operation: string;
+  workflowId: string;
+  planHash: string;
+  approvedBy: string[];
+  outcome: string;
+  started: string;
+  ended: string;
+}
+
+/** What `inspectCluster` finds with `view: 'history'`. */
+export interface History {
+  /** The oldest first. */
+  operations: PastOperation[];
+  problems: Problem[];
 }

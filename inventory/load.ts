@@ -94,7 +94,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
     },
     backup() {
       const findings = new Findings();
-      const settings = backupOf(new ClusterScope(readerFor(findings), firstHost, []));
+      const settings = backupOf(new ClusterScope(readerFor(findings), firstHost, members));
       const errors = findings.problems.filter(({ severity }) => severity === 'error');
       if (errors.length > 0) throw new Refused(errors);
       return settings;

@@ -4,7 +4,15 @@ import { TASK_QUEUE } from '../cluster/request.ts';
 export { TASK_QUEUE };
 
 /** Workflows that answer and end. Nobody follows or steers them. */
-const ERRANDS = new Set(['planCluster', 'inspectCluster', 'inspectCertificates', 'exportKubeconfig', 'unlockCluster']);
+const ERRANDS = new Set([
+  'planCluster',
+  'inspectCluster',
+  'inspectCertificates',
+  'exportKubeconfig',
+  'unlockCluster',
+  'listBackups',
+  'scheduleBackups',
+]);
 
 /** The latest run under a workflow id, ended or not. */
 export async function latestRun(client: Client, id: string): Promise<WorkflowExecutionDescription | undefined> {

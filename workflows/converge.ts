@@ -9,7 +9,7 @@ import { uncordon } from './drain.ts';
 import { repointApiServers } from './etcd.ts';
 import { configure, grow, newcomersOf, refresh } from './grow.ts';
 import { hooks } from './hooks.ts';
-import { whileLeased } from './lease.ts';
+import { FRESH_MS, whileLeased } from './lease.ts';
 import {
   fail,
   operate,
@@ -21,9 +21,6 @@ import {
 } from './operation/index.ts';
 import { prove, roll } from './roll.ts';
 import { Run } from './run.ts';
-
-/** A pause before the lease can last for days. */
-const FRESH_MS = 5 * 60_000;
 
 /** Each host that gets new programs, with the releases that it goes through. */
 function releasesByHost(run: Run): Map<string, Release[]> {

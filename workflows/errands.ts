@@ -1,7 +1,7 @@
 /** Workflows that answer and end. */
 import type { BrokenLease } from '../activities/survey/inspect.ts';
 import type { Plan } from '../cluster/plan.ts';
-import type { ClusterReport } from '../cluster/report.ts';
+import type { ClusterReport, History } from '../cluster/report.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { briefly } from './activities.ts';
 import { requestOf } from './approved-plan.ts';
@@ -21,7 +21,8 @@ export async function planCluster(input: InventoryRequest): Promise<Plan> {
     : { ...plan, problems: [...plan.problems, { severity: 'warning', message: conflict }] };
 }
 
-export async function inspectCluster(input: InventoryRequest): Promise<ClusterReport> {
+export async function inspectCluster(input: InventoryRequest & { view?: 'history' }): Promise<ClusterReport | History> {
+  if (input?.view === 'history') return errand(briefly.readHistory(requestOf(input)));
   return errand(briefly.inspect(requestOf(input)));
 }
 

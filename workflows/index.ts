@@ -3,6 +3,8 @@ import { converge } from './converge.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
 
 export { inspectCertificates, renewCertificates, rotateCa, scheduleRenewal } from './certificates/index.ts';
+export { backupCluster, listBackups, scheduleBackups } from './backup.ts';
+export { restoreCluster } from './restore.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
 export { removeNodes, resetCluster } from './teardown.ts';
 

@@ -4,6 +4,9 @@ import { activities, briefly } from './activities.ts';
 import { Cancelled, step } from './operation/index.ts';
 import type { Run } from './run.ts';
 
+/** A plan that is older when it gets the lease is made again, since a pause can last for days. */
+export const FRESH_MS = 5 * 60_000;
+
 export interface LeaseTerms {
   /** Beyond the control planes. */
   hosts: string[];

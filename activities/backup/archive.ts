@@ -3,7 +3,14 @@ import { createHash } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { Decrypter, Encrypter } from 'age-encryption';
 import { createTarDecoder, createTarPacker, type ParsedTarEntry } from 'modern-tar';
-import { MANIFEST, parseManifest, SNAPSHOT, snapshotOf, type Manifest, type ManifestFile } from '../../cluster/backup/manifest.ts';
+import {
+  MANIFEST,
+  parseManifest,
+  SNAPSHOT,
+  snapshotOf,
+  type Manifest,
+  type ManifestFile,
+} from '../../cluster/backup/manifest.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { messageOf } from '../session.ts';
 
@@ -130,7 +137,8 @@ export async function openArchive(source: Bytes, keyFile: string): Promise<OpenA
     };
     const manifest = parseManifest(await text(await next(MANIFEST)));
     const keys = new Map<string, string>();
-    for (const file of manifest.files.slice(0, -1)) keys.set(file.name, await text(checked(file, await next(file.name))));
+    for (const file of manifest.files.slice(0, -1))
+      keys.set(file.name, await text(checked(file, await next(file.name))));
     async function* snapshot(): AsyncGenerator<Uint8Array> {
       try {
         yield* checked(snapshotOf(manifest), await next(SNAPSHOT));

@@ -20,7 +20,9 @@ export async function readSource(attempt: Attempt, secrets: Secrets): Promise<So
   if (findings.refusals.length > 0) throw new Refused(findings.refusals);
   const session = { ...readingSession(attempt, spec, hosts), clusterId };
   if (session.controlPlanes.length === 0) {
-    const silent = [...hosts].flatMap(([name, seen]) => (seen.state === 'unreachable' ? `${name}: ${seen.reason}` : []));
+    const silent = [...hosts].flatMap(([name, seen]) =>
+      seen.state === 'unreachable' ? `${name}: ${seen.reason}` : [],
+    );
     const message = ['No control plane that answers belongs to a cluster.', ...silent].join('\n');
     throw silent.length > 0 ? new NeedsPerson(message) : new Refused(message);
   }

@@ -102,7 +102,11 @@ export async function takeBackup(
 }
 
 /** Gives the names that it deleted. */
-export async function pruneBackups(secrets: Secrets, request: InventoryRequest, latest: StoredBackup): Promise<string[]> {
+export async function pruneBackups(
+  secrets: Secrets,
+  request: InventoryRequest,
+  latest: StoredBackup,
+): Promise<string[]> {
   const { store, settings } = await ownStore(request, secrets);
   const names = expired(backupsAmong(await store.list()), latest, settings.retention).map(({ name }) => name);
   for (const name of names) await store.remove(name);

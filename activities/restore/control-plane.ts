@@ -1,15 +1,15 @@
 /** Every API server is down while etcd's data changes, so that none serves from a cache of what is gone. */
 import { EVENTS_STORE } from '../../cluster/etcd-layout.ts';
+import { etcdServersPatch } from '../../cluster/etcd-servers.ts';
 import { merge } from '../../cluster/json.ts';
-import { etcdServerFlags, joinFilePath } from '../../cluster/render/etcd.ts';
+import { joinFilePath } from '../../cluster/render/etcd.ts';
 import { sh } from '../../cluster/shell.ts';
-import { withFlags } from '../../cluster/static-pods.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
-import { launch, park } from '../etcd/stacked.ts';
 import { recordSettings } from '../host/files.ts';
 import { restartKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
 import { restartRuntime } from '../host/runtime.ts';
+import { launch, park } from '../kubeadm/parked-pods.ts';
 import { unfenceApiServer, waitForPod } from '../kubeadm/static-pods.ts';
 import { here, together, type NodeSession } from '../session.ts';
 
@@ -40,7 +40,7 @@ export async function startRestoredEtcd(session: NodeSession): Promise<void> {
 /** An API server names etcd's hosts, and must not name one that missed the restore. */
 export async function startControlPlane(session: NodeSession): Promise<void> {
   await startPodRunners(session);
-  const servers = withFlags('kube-apiserver', etcdServerFlags(session));
+  const servers = session.cluster.etcd.deployment === 'host' ? etcdServersPatch(session) : {};
   const applied = (await observe(session)).settings['kube-apiserver'];
   if (applied) {
     const revised = { ...applied, asked: merge(applied.asked, servers), got: merge(applied.got, servers) };

@@ -28,7 +28,11 @@ function freshFolder({ cluster, restored }: RestoreSession): string {
 /** An attempt that lost its connection may still be running. */
 const ALONE = sh`exec 9>${`${KEELSON.state}/restore.lock`}; flock 9`;
 
-function initialCluster({ cluster }: NodeScope, members: HostSpec[], store = etcdDeployment(cluster).stores[0]): string {
+function initialCluster(
+  { cluster }: NodeScope,
+  members: HostSpec[],
+  store = etcdDeployment(cluster).stores[0],
+): string {
   const etcd = etcdDeployment(cluster);
   return members.map((member) => `${etcd.memberName(member, store)}=${etcd.peerUrl(member, store)}`).join(',');
 }

@@ -29,6 +29,8 @@ export function restoreActivities(shells: Shells) {
     surveyRestore: (request: InventoryRequest, backup: string | null) =>
       asActivity(shells, request, (attempt, secrets) => surveyRestore(attempt, secrets, request, backup ?? undefined)),
     surveyRestoreAgain: (pinned: Pick<RestoreSurvey, 'spec' | 'backup' | 'flaws'>) =>
-      asActivity(shells, pinned.spec.cluster.origin, (attempt, secrets) => surveyRestoreAgain(attempt, secrets, pinned)),
+      asActivity(shells, pinned.spec.cluster.origin, (attempt, secrets) =>
+        surveyRestoreAgain(attempt, secrets, pinned),
+      ),
   };
 }

@@ -29,7 +29,10 @@ async function holdingOf(attempt: Attempt, cluster: ClusterSpec, host: HostSpec)
   if (isNode(host)) paths.set(CA, `${KUBERNETES.pki}/ca.crt`);
   const { controlPlane } = host.roles;
   const certificates = etcdDeployment(cluster).certificates(host);
-  const dated = [...certificates.map((one) => one.certificate), ...(controlPlane ? [`${KUBERNETES.pki}/apiserver.crt`] : [])];
+  const dated = [
+    ...certificates.map((one) => one.certificate),
+    ...(controlPlane ? [`${KUBERNETES.pki}/apiserver.crt`] : []),
+  ];
   const plain = controlPlane ? [KUBERNETES.adminKubeconfig, KUBERNETES.kubeletKubeconfig] : [];
   const own = sh`for path in ${dated}; do openssl x509 -noout -checkend 0 -in "$path" &>/dev/null || echo "$path"; done
 for path in ${plain}; do [[ -s $path ]] || echo "$path"; done`;
@@ -56,7 +59,12 @@ function flawOf({ keys, lacking, spent }: Holding, chosen: Keys): string | undef
   return stranger ? 'it trusts another CA than the restored cluster has' : undefined;
 }
 
-export async function readKeyFacts(attempt: Attempt, spec: Spec, hosts: Facts['hosts'], saved: Keys): Promise<KeyFacts> {
+export async function readKeyFacts(
+  attempt: Attempt,
+  spec: Spec,
+  hosts: Facts['hosts'],
+  saved: Keys,
+): Promise<KeyFacts> {
   const members = spec.hosts.filter(({ name }) => hosts.get(name)?.state === 'member');
   const holdings = await together(members.map((host) => holdingOf(attempt, spec.cluster, host)));
   const stale = missedRestore(spec.hosts, hosts);
@@ -70,7 +78,9 @@ export async function readKeyFacts(attempt: Attempt, spec: Spec, hosts: Facts['h
   if (absent !== undefined) {
     throw new Refused(`The inventory's cluster needs ${absent}, which the backup lacks. Is it this cluster's backup?`);
   }
-  const unfit = holdings.flatMap((holding) => [flawOf(holding, chosen) ?? []].flat().map((flaw) => [holding.host.name, flaw] as const));
+  const unfit = holdings.flatMap((holding) =>
+    [flawOf(holding, chosen) ?? []].flat().map((flaw) => [holding.host.name, flaw] as const),
+  );
   return {
     donors: donors.map(({ host }) => host.name),
     unfit: new Map(unfit),

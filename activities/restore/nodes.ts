@@ -22,7 +22,13 @@ const SOCKET_IN_A_FILE = 34;
 export async function correctRestoredObjects(session: Session, droppedNodes: string[]): Promise<void> {
   const api = new Api(session);
   if (droppedNodes.length > 0) {
-    await api.run('delete the Nodes that were left out', ['delete', 'node', '--ignore-not-found', '--wait=false', ...droppedNodes]);
+    await api.run('delete the Nodes that were left out', [
+      'delete',
+      'node',
+      '--ignore-not-found',
+      '--wait=false',
+      ...droppedNodes,
+    ]);
   }
   const ca = await (await api.controlPlane()).read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
   const published = configMapText(await readObjects(api), 'cluster-info', 'kubeconfig');
@@ -46,7 +52,9 @@ export async function reconnectNode(session: NodeSession): Promise<void> {
   const labels = { [CONTROL_PLANE]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
   if (unmarked) await api.patchNode(node.name, { metadata: { labels } });
   if (minorNumber(node.kubelet) < SOCKET_IN_A_FILE && !(CRI_SOCKET in node.annotations)) {
-    await api.patchNode(node.name, { metadata: { annotations: { [CRI_SOCKET]: `unix://${KUBERNETES.runtimeSocket}` } } });
+    await api.patchNode(node.name, {
+      metadata: { annotations: { [CRI_SOCKET]: `unix://${KUBERNETES.runtimeSocket}` } },
+    });
   }
 }
 

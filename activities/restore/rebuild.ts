@@ -1,7 +1,8 @@
 /** Makes a control plane or an etcd host out of a blank one, by kubeadm's phases, with no cluster there to join. */
 import { stamp } from '../../cluster/backup/names.ts';
+import { etcdService } from '../../cluster/components.ts';
 import { localEndpoint } from '../../cluster/endpoints.ts';
-import { kubeadmPair } from '../../cluster/etcd-layout.ts';
+import { kubeadmPair, runsEtcdService } from '../../cluster/etcd-layout.ts';
 import type { ReachedHost } from '../../cluster/facts.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { installedOn } from '../../cluster/planner/versions.ts';
@@ -11,6 +12,7 @@ import { wantedPod } from '../../cluster/static-pods.ts';
 import { keyPaths, readKeys, writeKeys, type Keys } from '../backup/keys.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { placeBalancer, updateBackends } from '../host/balancer.ts';
+import { converge } from '../host/converge.ts';
 import { recordSettings, recordState } from '../host/files.ts';
 import { repoint, restartKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
@@ -68,7 +70,10 @@ ${seen.state === 'member' ? keepCopies(session, [...paths.values(), ...OWN_PAIRS
 ${host.roles.controlPlane && cluster.certDir !== KUBERNETES.pki ? sh`mkdir -p ${cluster.certDir}; ln -sfnT ${cluster.certDir} ${KUBERNETES.pki}` : sh``}
 ${writeKeys(paths, await chosenKeys(session, backup, donors))}`,
   );
-  if (cluster.etcd.deployment === 'host' && host.roles.etcd) await etcdDeployment(cluster).reissueCertificates(session);
+  if (runsEtcdService(cluster, host)) {
+    await etcdDeployment(cluster).reissueCertificates(session);
+    if (seen.state !== 'member') await converge(session, etcdService(session), seen);
+  }
   if (!host.roles.controlPlane) return;
 
   await here(session).change(
@@ -95,7 +100,8 @@ export async function startRebuiltKubelet(given: NodeSession): Promise<void> {
   const session = asInstalled(given, seen);
   const { cluster, host } = session;
   // Only now has an etcd host the data that marks its CA as this cluster's.
-  if (cluster.etcd.deployment === 'host' && !host.roles.etcd) await etcdDeployment(cluster).reissueCertificates(session);
+  if (cluster.etcd.deployment === 'host' && !host.roles.etcd)
+    await etcdDeployment(cluster).reissueCertificates(session);
   if (seen.state !== 'member') {
     await updateBackends(session, seen);
     await placeBalancer(session, seen);
@@ -104,7 +110,9 @@ export async function startRebuiltKubelet(given: NodeSession): Promise<void> {
   await restartKubelet(session);
   if (host.settings.kubelet.config.rotateCertificates === false) return;
   const current = `${KUBERNETES.kubeletDir}/pki/kubelet-client-current.pem`;
-  await until(session, `the kubelet on ${host.name}`, () => here(session).read(`find ${current}`, sh`[[ -s ${current} ]]`));
+  await until(session, `the kubelet on ${host.name}`, () =>
+    here(session).read(`find ${current}`, sh`[[ -s ${current} ]]`),
+  );
   await here(session).change('finish the kubelet', sh`${ALONE}; ${phase(session, 'kubelet-finalize', 'all')} >&2`);
 }
 

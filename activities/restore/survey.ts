@@ -40,7 +40,12 @@ async function newest(secrets: Secrets, request: InventoryRequest, hosts: Facts[
 }
 
 /** `given` is a path, an S3 URL, or a bare name, which is looked for in the store if there is one. */
-async function locate(secrets: Secrets, request: InventoryRequest, hosts: Facts['hosts'], given?: string): Promise<string> {
+async function locate(
+  secrets: Secrets,
+  request: InventoryRequest,
+  hosts: Facts['hosts'],
+  given?: string,
+): Promise<string> {
   if (given === undefined) return newest(secrets, request, hosts);
   const inStore = !given.includes('/') && (await secrets.inventory()).backup().store !== undefined;
   return inStore ? `${(await ownStore(request, secrets)).place}/${given}` : absolutePlace(given, request.directory);

@@ -41,11 +41,19 @@ export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Pr
 }
 
 /** Templates and default addresses depend on facts, so the inventory is evaluated before and after hosts are asked. */
-export async function readInventory(attempt: Attempt, secrets: Secrets, strict: boolean, asked: (host: HostSpec) => boolean = () => true): Promise<Reading> {
+export async function readInventory(
+  attempt: Attempt,
+  secrets: Secrets,
+  strict: boolean,
+  asked: (host: HostSpec) => boolean = () => true,
+): Promise<Reading> {
   const inventory = await secrets.inventory();
   const first = inventory.spec();
   if (strict) refuseErrors([...first.problems, ...first.unbuilt.map(asError)]);
-  const hosts = await observeAll(attempt, await secrets.unseal({ ...first.spec, hosts: first.spec.hosts.filter(asked) }));
+  const hosts = await observeAll(
+    attempt,
+    await secrets.unseal({ ...first.spec, hosts: first.spec.hosts.filter(asked) }),
+  );
   const machines = [...hosts].flatMap(([name, facts]) =>
     facts.state === 'unreachable' ? [] : [[name, facts.machine] as const],
   );

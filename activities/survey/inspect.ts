@@ -15,6 +15,7 @@ import type { Secrets } from '../secrets.ts';
 import { remote, together, type Attempt } from '../session.ts';
 import { gather, orNothing, readingSession, readInventory } from './gather.ts';
 import { forTheHistory } from './survey.ts';
+import { readUpkeep } from './upkeep.ts';
 
 const ROLE_NAMES = { controlPlane: 'control-plane', etcd: 'etcd', worker: 'worker' } as const;
 
@@ -24,13 +25,19 @@ export interface BrokenLease extends Pick<LeaseHolder, 'operation' | 'workflowId
 
 export async function inspect(attempt: Attempt, secrets: Secrets): Promise<ClusterReport> {
   const { spec, hosts, problems, unbuilt } = await readInventory(attempt, secrets, false);
-  const facts = await gather(readingSession(attempt, spec, hosts), hosts, true);
+  const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
+  const members = spec.hosts.filter(({ name }) => hosts.get(name)?.state === 'member');
+  const [facts, upkeep] = await Promise.all([
+    gather(readingSession(attempt, spec, hosts), hosts, true),
+    readUpkeep(attempt, members, clusterId),
+  ]);
   const { plan } = planCluster(spec, facts, { goal: 'apply' });
   const nodes = new Map(facts.cluster?.nodes.map((node) => [node.name, node]));
   const holder = [...hosts.values()].map((one) => reached(one)?.lease.holder).find(Boolean);
   const inFlight = holder && (await stateOfHolder(holder)) !== 'ended' ? holder : undefined;
   return {
-    clusterId: [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean),
+    ...upkeep,
+    clusterId,
     apiAnswers: facts.cluster !== undefined,
     hosts: spec.hosts.map(({ name, nodeName, roles }): HostReport => {
       const node = nodes.get(nodeName);
@@ -52,7 +59,7 @@ export async function inspect(attempt: Attempt, secrets: Secrets): Promise<Clust
     })),
     drift: forTheHistory(plan.changes, secrets),
     inFlight: inFlight && { operation: inFlight.operation, workflowId: inFlight.workflowId, since: inFlight.since },
-    problems: [...problems, ...unbuilt, ...plan.problems].map((one) => hideInProblem(one, secrets)),
+    problems: [...problems, ...unbuilt, ...plan.problems, ...upkeep.problems].map((one) => hideInProblem(one, secrets)),
   };
 }
 

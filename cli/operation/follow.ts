@@ -127,9 +127,10 @@ class Follower {
 }
 
 export function reportDone(operation: Operation, result: OperationResult, output: Output): ExitCode {
-  const { plan, skipped } = result;
+  const { plan, skipped, summary } = result;
   if (skipped.length > 0) output.print(coloured('yellow', `Skipped, and so not up to date: ${someOf(skipped, 20)}.`));
-  output.print(coloured('green', `Done: ${operation.type}, with a plan of ${count(plan.changes.length, 'change')}.`));
+  const done = `Done: ${operation.type}, with a plan of ${count(plan.changes.length, 'change')}.`;
+  output.print(summary ?? coloured('green', done));
   output.value({ workflowId: operation.workflowId, state: 'done', ...result });
   return EXIT.done;
 }
@@ -157,7 +158,7 @@ export async function follow(operation: Operation, output: Output, following: Fo
   if ('waiting' in outcome) return reportWaiting(operation, outcome.waiting, outcome.question, output);
 
   if ('result' in outcome) {
-    await follower.catchUp(outcome.result.plan);
+    await follower.catchUp(outcome.result.summary ? undefined : outcome.result.plan);
     return reportDone(operation, outcome.result, output);
   }
   const { failure } = outcome;

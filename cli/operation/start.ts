@@ -42,10 +42,11 @@ export async function runOperation(
   options: ChangeOptions,
   output: Output,
   extra: object = {},
+  idSuffix = '',
 ): Promise<ExitCode> {
   const submission = await prepareSubmission(options);
   return withBackend(output, async (backend) => {
-    const workflowId = operationId(submission.sources);
+    const workflowId = operationId(submission.sources) + idSuffix;
     const stash = await submission.stashFor(backend, workflowId);
     // From before the start, so that no Ctrl-C can leave the operation running.
     const { caught: interrupted, release } = catchInterrupt();

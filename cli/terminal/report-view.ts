@@ -1,9 +1,12 @@
+import { posix } from 'node:path';
+import { daysLeft } from '../../cluster/certificates/expiry.ts';
 import type { ClusterReport, HostReport } from '../../cluster/report.ts';
 import { problemLine } from './output.ts';
-import { coloured, count, groupBy, oneLine, someOf, table, textOf, type Line } from './text.ts';
+import { coloured, count, groupBy, oneLine, someOf, table, textOf, toMinute, type Line } from './text.ts';
 
 const MOST_HOST_ROWS = 9;
 const MOST_PROBLEMS = 4;
+const SOON_DAYS = 30;
 
 function condition({ state, node }: HostReport): string {
   if (node === undefined) return state === 'member' ? 'member, no Node' : state;
@@ -46,11 +49,13 @@ function etcdLine(members: ClusterReport['etcd']): Line {
     return names.length > 0 ? [`${label} ${someOf(names)}`] : [];
   };
   const healthy = members.filter((member) => member.healthy).length;
+  const versions = [...new Set(members.flatMap(({ version }) => version ?? []))];
   const parts = [
     `${healthy} of ${count(members.length, 'member')} healthy`,
     ...named((member) => !member.healthy, 'unhealthy'),
     ...named((member) => member.learner, 'learner'),
     ...named((member) => member.leader, 'leader'),
+    ...(versions.length > 0 ? [`version ${versions.join(', ')}`] : []),
   ];
   return coloured(healthy === members.length ? 'green' : 'red', `etcd: ${parts.join('; ')}.`);
 }
@@ -63,8 +68,28 @@ function driftLine({ drift, problems }: ClusterReport): Line {
   return coloured('yellow', `Drift: ${count(drift.length, 'change')} on ${hosts}. \`keelson plan\` shows what.`);
 }
 
+function expiryLine(first: NonNullable<ClusterReport['nearestExpiry']>, now: number): Line {
+  const days = Math.floor(daysLeft(first, now));
+  const when = days < 0 ? 'has expired' : `expires in ${count(days, 'day')}`;
+  const line = oneLine(`Certificates: the first ${when} (${first.path} on ${first.host}).`);
+  return days < SOON_DAYS ? coloured('red', line) : line;
+}
+
+function upkeepLines({ nearestExpiry, lastBackup, schedules }: ClusterReport, now: number): Line[] {
+  const runs = schedules.map(({ kind, paused, nextRuns: [next] }) =>
+    next === undefined ? `${kind} ${paused ? 'paused' : 'never again'}` : `${kind} at ${toMinute(next)}`,
+  );
+  return [
+    ...(nearestExpiry ? [expiryLine(nearestExpiry, now)] : []),
+    lastBackup
+      ? oneLine(`Last backup: ${toMinute(lastBackup.takenAt)}, in ${posix.dirname(lastBackup.location)}.`)
+      : coloured('yellow', 'Last backup: none that the control planes know of.'),
+    `Scheduled: ${runs.join('; ') || 'nothing on this Temporal server'}.`,
+  ];
+}
+
 /** At most 24 lines, whatever the cluster's size. */
-export function reportLines(report: ClusterReport): Line[] {
+export function reportLines(report: ClusterReport, now = Date.now()): Line[] {
   const { clusterId, apiAnswers, hosts, etcd, inFlight } = report;
   const ready = hosts.filter(({ node }) => node?.ready).length;
   const api = `the API ${apiAnswers ? 'answers' : 'does not answer'}`;
@@ -77,6 +102,7 @@ export function reportLines(report: ClusterReport): Line[] {
     ...(etcd.length > 0 ? [etcdLine(etcd)] : []),
     ...(inFlight ? [`In flight: ${inFlight.operation} (${inFlight.workflowId}) since ${inFlight.since}.`] : []),
     driftLine(report),
+    ...(clusterId === undefined ? [] : upkeepLines(report, now)),
     '',
     ...hostLines(hosts),
     ...problems.slice(0, MOST_PROBLEMS).map((problem) => oneLine(textOf(problemLine(problem)))),

@@ -42,6 +42,9 @@ export function elapsed(milliseconds: number): string {
   return `${lead}:${two(seconds)}`;
 }
 
+/** From a time in ISO 8601. */
+export const toMinute = (time: string): string => `${time.slice(0, 16).replace('T', ' ')} UTC`;
+
 export function table(rows: string[][]): string[] {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));

@@ -90,7 +90,7 @@ function checkCoreHost({ cluster }: Spec, host: HostSpec, facts: RestoreFacts, f
     findings.refuse(`In a restore too, ${change}`, 'Put the old value back.', host.name);
   }
   if (host.settings.etcd?.flags['wal-dir'] !== undefined) {
-    findings.refuse("Keelson cannot restore an etcd that has a `wal-dir`.", 'Use `etcdutl` by hand.', host.name);
+    findings.refuse('Keelson cannot restore an etcd that has a `wal-dir`.', 'Use `etcdutl` by hand.', host.name);
   }
 }
 
@@ -125,14 +125,18 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
       findings.warn(seen.reason, remedy, host.name);
       const stacked = cluster.etcd.deployment === 'stacked';
       if (stacked) dropped.add(host);
-      return [{ action: `leave it out of etcd${stacked ? ', and delete its Node' : ''}`, reason: 'it does not answer' }];
+      return [
+        { action: `leave it out of etcd${stacked ? ', and delete its Node' : ''}`, reason: 'it does not answer' },
+      ];
     }
     if (seen?.state === 'unreachable') {
       findings.warn(seen.reason, 'Restart it when it is back.', host.name);
       return host.roles.controlPlane ? [{ action: 'leave it as it is', reason: 'it does not answer' }] : [];
     }
     if (!isCore(host) && (seen?.state !== 'member' || unfit !== undefined)) {
-      const remedy = unfit ? '`keelson remove` it afterwards, and add it anew.' : '`keelson apply` joins it afterwards.';
+      const remedy = unfit
+        ? '`keelson remove` it afterwards, and add it anew.'
+        : '`keelson apply` joins it afterwards.';
       findings.warn(`It is left as it is, since ${unfit ?? 'it is not in the cluster'}.`, remedy, host.name);
       return [];
     }

@@ -38,22 +38,41 @@ test('the board fits the screen, and keeps the hosts that need attention', () =>
 });
 
 test('the status of 1,000 hosts is one screen, with trouble first', () => {
-  const lines = reportLines({
-    clusterId: 'c1',
-    apiAnswers: true,
-    hosts: names.map((name, index) => ({
-      name,
-      roles: ['worker'],
-      state: 'member',
-      node: { ready: name !== 'node777', cordoned: false, kubelet: `1.33.${index % 20}`, runtime: 'containerd 2.1.4' },
-    })),
-    etcd: names
-      .slice(0, 3)
-      .map((name) => ({ name, healthy: name !== 'node1', learner: false, leader: name === 'node0' })),
-    drift: names.map((host) => ({ host, action: 'configure', reason: 'edited' })),
-    inFlight: { operation: 'applyCluster', workflowId: 'prod', since: 'noon' },
-    problems: names.map((host) => ({ severity: 'warning', host, message: 'Two\nlines.' })),
-  }).map(textOf);
+  const lines = reportLines(
+    {
+      clusterId: 'c1',
+      apiAnswers: true,
+      hosts: names.map((name, index) => ({
+        name,
+        roles: ['worker'],
+        state: 'member',
+        node: {
+          ready: name !== 'node777',
+          cordoned: false,
+          kubelet: `1.33.${index % 20}`,
+          runtime: 'containerd 2.1.4',
+        },
+      })),
+      etcd: names
+        .slice(0, 3)
+        .map((name) => ({ name, healthy: name !== 'node1', learner: false, leader: name === 'node0' })),
+      drift: names.map((host) => ({ host, action: 'configure', reason: 'edited' })),
+      inFlight: { operation: 'applyCluster', workflowId: 'prod', since: 'noon' },
+      nearestExpiry: { host: 'node2', path: '/etc/kubernetes/admin.conf', expires: '2026-01-13T12:00:00Z' },
+      lastBackup: { location: 's3://vault/prod/one.tar.age', takenAt: '2025-12-31T03:00:09Z', bytes: 1 },
+      schedules: [
+        { kind: 'certificates', calendar: 'weekly', paused: true, nextRuns: [] },
+        { kind: 'backup', calendar: 'daily', paused: false, nextRuns: ['2026-01-02T00:04:00.000Z'] },
+      ],
+      problems: names.map((host) => ({ severity: 'warning', host, message: 'Two\nlines.' })),
+    },
+    Date.parse('2026-01-01T00:00:00Z'),
+  ).map(textOf);
+  expect(lines.slice(4, 7)).toEqual([
+    'Certificates: the first expires in 12 days (/etc/kubernetes/admin.conf on node2).',
+    'Last backup: 2025-12-31 03:00 UTC, in s3://vault/prod.',
+    'Scheduled: certificates paused; backup at 2026-01-02 00:04 UTC.',
+  ]);
   expect(lines.join('\n').split('\n').length).toBeLessThanOrEqual(24);
   expect(lines.slice(0, 2)).toEqual([
     'Cluster c1: the API answers, 999 of 1000 Ready.',

@@ -77,6 +77,8 @@ export const lab = {
   newerVars: join(FOLDER, 'newer.yml'),
   /** What the file server serves. It outlives the lab, so put back whatever you change. */
   filesDir: join(FOLDER, 'files'),
+  /** SeaweedFS, which is an S3 server. */
+  weed: join(FOLDER, 'bin/s3/weed'),
 };
 
 /** Polls until `check` gives something truthy, and returns that. An error counts as "not yet". */

@@ -18,6 +18,8 @@ export interface OperationResult {
   approvedBy: string[];
   /** Hosts that a person told it to leave behind. */
   skipped: string[];
+  /** What to tell a person at the end, from an operation that has no plan to show. */
+  summary?: string[];
 }
 
 export type OperationState =

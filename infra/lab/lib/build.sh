@@ -42,6 +42,18 @@ build() {
   ) 8>"$LAB/build.lock"
 }
 
+# For the scenarios of backups. No host needs it.
+build_s3() {
+  [ ! -d "$LAB/bin/s3" ] || return 0
+  need_micromamba
+  (
+    cd "$LAB" || exit
+    flock 8
+    remove partial conda
+    conda_programs s3 weed seaweedfs
+  ) 8>"$LAB/build.lock"
+}
+
 # From this machine's own Debian mirror, with its own rule on how old the mirror's index may be.
 bootstrap() {
   local mirror=${LAB_MIRROR:-} sources=/etc/apt/sources.list.d/debian.sources freshness

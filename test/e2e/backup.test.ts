@@ -1,0 +1,252 @@
+// Two clusters. Within each, every test goes on from the one before.
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { generateIdentity, identityToRecipient } from 'age-encryption';
+import { afterAll, beforeAll, describe, expect, onTestFailed, test } from 'vitest';
+import {
+  create,
+  etcdMembers,
+  expectNoSecrets,
+  expectNothingLeft,
+  expectPodsToTalk,
+  get,
+  keyMaterial,
+  nodes,
+  processIds,
+} from './cluster.ts';
+import { Keelson, type Moment } from './keelson.ts';
+import { lab, until } from './lab.ts';
+import { S3, startS3 } from './s3.ts';
+
+const FIXTURES = fileURLToPath(new URL('../activities/backup/fixtures/', import.meta.url));
+const folder = mkdtempSync(join(tmpdir(), 'backups-'));
+const [store, keyFile] = [join(folder, 'store'), join(folder, 'key.txt')];
+const identity = await generateIdentity();
+const vars = {
+  keelson_backup_store: store,
+  keelson_backup_recipients: [await identityToRecipient(identity)],
+  keelson_backup_s3_endpoint: S3.endpoint,
+  keelson_backup_s3_access_key: S3.accessKey,
+  keelson_backup_s3_secret_key: S3.secretKey,
+  kube_encrypt_secret_data: true,
+  keelson_health_timeout: 120,
+};
+let keelson: Keelson;
+let inventory: string[];
+
+beforeAll(() => writeFileSync(keyFile, `# a key for one test\n${identity}\n`));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const json = async (...args: string[]) => JSON.parse((await keelson.succeed(...args, '--json', ...inventory)).stdout);
+const restore = (...args: string[]) => ['restore', ...args, '--identity', keyFile, '--yes', ...inventory];
+const printing =
+  (pattern: RegExp): Moment =>
+  (command) =>
+    command.prints(pattern);
+const stored = () => (existsSync(store) ? readdirSync(store) : []);
+
+function write(through: number, value: string): Promise<string> {
+  const metadata = { name: 'witness' };
+  return create(
+    through,
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { value } },
+    { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { value } },
+  );
+}
+
+async function expectWitness(through: number, value: string): Promise<void> {
+  expect((await get(through, 'configmap witness')).data).toEqual({ value });
+  expect((await get(through, 'secret witness')).data).toEqual({ value: btoa(value) });
+}
+
+async function revision(through: number): Promise<number> {
+  return Number(JSON.parse(await lab.on(through, 'kubectl get --raw /api/v1/namespaces')).metadata.resourceVersion);
+}
+
+function showJournalsOnFailure(...hosts: number[]): void {
+  const script = `journalctl -u kubelet -u etcd -n 15 -o cat | cut -c -300
+    tail -n 4 /var/log/pods/kube-system_{etcd,kube-apiserver}-*/*/*.log | cut -c -300; true`;
+  onTestFailed(async () => {
+    for (const host of hosts) console.error(`node${host}:\n${await lab.on(host, script).catch(String)}`);
+  });
+}
+
+describe('stacked etcd', () => {
+  const HOSTS = [1, 2, 3, 4];
+  let clusterId: string;
+  let stopS3: () => Promise<void>;
+
+  beforeAll(async () => {
+    keelson = new Keelson();
+    await lab.reset(4);
+    inventory = ['-i', lab.inventory({ controlPlanes: [1, 2, 3], workers: [4], vars })];
+    [stopS3] = await Promise.all([startS3('vault'), keelson.succeed('apply', '--yes', ...inventory)]);
+    await write(1, 'before');
+    // Enough for S3 to get it in several parts.
+    const ballast = (index: number) => ({
+      ...{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `ballast-${index}` } },
+      binaryData: { noise: randomBytes(900_000).toString('base64') },
+    });
+    const items = Array.from({ length: 12 }, (_, index) => ballast(index));
+    await lab.on(1, 'kubectl create -f -', { stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+  });
+  afterAll(() => Promise.all([keelson.stop(), stopS3?.()]));
+
+  test('a backup survives kill -9, and leaves one whole file', async () => {
+    const { code, output, stdout } = await keelson.throughCrashes(
+      ['backup', '--json', ...inventory],
+      [() => until('a snapshot', () => lab.on(1, 'ls /var/lib/keelson/snapshots/.backup-*'))],
+    );
+    expect(code, output).toBe(0);
+    expect(output).toContain('Going on with');
+    const { backup } = JSON.parse(stdout);
+    clusterId = backup.clusterId;
+    expect(stored()).toEqual([backup.name]);
+    expect(await lab.on(1, "find /var/lib/keelson/snapshots -name '.backup-*'")).toBe('');
+  });
+
+  test('a schedule takes backups to S3 and deletes old ones, and status shows it', async () => {
+    const s3 = ['--store', 's3://vault/prod'];
+    const { backup: first } = await json('backup', ...s3);
+    expect(first.bytes).toBeGreaterThan(2 ** 23);
+    const { problems } = await json('backup', ...s3, '--keep', '1', '--schedule', '*:*:0/5');
+    expect(problems[0].message).toMatch(/only while a server and a worker run/);
+    await until('a scheduled backup to replace the first', async () => {
+      const { backups } = await json('backup', '--list', ...s3);
+      return backups.length > 0 && backups.every(({ name }) => name !== first.name);
+    });
+    const { stdout } = await keelson.succeed('status', ...inventory);
+    expect(stdout).toMatch(/^Certificates: the first expires in 36\d days/m);
+    expect(stdout).toMatch(/^Last backup: .* in s3:\/\/vault\/prod\.$/m);
+    expect(stdout).toMatch(/^Scheduled: backup at /m);
+    expect(await json('backup', '--unschedule')).toMatchObject({ existed: true });
+  });
+
+  test('a damaged or foreign backup is refused before anything stops', async () => {
+    const before = await Promise.all(HOSTS.map(processIds));
+    const bytes = readFileSync(join(store, stored()[0]));
+    bytes[bytes.length - 100] ^= 1;
+    writeFileSync(join(folder, 'damaged'), bytes);
+    expect(await keelson.run(...restore(join(folder, 'damaged')))).toMatchObject({
+      code: 2,
+      output: expect.stringContaining('is damaged'),
+    });
+    const foreign = [join(FIXTURES, 'format-1.tar.age'), '--identity', join(FIXTURES, 'key.txt')];
+    expect(await keelson.run('restore', ...foreign, '--yes', ...inventory)).toMatchObject({
+      code: 2,
+      output: expect.stringContaining(`these hosts belong to ${clusterId}`),
+    });
+    expect(await Promise.all(HOSTS.map(processIds))).toEqual(before);
+  });
+
+  test('the same hosts go back in time, through kill -9', async () => {
+    showJournalsOnFailure(1, 2);
+    await write(1, 'after');
+    const seen = await revision(1);
+    const { code, output } = await keelson.throughCrashes(restore(), [printing(/stop etcd/)]);
+    expect(code, output).toBe(0);
+    for (const host of [1, 2, 3]) await expectWitness(host, 'before');
+    expect(await revision(1)).toBeGreaterThan(seen);
+    expect(await etcdMembers()).toEqual(['node1', 'node2', 'node3']);
+    for (const host of [1, 2, 3]) await lab.on(host, 'test -s /var/lib/etcd/set-aside-*/member/snap/db');
+    expect((await keelson.plan(...inventory)).changes).toEqual([]);
+    await expectNothingLeft(HOSTS);
+    await keelson.record('restoreCluster', 'restore-in-place');
+  });
+
+  test('one survivor brings the cluster back, through kill -9', async () => {
+    showJournalsOnFailure(3, 4);
+    await write(1, 'after');
+    const seen = await revision(1);
+    await Promise.all([lab.kill(1), lab.kill(2)]);
+    const { code, output } = await keelson.throughCrashes(restore(), [printing(/start etcd/)]);
+    expect(code, output).toBe(0);
+    expect(output).toMatch(/node1, node2\n +leave it out of etcd/);
+    await expectWitness(3, 'before');
+    expect(await revision(3)).toBeGreaterThan(seen);
+    expect(await etcdMembers(3)).toEqual(['node3']);
+    expect(await nodes(3)).toMatchObject({ node3: { ready: true }, node4: { ready: true } });
+    const without = ['-i', lab.inventory({ controlPlanes: [3], workers: [4], vars })];
+    expect((await keelson.plan(...without)).changes).toEqual([]);
+  });
+
+  test('a member that missed the restore is not taken back', async () => {
+    await lab.start(1);
+    await lab.wipe(2);
+    const { code, output } = await keelson.run('apply', '--yes', ...inventory);
+    expect(code, output).toBe(2);
+    expect(output).toMatch(/node1: It missed the last restore/);
+  });
+
+  test('blank hosts replace every control plane, from S3, through kill -9', async () => {
+    showJournalsOnFailure(1, 4);
+    await write(3, 'after');
+    const secrets = [...(await keyMaterial(3)), identity, S3.secretKey];
+    await Promise.all([lab.wipe(1), lab.wipe(3)]);
+    const { code, output } = await keelson.throughCrashes(restore('--store', 's3://vault/prod'), [
+      () => until('a certificate', () => lab.on(1, 'ls /etc/kubernetes/pki/ca.crt')),
+    ]);
+    expect(code, output).toBe(0);
+    await expectWitness(2, 'before');
+    expect(await etcdMembers()).toEqual(['node1', 'node2', 'node3']);
+    expect(await json('status')).toMatchObject({ clusterId, drift: [], problems: [] });
+    await expectNothingLeft(HOSTS);
+    await expectPodsToTalk(4, 1);
+    expectNoSecrets(await keelson.everythingKept(), secrets);
+    await keelson.record('restoreCluster', 'restore-on-blank-hosts');
+  });
+
+  test('history has every operation, though no control plane saw them all', async () => {
+    const { operations } = await json('history');
+    expect(operations).toMatchObject(
+      ['applyCluster', 'restoreCluster', 'restoreCluster', 'restoreCluster'].map((operation) => ({
+        operation,
+        outcome: 'done',
+        approvedBy: [expect.any(String)],
+      })),
+    );
+  });
+});
+
+describe('etcd on hosts of its own', () => {
+  beforeAll(async () => {
+    keelson = new Keelson();
+    await lab.reset(4);
+    const own = { ...vars, etcd_deployment_type: 'host', etcd_events_cluster_enabled: true };
+    inventory = ['-i', lab.inventory({ controlPlanes: [1], workers: [1], etcd: [2, 3, 4], vars: own })];
+    await keelson.succeed('apply', '--yes', ...inventory);
+    await write(1, 'before');
+    await keelson.succeed('backup', ...inventory);
+  });
+  afterAll(() => keelson.stop());
+
+  async function expectRestored(moment: Moment): Promise<void> {
+    showJournalsOnFailure(1, 2);
+    const { code, output } = await keelson.throughCrashes(restore(), [moment]);
+    expect(code, output).toBe(0);
+    await expectWitness(1, 'before');
+    const { etcd, drift, problems } = await json('status');
+    expect(etcd.map(({ name, healthy }) => `${name} ${healthy}`).sort()).toEqual([
+      'node2 true',
+      'node3 true',
+      'node4 true',
+    ]);
+    expect([...drift, ...problems]).toEqual([]);
+    await lab.on(1, 'kubectl get events --all-namespaces --request-timeout=10s');
+    await expectNothingLeft([1]);
+  }
+
+  test('it goes back in time with one member blank, through kill -9', async () => {
+    await write(1, 'after');
+    await lab.wipe(2);
+    await expectRestored(printing(/stop etcd/));
+  });
+
+  test('it comes back with every host blank, through kill -9', async () => {
+    await Promise.all([1, 2, 3, 4].map((host) => lab.wipe(host)));
+    await expectRestored(printing(/unpack the snapshot/));
+  });
+});

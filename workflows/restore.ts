@@ -1,0 +1,91 @@
+/** Takes a cluster back to a backup. Whatever can fail without harm comes before anything stops. */
+import type { RestoreSurvey } from '../activities/restore/survey.ts';
+import type { SecretRef } from '../cluster/request.ts';
+import type { NodeScope } from '../cluster/scope.ts';
+import { activities } from './activities.ts';
+import { approvedSurvey } from './approved-plan.ts';
+import { withStoreOptions } from './backup.ts';
+import { uncordon } from './drain.ts';
+import { configure, refresh } from './grow.ts';
+import { FRESH_MS, whileLeased } from './lease.ts';
+import { followThrough, operate, refuse, safePoint, skippedHosts, step } from './operation/index.ts';
+import type { OperationInput, OperationResult } from './operation/index.ts';
+import { prove } from './roll.ts';
+import { Run } from './run.ts';
+
+export interface RestoreInput extends OperationInput {
+  /** A path, an S3 URL, or a name in the store. By default, the store's newest of this cluster. */
+  backup?: string;
+  store?: string;
+  identity?: SecretRef;
+}
+
+function surveyAgain({ spec, backup, flaws }: RestoreSurvey): Promise<RestoreSurvey> {
+  return activities.surveyRestoreAgain({ spec, backup, flaws });
+}
+
+/** A cluster can be back without one of its nodes. */
+const skippable: typeof step = (host, label, action) => step(host, label, action, { skippable: true });
+
+async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: string): Promise<void> {
+  const { joins, rebuilds, servers, etcdHosts, attending } = work;
+  const members = etcdHosts.map((name) => run.host(name));
+  const on = (
+    names: string[],
+    how: typeof step,
+    label: string,
+    action: (node: NodeScope & { restored: string }) => Promise<unknown>,
+  ): Promise<void> => run.onEach(names, (node) => how(node.host.name, label, () => action({ ...node, restored })));
+
+  await on(joins, step, 'download', (node) => activities.stageDownloads(node, [work.release]));
+  await on(joins, step, 'prepare the host', activities.prepareHost);
+  await on(rebuilds, step, 'rebuild', (node) => activities.rebuildHost(node, backup, work.donors));
+  await on(etcdHosts, step, 'unpack the snapshot', (node) => activities.unpackSnapshot(node, backup, members));
+
+  // From here until the API is back, neither a pause nor a cancel takes hold: it would leave the cluster down.
+  await safePoint();
+  await on(servers, followThrough, 'stop the control plane', activities.stopControlPlane);
+  await on(etcdHosts, followThrough, 'stop etcd', activities.stopEtcd);
+  await on(etcdHosts, followThrough, "set etcd's data aside", (node) => activities.switchData(node, members));
+  const rebuiltServers = servers.filter((name) => rebuilds.includes(name));
+  await on(rebuiltServers, followThrough, 'start the kubelet', activities.startRebuiltKubelet);
+  await on(etcdHosts, followThrough, 'start etcd', activities.startRestoredEtcd);
+  await on(servers, followThrough, 'start the control plane', activities.startControlPlane);
+  await on(joins, followThrough, 'record the rebuild', activities.enrolRebuilt);
+
+  await step(undefined, 'correct the restored objects', () =>
+    activities.correctRestoredObjects(run.scope, work.droppedNodes),
+  );
+  await on(attending, skippable, 'reconnect', activities.reconnectNode);
+  if (work.configure) await configure(run, work.release);
+  await run.onEach(attending, refresh);
+  await on(attending, skippable, 'wait until Ready', activities.hearFromNode);
+  await run.onEach(attending, uncordon);
+  const back = [...new Set([...etcdHosts, ...attending])].filter((name) => !run.leftBehind.has(name));
+  await prove(run, back, 'prove the cluster');
+}
+
+export function restoreCluster(input: RestoreInput): Promise<OperationResult> {
+  return operate(input, async () => {
+    const request = withStoreOptions(input, input?.identity === undefined ? {} : { identity: input.identity });
+    if (typeof (input.backup ?? '') !== 'string') refuse('`backup` must be a path, an S3 URL or a name.');
+    const { survey, approvedBy } = await approvedSurvey(input, {
+      first: () => activities.surveyRestore(request, input.backup ?? null),
+      again: surveyAgain,
+    });
+    const { spec, plan, work } = survey;
+    const restored = new Date().toISOString();
+    const run = new Run(spec, { ...work, restored }, work.clusterId);
+    const terms = { hosts: [...work.etcdHosts, ...work.attending], planHash: plan.hash, approvedBy, anyNumber: true };
+    await whileLeased(run, terms, async () => {
+      if (run.lease?.epoch !== survey.epoch + 1 || Date.now() - Date.parse(restored) > FRESH_MS) {
+        const now = await step(undefined, 'read the hosts again', () => surveyAgain(survey));
+        if (now.plan.hash !== plan.hash || now.verdict !== 'ready') {
+          refuse('The cluster has changed since this was planned. Run it again.');
+        }
+      }
+      await runbook(run, survey, restored);
+    });
+    return { plan, approvedBy, skipped: skippedHosts() };
+  });
+}
