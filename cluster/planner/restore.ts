@@ -176,7 +176,7 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
 
   const staying = hosts.filter((host) => !dropped.has(host));
   return {
-    verdict: findings.refusals.length > 0 ? 'refused' : findings.blockers.length > 0 ? 'blocked' : 'ready',
+    verdict: findings.verdict,
     plan: { changes, problems: findings.all },
     work: {
       clusterId: manifest.clusterId,
