@@ -11,11 +11,13 @@ import type { Remote } from '../remote.ts';
 /** By their names in a backup. */
 export type Keys = Map<string, string>;
 
+export const ENCRYPTION = `${PKI_FOLDER}secrets_encryption.yaml`;
+
 /** The paths of those that this host should have, by their names in a backup. A backup chooses no path of its own. */
 export function keyPaths(cluster: ClusterSpec, { roles }: Pick<Peer, 'roles'>): Map<string, string> {
   const service = cluster.etcd.deployment === 'host';
   const unused = (name: string): boolean =>
-    (service && name.startsWith('etcd/')) || (!cluster.encryption && name === 'secrets_encryption.yaml');
+    (service && name.startsWith('etcd/')) || (!cluster.encryption && PKI_FOLDER + name === ENCRYPTION);
   const shared = roles.controlPlane ? SHARED_PKI.filter((name) => !unused(name)) : [];
   const paths = new Map(shared.map((name) => [PKI_FOLDER + name, `${KUBERNETES.pki}/${name}`]));
   const { certificate, key } = etcdAuthority(cluster);

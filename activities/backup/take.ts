@@ -3,7 +3,7 @@ import { BACKUP_FORMAT, BINDING_SETTINGS, type Manifest } from '../../cluster/ba
 import { backupName, backupsAmong, expired, type StoredBackup } from '../../cluster/backup/names.ts';
 import type { BackupSettings } from '../../cluster/backup/settings.ts';
 import { RECORD_FORMAT } from '../../cluster/facts.ts';
-import { KEELSON } from '../../cluster/layout.ts';
+import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { runningRelease } from '../../cluster/planner/versions.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { LastBackup } from '../../cluster/report.ts';
@@ -15,7 +15,7 @@ import { stateOfHolder } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import { notYet, remote, type Attempt, type Session } from '../session.ts';
 import { describeText, encrypterFor, writeArchive } from './archive.ts';
-import { keyPaths, readKeys, type Keys } from './keys.ts';
+import { ENCRYPTION, keyPaths, readKeys, type Keys } from './keys.ts';
 import { saveOnMember, withContent } from './snapshot.ts';
 import { readSource, type Source } from './source.ts';
 import { absolutePlace, openStore, type Store } from './store.ts';
@@ -40,7 +40,8 @@ export async function ownStore(
 async function clusterKeys(session: Session): Promise<Keys> {
   const whole = async (peer: Peer): Promise<Keys> => {
     const paths = keyPaths(session.cluster, peer);
-    const keys = await readKeys(remote(session, peer), paths);
+    // That key is saved whenever it is there, whatever the inventory has come to say.
+    const keys = await readKeys(remote(session, peer), new Map(paths).set(ENCRYPTION, KUBERNETES.encryptionConfig));
     const missing = [...paths].filter(([name]) => !keys.has(name)).map(([, path]) => path);
     if (missing.length > 0) throw new NeedsPerson(`${peer.name} lacks ${missing.join(', ')}.`);
     return keys;

@@ -7,13 +7,12 @@ import { Refused } from '../../cluster/problem.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Spec } from '../../cluster/spec.ts';
-import { keyPaths, readKeys, type Keys } from '../backup/keys.ts';
+import { ENCRYPTION, keyPaths, readKeys, type Keys } from '../backup/keys.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { remote, together, type Attempt } from '../session.ts';
 
 const CA = `${PKI_FOLDER}ca.crt`;
 const AUTHORITIES = [CA, `${PKI_FOLDER}etcd/ca.crt`, `${ETCD_PKI_FOLDER}ca.pem`];
-const ENCRYPTION = `${PKI_FOLDER}secrets_encryption.yaml`;
 
 interface Holding {
   host: HostSpec;

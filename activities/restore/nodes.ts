@@ -11,7 +11,7 @@ import { updateBackends } from '../host/balancer.ts';
 import { owe } from '../host/files.ts';
 import { repoint, restartKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
-import { here, until, type NodeSession, type Session } from '../session.ts';
+import { here, notYet, until, type NodeSession, type Session } from '../session.ts';
 
 const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 const CRI_SOCKET = 'kubeadm.alpha.kubernetes.io/cri-socket';
@@ -38,7 +38,7 @@ export async function correctRestoredObjects(session: Session, droppedNodes: str
 
 /** A kubelet registers only as it starts, and one that joined after the backup has no Node there. */
 export async function reconnectNode(session: NodeSession): Promise<void> {
-  const { host } = session;
+  const { cluster, host } = session;
   const seen = await observe(session);
   await updateBackends(session, seen);
   await here(session).change('note a restart', owe('kubelet'));
@@ -47,7 +47,12 @@ export async function reconnectNode(session: NodeSession): Promise<void> {
   await restartKubelet(session);
 
   const api = new Api(session);
-  const node = await until(session, `${host.nodeName} to register`, () => getNode(api, host.nodeName));
+  const node = await until(session, `${host.nodeName} to register`, async () => {
+    const found = await getNode(api, host.nodeName);
+    // Routes are made from it, and the backup's Node may be that of a host which had the same name.
+    const moved = cluster.network.plugin === 'routed' && !found.addresses.includes(host.addresses[0] ?? '');
+    return moved ? notYet(`Its Node still has the address ${found.addresses.join(', ')}.`) : found;
+  });
   const unmarked = host.roles.controlPlane && !(CONTROL_PLANE in node.labels);
   const labels = { [CONTROL_PLANE]: '', 'node.kubernetes.io/exclude-from-external-load-balancers': '' };
   if (unmarked) await api.patchNode(node.name, { metadata: { labels } });

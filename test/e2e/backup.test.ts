@@ -142,10 +142,11 @@ describe('stacked etcd', () => {
     expect(await Promise.all(HOSTS.map(processIds))).toEqual(before);
   });
 
-  test('the same hosts go back in time, through kill -9', async () => {
+  test('the same hosts go back in time, one of them without its keys, through kill -9', async () => {
     showJournalsOnFailure(1, 2);
     await write(1, 'after');
     const seen = await revision(1);
+    await lab.on(2, 'rm /etc/kubernetes/pki/{ca.key,sa.*}');
     const { code, output } = await keelson.throughCrashes(restore(), [printing(/stop etcd/)]);
     expect(code, output).toBe(0);
     for (const host of [1, 2, 3]) await expectWitness(host, 'before');
