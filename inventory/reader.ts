@@ -31,7 +31,8 @@ const ABSENT: Reading = { clear: undefined, sealed: undefined, given: false };
 
 /** JSON's escapes keep a value's control characters away from the terminal. */
 export function show(value: unknown): string {
-  const text = JSON.stringify(value) ?? 'unset';
+  // A private key is easily pasted in place of its public half.
+  const text = JSON.stringify(value)?.replace(/(?<=AGE-SECRET-KEY-)[\w-]+/g, '(hidden)') ?? 'unset';
   return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
 }
 
