@@ -16,6 +16,7 @@ import { messageOf } from '../session.ts';
 
 export type Bytes = ReadableStream<Uint8Array>;
 
+const AGE_MARK = 'age-encryption.org/v1\n';
 /** For the manifest and for each key. */
 const MOST_TEXT_BYTES = 2 ** 20;
 
@@ -112,18 +113,26 @@ export async function openArchive(source: Bytes, keyFile: string): Promise<OpenA
   const reader = source.getReader();
   const close = (): Promise<void> => reader.cancel().catch(() => undefined);
   let outage: unknown;
+  let awaited = Buffer.from(AGE_MARK);
   const watched = new ReadableStream<Uint8Array>({
     async pull(controller) {
       const { done, value } = await reader.read().catch((error: unknown) => Promise.reject((outage = error)));
-      if (done) controller.close();
-      else controller.enqueue(value);
+      if (done) return controller.close();
+      // The library would read another kind of file to its first line's end, and quote that line.
+      const opening = value.subarray(0, awaited.length);
+      if (!awaited.subarray(0, opening.length).equals(opening))
+        throw new Error('it does not begin as an age file does');
+      awaited = awaited.subarray(opening.length);
+      controller.enqueue(value);
     },
   });
   const blame = (error: unknown): unknown => {
     if (outage !== undefined || error instanceof Refused) return outage ?? error;
-    return messageOf(error).startsWith('no identity matched')
-      ? new Refused('The backup is not encrypted to this identity. Give the key file of one of its recipients.')
-      : new Damaged(messageOf(error));
+    const message = messageOf(error);
+    if (message.startsWith('no identity matched')) {
+      return new Refused('The backup is not encrypted to this identity. Give the key file of one of its recipients.');
+    }
+    return new Damaged(message);
   };
 
   try {

@@ -75,7 +75,9 @@ export async function readKeyFacts(
   const needed = keyPaths(spec.cluster, { roles: { controlPlane: true, etcd: true, worker: false } });
   const absent = [...needed.keys()].find((name) => !chosen.has(name));
   if (absent !== undefined) {
-    throw new Refused(`The inventory's cluster needs ${absent}, which the backup lacks. Is it this cluster's backup?`);
+    throw new Refused(
+      `The inventory's cluster needs ${absent}, which the backup lacks. Set \`etcd_deployment_type\` and \`kube_encrypt_secret_data\` as they were.`,
+    );
   }
   const unfit = holdings.flatMap((holding) =>
     [flawOf(holding, chosen) ?? []].flat().map((flaw) => [holding.host.name, flaw] as const),

@@ -116,3 +116,23 @@ test('a snapshot that arrives short, changed or cut off gives no backup', async 
   await expect(written(streamOf(Buffer.alloc(SNAPSHOT.length)))).rejects.toThrow(/digest/);
   await expect(written(cutAfter(SNAPSHOT))).rejects.toThrow('The connection was cut.');
 });
+
+test('another kind of file is neither quoted nor read to its end', async () => {
+  const endless = new ReadableStream({ pull: (controller) => controller.enqueue(Buffer.alloc(65_536, 'a')) });
+  for (const source of [Buffer.from('password\n'), endless]) {
+    await expect(read(source)).rejects.toThrow(/^it does not begin as an age file does$/);
+  }
+});
+
+test('a backup opens in whatever pieces it comes', async () => {
+  const large = Buffer.alloc(70_000, 'etcd');
+  const bytes = await buffer(
+    await writeArchive(encrypterFor([RECIPIENT]), manifestOf(large), new Map(), streamOf(large)),
+  );
+  for (const size of [17, 2 ** 20]) {
+    const pieces = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+      bytes.subarray(at * size, (at + 1) * size),
+    );
+    expect((await read(ReadableStream.from(pieces))).snapshot.equals(large)).toBe(true);
+  }
+});
