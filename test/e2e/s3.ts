@@ -21,6 +21,7 @@ export async function startS3(bucket: string): Promise<() => Promise<void>> {
     '-dir=.',
     '-master.volumeSizeLimitMB=200',
     '-volume.max=20',
+    '-volume.port=8334',
     '-s3',
     '-s3.config=s3.json',
   ];
