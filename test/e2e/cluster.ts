@@ -68,7 +68,7 @@ export async function expectNothingLeft(hosts: number[], through = 1): Promise<v
   for (const host of hosts) {
     const leftovers = await lab.on(
       host,
-      `find /etc /usr/local/bin /opt/cni /var/lib/keelson -name '.*keelson*' -o -name discovery.conf -o -path '*/owed/*'
+      `find /etc /usr/local/bin /opt /var/lib/keelson -name '.*keelson*' -o -name discovery.conf -o -path '*/owed/*'
        tail -n +2 /var/lib/keelson/lease; iptables -S INPUT | grep tcp-reset || true`,
     );
     expect(leftovers, `on node${host}`).toBe('');
