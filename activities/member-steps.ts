@@ -3,6 +3,7 @@ import { repointApiServer } from './etcd/api-servers.ts';
 import { claimFirstControlPlane, forgetWipedMembers, joinEtcd } from './etcd/join.ts';
 import { removeMember } from './etcd/members.ts';
 import { resetHost, stopControlPlane } from './host/reset.ts';
+import { endSchedules } from './schedules.ts';
 
 /** The steps by which hosts join etcd, and leave the cluster. */
 export const MEMBER_STEPS = {
@@ -17,4 +18,5 @@ export const MEMBER_STEPS = {
   resetHost,
   deleteNode,
   confirmGone,
+  endSchedules,
 };

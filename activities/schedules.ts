@@ -140,6 +140,10 @@ export function deleteSchedule(clusterId: string, kind: ScheduleKind, client = o
   return handle.delete().then(() => true, ifAbsent(false));
 }
 
+export async function endSchedules({ clusterId }: { clusterId: string }): Promise<void> {
+  for (const kind of Object.keys(WORKFLOWS) as ScheduleKind[]) await deleteSchedule(clusterId, kind);
+}
+
 export async function findSchedule(
   clusterId: string,
   kind: ScheduleKind,

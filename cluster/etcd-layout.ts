@@ -64,7 +64,7 @@ export function peerUrl(cluster: ClusterSpec, host: HostSpec, store = mainStore(
 }
 
 /** Of a member that runs as a service. */
-export function clientUrl(host: Peer, store: EtcdStore): string {
+export function clientUrl(host: Pick<Peer, 'accessAddress'>, store: EtcdStore): string {
   return `https://${hostPort(host.accessAddress, store.clientPort)}`;
 }
 

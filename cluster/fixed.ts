@@ -30,6 +30,7 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
       "etcd's member name": memberName(host),
       "the address of etcd's member": host.accessAddress,
       "the inventory's name for an etcd host": host.name,
+      "the names in its etcd member's certificate": etcd.certificateNames?.toSorted() ?? [],
     }),
     ...(host.roles.controlPlane && {
       "the names in etcd's certificates": ['serverCertSANs', 'peerCertSANs'].map(

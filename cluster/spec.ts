@@ -127,6 +127,8 @@ export interface EtcdSettings {
   dataDir: string;
   /** A second cluster on the same hosts, for events. Only as a service. */
   eventsCluster: boolean;
+  /** More names and addresses for each member's certificate. */
+  certificateNames?: string[];
   metricsService?: EtcdMetricsService;
 }
 
@@ -197,6 +199,8 @@ export interface RolloutSettings {
   minimumMemoryMb: { controlPlane: number; worker: number };
   skipReview: boolean;
   drain: DrainSettings;
+  /** Whether `remove` resets the hosts that leave. */
+  resetRemoved: boolean;
   pauses: { beforeDrain?: Pause; beforeUpgrade?: Pause; beforeUncordon?: Pause };
   /** Updates the system's packages while a node is drained. */
   systemUpgrade?: { reboot: 'on-upgrade' | 'always' | 'never' };

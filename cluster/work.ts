@@ -88,4 +88,6 @@ export interface RemovalWork extends Work {
 /** It resets the hosts that attend. */
 export interface ResetWork extends Work {
   deleteData: boolean;
+  /** They would go on to run against whatever cluster the inventory holds next. */
+  endSchedules: boolean;
 }

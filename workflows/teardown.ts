@@ -1,7 +1,7 @@
 /** The runbooks of `remove` and `reset`. */
 import type { Survey } from '../activities/survey/survey.ts';
 import type { SurveySource } from '../activities/survey/teardown.ts';
-import type { Departure, Work } from '../cluster/work.ts';
+import type { Departure, ResetWork, Work } from '../cluster/work.ts';
 import { activities } from './activities.ts';
 import { requestOf } from './approved-plan.ts';
 import { drain, uncordon } from './drain.ts';
@@ -123,15 +123,19 @@ export function removeNodes(input: OperationInput & { hosts: string[] }): Promis
   });
 }
 
+async function reset(run: Run, { attending, deleteData, endSchedules }: ResetWork): Promise<void> {
+  if (endSchedules) await step(undefined, 'end the schedules', () => activities.endSchedules(run.scope));
+  await run.onEach(attending, (node) =>
+    step(node.host.name, 'reset the host', () => resetHost(node, deleteData), { skippable: true }),
+  );
+}
+
 export function resetCluster(input: OperationInput): Promise<OperationResult> {
   return operate(input, () =>
     tearDown(input, {
       survey: (source) => activities.surveyReset(source),
       terms: ({ attending }) => ({ hosts: attending, anyNumber: true }),
-      runbook: (run, { attending, deleteData }) =>
-        run.onEach(attending, (node) =>
-          step(node.host.name, 'reset the host', () => resetHost(node, deleteData), { skippable: true }),
-        ),
+      runbook: reset,
     }),
   );
 }

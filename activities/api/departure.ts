@@ -1,7 +1,7 @@
 /** A host's way out of the API. None of it needs that host. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { directEndpoint } from '../../cluster/endpoints.ts';
-import { storesOf } from '../../cluster/etcd-layout.ts';
+import { clientUrl, mainStore, storesOf } from '../../cluster/etcd-layout.ts';
 import { memberOf } from '../../cluster/etcd.ts';
 import { REMOVED, removedNodes } from '../../cluster/planner/removed.ts';
 import { liveParts } from '../../cluster/shared-objects.ts';
@@ -57,6 +57,9 @@ export async function confirmGone(session: Session, departures: Departure[]): Pr
         notYet(`Node ${host.nodeName} is there. Stop its kubelet, and delete it.`);
       if (host.roles.etcd && stores.some((members) => memberOf(members, host)))
         notYet(`etcd still lists ${host.name}.`);
+      const client = clientUrl(host, mainStore(cluster));
+      if (host.roles.etcd && JSON.stringify(parts['kubeadm-config'].etcd ?? {}).includes(`"${client}"`))
+        notYet(`kubeadm-config still lists ${client}.`);
       const endpoint = directEndpoint(cluster, host);
       if (endpoint !== cluster.api.externalEndpoint && published.includes(endpoint))
         notYet(`The cluster's endpoint is still ${endpoint}.`);

@@ -76,8 +76,8 @@ async function issue(session: NodeSession, by: Remote, wanted: ServiceCertificat
 }
 
 async function issueAll(session: NodeSession, by: Remote): Promise<void> {
-  const { host } = session;
-  await together(serviceCertificates(host).map((wanted) => issue(session, by, wanted)));
+  const { cluster, host } = session;
+  await together(serviceCertificates(host, cluster.etcd.certificateNames).map((wanted) => issue(session, by, wanted)));
   if (!host.roles.controlPlane) return;
   const own = servicePair(`node-${host.name}`);
   const links = (['certificate', 'key'] as const).map(

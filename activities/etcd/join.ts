@@ -114,13 +114,16 @@ export async function joinEtcd(session: NodeSession, mayBegin: boolean): Promise
   }
   const changed = await converge(session, etcdService(session), seen);
   for (const [index, store] of stores.entries()) {
+    if (seen.activeUnits.includes(store.name) ? changed : joined[index]) await restartUnit(session, unitOf(store));
+  }
+  // Before any store joins, or a retry would restart a voter that a cluster of two cannot do without.
+  await host.change('note the restart', settle('etcd'));
+  for (const [index, store] of stores.entries()) {
     if (!joined[index]) await (begins ? startAmong(session, store, []) : joinAsLearner(session, store));
-    else if (changed || !seen.activeUnits.includes(store.name)) await restartUnit(session, unitOf(store));
     await waitForMember(session, store);
     await host.change('end the join', sh`rm -f ${joinFilePath(store)}; sync /etc`);
   }
-  const member = isNode(session.host) ? [] : [recordState(session, 'member')];
-  await host.change('record the join', sh`${[settle('etcd'), ...member]}`);
+  if (!isNode(session.host)) await host.change('record the join', recordState(session, 'member'));
 }
 
 /** Before etcd begins, so that a later plan can tell an unfinished install from a cluster that lost its control planes. */

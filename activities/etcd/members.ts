@@ -104,20 +104,23 @@ async function handOverLead(session: Session, through: Peer, store: EtcdStore, m
   await remote(session, through).attempt(etcdctl(session.cluster, through, move, store));
 }
 
+function isHealthyVoter(member: EtcdMember | undefined): boolean {
+  return member?.healthy === true && !member.learner;
+}
+
 /** By id, through a survivor, and only if those that stay keep their quorum. */
 export async function removeMemberFrom(session: Session, host: MemberHost, store: EtcdStore): Promise<void> {
   const survivors = session.etcdHosts.filter(({ name }) => name !== host.name);
-  const members = await readMembers(session, survivors, store);
-  const member = memberOf(members, host);
-  if (member === undefined) return;
-  const risk = quorumRiskOfRemoving(members, [member]);
-  if (risk) throw new NeedsPerson(`${host.name}: its etcd member cannot be removed. ${risk}`);
-  const through =
-    survivors.find((peer) => memberOf(members, peer)?.healthy) ?? notYet('No other etcd member is healthy.');
-  if (member.leader && member.healthy) await handOverLead(session, through, store, members);
-  // etcd refuses for a few seconds after a member has started.
-  await until(session, `etcd to let ${host.name} go`, async () => {
-    if (memberOf(await readMembers(session, [through], store), host) === undefined) return;
+  // etcd refuses for a few seconds after a member has started, and the quorum is counted anew for each try.
+  await until(session, `etcd to be able to let ${host.name} go`, async () => {
+    const members = await readMembers(session, survivors, store);
+    const member = memberOf(members, host);
+    if (member === undefined) return;
+    const risk = quorumRiskOfRemoving(members, [member]);
+    if (risk) notYet(risk);
+    const through =
+      survivors.find((peer) => isHealthyVoter(memberOf(members, peer))) ?? notYet('No other etcd member is healthy.');
+    if (member.leader && member.healthy) await handOverLead(session, through, store, members);
     await remote(session, through).change(
       'remove an etcd member',
       etcdctl(session.cluster, through, ['member', 'remove', member.id], store),

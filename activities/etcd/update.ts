@@ -4,10 +4,11 @@ import { runsEtcdService, storesOf } from '../../cluster/etcd-layout.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
-import { converge } from '../host/converge.ts';
+import { converge, restartUnit } from '../host/converge.ts';
 import { observe } from '../host/observe.ts';
 import { here, type NodeSession } from '../session.ts';
-import { service } from './service.ts';
+import { checkQuorum } from './members.ts';
+import { service, unitOf, waitForMember } from './service.ts';
 
 /** Inside the turn's checkpoint, so the next turn starts without it. */
 const COPY = `${KEELSON.checkpoint}/etcd`;
@@ -30,8 +31,14 @@ sync -f ${COPY}.partial; mv -T ${COPY}.partial ${COPY}`,
 export async function updateEtcdService(session: NodeSession, seen: Observation): Promise<void> {
   const { cluster, host, release } = session;
   if (!runsEtcdService(cluster, host)) return;
-  const stopped = storesOf(cluster).some(({ name }) => !seen.activeUnits.includes(name));
-  if (!stopped && !hasDrifted(driftOf(etcdService(session), release, seen))) return;
+  if (!hasDrifted(driftOf(etcdService(session), release, seen))) {
+    const stopped = storesOf(cluster).filter(({ name }) => !seen.activeUnits.includes(name));
+    for (const store of stopped) await restartUnit(session, unitOf(store));
+    for (const store of stopped) await waitForMember(session, store);
+    return;
+  }
+  // The runbook has asked too, but perhaps before a pause of days.
+  await checkQuorum(session, [host.name]);
   await keepCopy(session);
   await converge(session, etcdService(session), seen);
   await service.restart(session);

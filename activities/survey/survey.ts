@@ -72,11 +72,12 @@ async function planFor(
   const facts = await gather(session, hosts, false);
   let planned = planCluster(spec, facts, options);
   checkSize(planned.work);
-  // What only an upgrade needs to know takes seconds to ask, which a plan with nothing to do should not pay.
-  if (planned.work.stages.length > 0 && facts.cluster) {
+  // What only an upgrade or a new etcd member needs takes seconds to ask, which other plans should not pay.
+  const { stages, joins, etcdHosts } = planned.work;
+  if ((stages.length > 0 || joins.some((name) => etcdHosts.includes(name))) && facts.cluster) {
     const [etcd, workloads] = await Promise.all([
       orNothing(readMembers(session)),
-      readWorkloads(session, new Api(session)),
+      stages.length > 0 ? readWorkloads(session, new Api(session)) : undefined,
     ]);
     planned = planCluster(spec, { ...facts, etcd, workloads }, options);
   }

@@ -7,7 +7,7 @@ import type { Departure } from '../work.ts';
 import type { Findings } from './findings.ts';
 import { isRemoved } from './removed.ts';
 
-const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 /** A host that was prepared and never joined has programs, and no record. */
 export function holdsOurs(facts: HostFacts | undefined): boolean {
@@ -20,8 +20,12 @@ export function hostNamed({ hosts }: Spec, name: string): HostSpec | undefined {
   return hosts.find((host) => host.name === name) ?? hosts.find((host) => host.nodeName === name);
 }
 
-function mayReset(host: HostSpec, facts: Facts, clusterId: string | undefined, findings: Findings): boolean {
+function mayReset(spec: Spec, host: HostSpec, facts: Facts, clusterId: string | undefined, findings: Findings): boolean {
   const seen = facts.hosts.get(host.name);
+  if (!spec.cluster.rollout.resetRemoved) {
+    findings.warn("It is not reset, as reset_nodes is false, and keeps the cluster's keys.", 'Shut it down.', host.name);
+    return false;
+  }
   if (seen?.state === 'unreachable') {
     const remedy = 'If it ever comes back, remove it again.';
     findings.warn(`It does not answer, and so is not reset: ${seen.reason}`, remedy, host.name);
@@ -68,7 +72,7 @@ export function leaverOf(
     accessAddress: host?.accessAddress ?? addresses[0] ?? '',
     roles: { controlPlane, worker: !controlPlane && node !== undefined, etcd: member !== undefined },
     ...(node && { kubelet: seen === undefined ? 'unknown' : running ? 'running' : 'stopped' }),
-    reset: host !== undefined && mayReset(host, facts, clusterId, findings),
+    reset: host !== undefined && mayReset(spec, host, facts, clusterId, findings),
   };
   return { departure, member };
 }

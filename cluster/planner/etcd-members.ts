@@ -29,8 +29,13 @@ export function checkEtcdMembers(
     findings.warn(`etcd's member ${name} is not in the inventory.`, `To take it out, use \`keelson remove ${name}\`.`);
   }
   const silent = members.filter((host) => host.roles.etcd && !reached(facts.hosts.get(host.name)));
-  if (silent.length === 0) return;
-  const names = silent.map(({ name }) => name);
+  const accounted = new Set([...silent, ...joins].map((host) => memberOf(listed, host)));
+  const unwell = listed.filter((member) => !member.healthy && !accounted.has(member));
+  const names = [
+    ...silent.map(({ name }) => name),
+    ...unwell.map((member) => hosts.find((host) => memberOf([member], host))?.name ?? (member.name || member.id)),
+  ];
+  if (names.length === 0) return;
   for (const { name } of joins.filter(({ roles }) => roles.etcd)) {
     findings.block(
       `etcd takes no new member while another is down, and ${names.join(', ')} does not answer.`,

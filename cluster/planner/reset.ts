@@ -1,10 +1,11 @@
 /** The plan of `reset`. It goes by what each host has recorded, so no setting of the inventory can stand in its way. */
+import { memberOf } from '../etcd.ts';
 import { reached, recordOf, type Facts } from '../facts.ts';
 import type { Change } from '../plan.ts';
 import type { HostSpec, Spec } from '../spec.ts';
 import { NO_WORK, type ResetWork } from '../work.ts';
-import { holdsOurs } from './departures.ts';
-import { Findings } from './findings.ts';
+import { CONTROL_PLANE_LABEL, holdsOurs } from './departures.ts';
+import { Findings, named } from './findings.ts';
 import { clusterIdOf } from './membership.ts';
 import type { Planned } from './plan.ts';
 import { isRemoved } from './removed.ts';
@@ -16,6 +17,24 @@ function reportLeftAlone(host: HostSpec, facts: Facts, findings: Findings): void
     findings.warn(`It does not answer, and so is not reset: ${seen.reason}`, 'Reset it once it is back.', host.name);
   } else if (seen?.state === 'foreign' && host.selected) {
     findings.warn(`Keelson did not build what it runs (${seen.evidence}), and leaves it alone.`, undefined, host.name);
+  }
+}
+
+/** An inventory that lists part of a cluster looks like all of one, and would cost the rest their quorum. */
+function checkUnlisted({ hosts }: Spec, { cluster, etcd = [] }: Facts, findings: Findings): void {
+  const claimed = new Set(hosts.map((host) => memberOf(etcd, host)));
+  const nodes = cluster?.nodes.filter(({ name }) => !hosts.some(({ nodeName }) => nodeName === name)) ?? [];
+  const core = new Set([
+    ...etcd.filter((member) => member.healthy && !claimed.has(member)).map(({ name }) => name),
+    ...nodes.filter(({ ready, labels }) => ready && CONTROL_PLANE_LABEL in labels).map(({ name }) => name),
+  ]);
+  if (core.size > 0) {
+    findings.refuse(
+      `The cluster has control planes or etcd members that run, and that the inventory lacks: ${named([...core])}.`,
+      'List them to reset the whole cluster, or use `keelson remove` to take hosts out of it.',
+    );
+  } else if (nodes.length > 0) {
+    findings.warn(`These nodes are not in the inventory, and so are not reset: ${named(nodes.map(({ name }) => name))}.`);
   }
 }
 
@@ -32,6 +51,7 @@ export function planReset(spec: Spec, facts: Facts): Planned<ResetWork> {
   };
   const whole = hosts.every((host) => host.selected || !mayBelong(host));
   for (const host of hosts) reportLeftAlone(host, facts, findings);
+  if (whole) checkUnlisted(spec, facts, findings);
   // Only `remove` drains a node and minds etcd's quorum. With the API down there may be no quorum left to mind.
   const needed = (host: HostSpec): boolean =>
     facts.cluster ? mayBelong(host) : host.roles.etcd && facts.etcd !== undefined;
@@ -48,6 +68,9 @@ export function planReset(spec: Spec, facts: Facts): Planned<ResetWork> {
       ...(data ? [{ host: name, action, reason }] : []),
     ];
   });
+  const endSchedules = whole && clusterId !== undefined;
+  if (endSchedules)
+    changes.push({ host: 'cluster', action: 'end its schedules, if it has any', reason: 'the whole cluster is reset' });
   const leased = hosts.filter((host) => host.roles.controlPlane && reached(facts.hosts.get(host.name)));
   return {
     verdict: findings.verdict,
@@ -59,6 +82,7 @@ export function planReset(spec: Spec, facts: Facts): Planned<ResetWork> {
       release: runningRelease(cluster, []),
       attending: targets.map(({ name }) => name),
       deleteData: whole,
+      endSchedules,
     },
   };
 }

@@ -5,7 +5,6 @@ import type { InventoryRequest } from '../../cluster/request.ts';
 import type { ClusterSpec, EncryptionSettings, EtcdSettings, KubeadmSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
 import { at } from '../sealing.ts';
-import type { Name } from '../variables/table.ts';
 import { apiOf } from './api.ts';
 import { lifted, unlifted } from './cluster-config.ts';
 import { downloadsOf } from './downloads.ts';
@@ -32,25 +31,24 @@ function etcdOf(scope: Scope): EtcdSettings {
     const message = 'Keelson cannot use an etcd that it does not run (cluster_config.etcd.external).';
     scope.lacks('cluster_config', message, 'Put its hosts in the group etcd, and set etcd_deployment_type: host.');
   }
+  const names = [...(scope.get('etcd_cert_alt_names') ?? []), ...(scope.get('etcd_cert_alt_ips') ?? [])];
   return {
     deployment,
+    ...(names.length > 0 && { certificateNames: names }),
     dataDir: lifted(scope, 'etcd.local.dataDir') ?? scope.get('etcd_data_dir'),
     eventsCluster: eventsCluster && deployment === 'host',
   };
 }
 
-function etcdNamesOf(scope: Scope, { deployment }: EtcdSettings): JsonObject {
-  const names = [...(scope.get('etcd_cert_alt_names') ?? []), ...(scope.get('etcd_cert_alt_ips') ?? [])];
-  if (names.length === 0) return {};
-  if (deployment === 'stacked') return { etcd: { local: { serverCertSANs: names, peerCertSANs: names } } };
-  const variables: Name[] = ['etcd_cert_alt_names', 'etcd_cert_alt_ips'];
-  scope.lacks(variables, `Keelson honours ${variables.join(' and ')} for stacked etcd alone.`, 'Remove them.');
-  return {};
+/** kubeadm issues a stacked member's certificates. */
+function etcdNamesOf({ deployment, certificateNames: names }: EtcdSettings): JsonObject {
+  if (deployment === 'host' || names === undefined) return {};
+  return { etcd: { local: { serverCertSANs: names, peerCertSANs: names } } };
 }
 
 function kubeadmOf(scope: Scope, etcd: EtcdSettings): KubeadmSettings {
   return {
-    clusterConfig: merge(passedFields(scope, 'kubeadm'), etcdNamesOf(scope, etcd), unlifted(scope)),
+    clusterConfig: merge(passedFields(scope, 'kubeadm'), etcdNamesOf(etcd), unlifted(scope)),
     initConfig: withoutHeader(scope.get('init_config')),
     // The add-ons' phases have become `kubeProxy` and `dns.deploy`.
     skipPhases: skippedPhases(scope).filter((phase) => !/^addon\b/.test(phase)),

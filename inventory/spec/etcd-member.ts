@@ -8,6 +8,17 @@ import { passedFlags } from './passed.ts';
 
 const KUBEADM_METRICS_PORT = 2381;
 
+/** Keelson finds a member, and tells whether a host holds data, by what it gave these. */
+const OWN_FLAGS: Record<string, string> = {
+  name: 'Use etcd_member_name.',
+  'data-dir': 'Use etcd_data_dir.',
+  'wal-dir': 'Mount the disk at etcd_data_dir.',
+  'initial-advertise-peer-urls': 'Use access_ip.',
+  'initial-cluster': 'Remove it.',
+  'initial-cluster-state': 'Remove it.',
+  'force-new-cluster': 'Use `keelson restore`.',
+};
+
 function metricsUrls(scope: HostScope, node: Node): Record<string, string> {
   const port = scope.get('etcd_metrics_port');
   const filtered = filteredAddress(scope, 'etcd_metrics_bind_cidr', 'kube_control_plane_cidr');
@@ -43,6 +54,10 @@ export function etcdMemberOf(scope: HostScope, node: Node, { deployment }: EtcdS
       [value].flat().join(','),
     ],
   );
+  for (const [flag] of own) {
+    const message = `etcd's flag ${flag} decides who a member is or where its data is, and is Keelson's to set.`;
+    if (Object.hasOwn(OWN_FLAGS, flag)) scope.refuse(['etcd_extra_vars', 'cluster_config'], message, OWN_FLAGS[flag] as string);
+  }
   return {
     // kubeadm names a stacked member after its node, in Kubespray too.
     memberName: deployment === 'host' ? scope.get('etcd_member_name') : undefined,

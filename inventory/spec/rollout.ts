@@ -52,6 +52,7 @@ export function rolloutOf(scope: Scope): RolloutSettings {
     },
     skipReview: scope.get('action_reasons_review_skip'),
     drain: drainOf(scope),
+    resetRemoved: scope.get('reset_nodes'),
     pauses: {
       beforeDrain: pause(
         scope.get('pause_before_drain') || scope.get('upgrade_node_confirm'),

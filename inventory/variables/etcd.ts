@@ -10,7 +10,7 @@ export const ETCD = {
     { kubeadm: 'kubeadm', built: ['host', 'kubeadm'] },
   ),
   etcd_kubeadm_enabled: optional(is.boolean, 'The old way to write `etcd_deployment_type: kubeadm`.'),
-  etcd_cert_alt_names: optional(is.listOf(is.certificateName), 'More names for the certificates of stacked members.'),
+  etcd_cert_alt_names: optional(is.listOf(is.certificateName), "More names for the members' certificates."),
   etcd_cert_alt_ips: optional(is.listOf(is.address), 'More addresses for them.'),
   etcd_data_dir: setting(is.path, '/var/lib/etcd', 'Where its data is.'),
   etcd_events_cluster_enabled: setting(is.boolean, false, 'Keeps events in a second cluster. Only as a service.'),

@@ -13,7 +13,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     kubeadm_init_timeout kubeadm_join_timeout kubeadm_refresh_token kubeadm_scale_down_coredns_enabled kubeadm_token
     kubeadm_upgrade_apply_force kubeadm_use_file_discovery kubeconfig_localhost_ansible_host leave_etc_backup_files
     local_release_dir ping_access_ip pkg_install_retries pkg_install_timeout python2_openssl python3_openssl
-    reset_confirmation reset_nodes retry_stagger secrets_encryption_query sensitive_debug skip_confirmation
+    reset_confirmation retry_stagger secrets_encryption_query sensitive_debug skip_confirmation
     unsafe_show_logs upgrade_cluster_setup upgrade_node_always_cordon`),
   'Keelson installs from downloads, and runs the load balancer as a static pod.': names(`
     apiserver_proxy_stack_dir enforce_version force_apt_update haproxy_gpg_url haproxy_repo_url has_docker_compose

@@ -29,6 +29,7 @@ export const ROLLOUT = {
   minimal_master_memory_mb: setting(is.count, 1500, 'The least memory of a control plane.'),
   minimal_node_memory_mb: setting(is.count, 1024, 'The least memory of a worker.'),
   action_reasons_review_skip: setting(is.boolean, false, 'Acts as `--yes`.'),
+  reset_nodes: setting(is.boolean, true, 'Without it, `remove` changes nothing on the hosts that leave.'),
   drain_nodes: setting(is.boolean, true, 'Without it, nodes are only cordoned.'),
   drain_node: setting(is.boolean, true, 'The same.'),
   drain_grace_period: setting(is.integer(-1), 300, "Seconds for a pod to stop, or -1 for each pod's own.", {

@@ -97,6 +97,7 @@ export function aCluster(overrides: Overrides<ClusterSpec> = {}): ClusterSpec {
         ignoreAssertions: false,
         minimumMemoryMb: { controlPlane: 1500, worker: 1024 },
         skipReview: false,
+        resetRemoved: true,
         drain: {
           enabled: true,
           gracePeriodSeconds: 300,

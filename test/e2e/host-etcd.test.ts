@@ -22,13 +22,15 @@ const etcdServers = async (node: number) =>
   /--etcd-servers=(\S+)/.exec(await lab.on(node, 'pgrep -a kube-apiserver'))?.[1];
 const urlsOf = (hosts: number[]) => hosts.map((n) => `https://${lab.address(n)}:2379`).join();
 const etcdPids = (hosts: number[]) => Promise.all(hosts.map((node) => lab.on(node, 'pgrep -x etcd')));
+const newerEtcd = () => /etcd_version: (\S+)/.exec(readFileSync(lab.newerVars, 'utf8'))?.[1];
 const aLearner = (through: number) => () =>
   until('a learner', async () => (await members(through)).some((name) => name.includes('learner')), 300);
 
 describe('on three hosts of its own', () => {
+  const always = { etcd_deployment_type: 'host', etcd_cert_alt_names: ['etcd.example.org'] };
   const inventoryOf = (etcd: number[], vars = {}) => [
     '-i',
-    lab.inventory({ controlPlanes: [1], workers: [1], etcd, vars: { etcd_deployment_type: 'host', ...vars } }),
+    lab.inventory({ controlPlanes: [1], workers: [1], etcd, vars: { ...always, ...vars } }),
   ];
   beforeAll(() => lab.reset(5));
 
@@ -43,6 +45,7 @@ describe('on three hosts of its own', () => {
     expect(await etcdServers(1)).toBe(urlsOf([2, 3, 4]));
     expect(Object.keys(await nodes())).toEqual(['node1']);
     expect(await lab.on(1, 'ls /etc/ssl/etcd/ssl')).not.toContain('ca-key');
+    expect(await lab.on(3, 'openssl x509 -text -in /etc/ssl/etcd/ssl/member-node3.pem')).toContain('etcd.example.org');
     expect((await keelson.plan(...inventory)).changes).toEqual([]);
     await expectNothingLeft([1, 2, 3, 4]);
     const keys = await lab.on(2, 'for key in /etc/ssl/etcd/ssl/*-key.pem; do sed -n 3p $key; done');
@@ -53,14 +56,19 @@ describe('on three hosts of its own', () => {
   test('a member that is dead for good is replaced by another host, through kill -9', async () => {
     const others = await etcdPids([3, 4]);
     await lab.kill(2);
+    const inventory = inventoryOf([3, 4, 5]);
+    const { problems } = JSON.parse((await keelson.run('plan', '--json', ...inventory)).stdout);
+    expect(problems).toContainEqual(
+      expect.objectContaining({ host: 'node5', remedy: expect.stringContaining('keelson remove node2') }),
+    );
+
     const removal = await keelson.throughCrashes(
-      ['remove', 'node2', '--yes', ...inventoryOf([2, 3, 4])],
+      ['remove', 'node2', '--yes', ...inventoryOf([2, 3, 4], { reset_nodes: false })],
       [() => until('the API server to stop', () => lab.on(1, 'ls /var/lib/keelson/owed/kube-apiserver'))],
     );
     expect(removal.code, removal.output).toBe(0);
     expect(await members(3)).toEqual(['node3', 'node4']);
 
-    const inventory = inventoryOf([3, 4, 5]);
     const { code, output } = await keelson.throughCrashes(['scale', '--yes', ...inventory], [aLearner(3)]);
     expect(code, output).toBe(0);
     expect(await members(5)).toEqual(['node3', 'node4', 'node5']);
@@ -92,7 +100,7 @@ describe('on three hosts of its own', () => {
   });
 
   test('a new version and a new setting roll through the members', async () => {
-    const newer = /etcd_version: (\S+)/.exec(readFileSync(lab.newerVars, 'utf8'))?.[1];
+    const newer = newerEtcd();
     const inventory = inventoryOf([3, 4, 5], { etcd_version: newer, etcd_max_wals: 7 });
     await keelson.succeed('apply', '--yes', ...inventory);
     const statuses = JSON.parse(await etcdctl(3, 'endpoint status --cluster -w json'));
@@ -103,12 +111,24 @@ describe('on three hosts of its own', () => {
 });
 
 describe('on the control planes, with a cluster for events', () => {
-  const vars = { etcd_deployment_type: 'host', etcd_events_cluster_enabled: true };
-  const inventoryOf = (hosts: number[]) => ['-i', lab.inventory({ controlPlanes: hosts, workers: hosts, vars })];
-  beforeAll(() => lab.reset(3));
+  const always = { etcd_deployment_type: 'host', etcd_events_cluster_enabled: true };
+  const inventoryOf = (hosts: number[], versions: object = { kube_version: '1.34.3', etcd_version: newerEtcd() }) => [
+    '-i',
+    lab.inventory({ controlPlanes: hosts, workers: hosts, vars: { ...always, ...versions } }),
+  ];
+  beforeAll(async () => {
+    await lab.reset(3);
+    await keelson.succeed('install', '--yes', ...inventoryOf([1], {}));
+  });
+
+  test('Kubernetes and both stores are upgraded together', async () => {
+    await keelson.succeed('upgrade', '--yes', ...inventoryOf([1]));
+    expect((await nodes()).node1).toMatchObject({ ready: true, kubelet: 'v1.34.3' });
+    for (const store of ['etcd', 'etcd-events'])
+      expect(JSON.parse(await etcdctl(1, 'endpoint status -w json', store))[0].Status.version).toBe(newerEtcd());
+  });
 
   test('grows from one to three, and keeps events apart', async () => {
-    await keelson.succeed('install', '--yes', ...inventoryOf([1]));
     await keelson.succeed('scale', '--yes', ...inventoryOf([1, 2, 3]));
     expect(await members(3, 'etcd-events')).toEqual(['node1-events', 'node2-events', 'node3-events']);
     for (const node of [1, 2, 3]) expect(await etcdServers(node)).toBe(urlsOf([1, 2, 3]));

@@ -9,6 +9,7 @@ import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
 import { expect } from 'vitest';
 import type { Plan } from '../../cluster/plan.ts';
+import { sh } from '../../cluster/shell.ts';
 import { connectEmbedded, decodedPayloads } from '../../workers/embedded/client.ts';
 import { isEncrypted } from '../../workers/embedded/codec.ts';
 import { until } from './lab.ts';
@@ -69,6 +70,24 @@ export class Keelson {
 
   run(...args: string[]): Promise<Outcome> {
     return this.start(...args).ended;
+  }
+
+  /** Types each answer once the question has been asked anew, and gives all that the terminal showed. */
+  async atTerminal(args: string[], question: RegExp, answers: string[]): Promise<string> {
+    const line = sh`${[process.execPath, MAIN, ...args]}`.source;
+    const env = { ...process.env, KEELSON_HOME: this.home, SHELL: '/bin/bash', ...this.env };
+    const child = spawn('script', ['--quiet', '--command', line, '/dev/null'], { cwd: this.home, env });
+    const closed = once(child, 'close');
+    let shown = '';
+    child.stdout.on('data', (data) => (shown += data));
+    let read = 0;
+    for (const answer of answers) {
+      await until(`${question}`, () => question.test(shown.slice(read)) || Promise.reject(new Error(shown)), 60);
+      read = shown.length;
+      child.stdin.write(`${answer}\r`);
+    }
+    await closed;
+    return shown;
   }
 
   async succeed(...args: string[]): Promise<Outcome> {

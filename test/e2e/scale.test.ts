@@ -44,10 +44,16 @@ describe('a cluster that grows, and loses its first control plane', () => {
     expect((await keelson.plan(...grown)).changes).toEqual([]);
   });
 
-  test('a worker joins while the first control plane is dead', async () => {
+  test('a worker joins while the first control plane is dead, through kill -9, and restarts nothing', async () => {
+    const { coredns, ...before } = await processIds(4);
     await lab.kill(1);
-    await keelson.succeed('scale', '--yes', ...all);
+    const { code, output } = await keelson.throughCrashes(
+      ['scale', '--yes', ...all],
+      [(command) => command.prints(/node6: join the cluster: started/)],
+    );
+    expect(code, output).toBe(0);
     expect((await nodes(2)).node6.ready).toBe(true);
+    expect(await processIds(4)).toMatchObject(before);
   });
 
   test('a removal that would cost the quorum is refused', async () => {
@@ -150,6 +156,10 @@ describe('a cluster that shrinks', () => {
     const asked = await keelson.run('reset', ...even);
     expect(asked.output).toMatch(/DELETE etcd's data/);
     expect(asked.code).toBe(3);
+    const declined = await keelson.atTerminal(['reset', ...even], /Type the cluster's name/, ['yes', 'no']);
+    expect(declined.match(/Type the cluster's name \(cluster.local\)/g)?.length).toBeGreaterThan(1);
+    expect(Object.keys(await nodes(2))).toEqual(['node2', 'node4']);
+
     const { code, output } = await keelson.throughCrashes(
       ['reset', '--yes', ...even],
       [() => until('the reset to begin', () => lab.on(2, 'systemctl is-active --quiet kubelet || echo stopped'))],

@@ -64,4 +64,5 @@ test('a reset waits for approval even if the inventory skips reviews', async ({ 
   await run.tell('approve', { planHash: plan?.hash });
   await run.result();
   expect(run.callsOn('node1')).toEqual(['resetHost']);
+  expect(run.calls).toContain('endSchedules');
 });

@@ -64,6 +64,8 @@ describe('a running etcd', () => {
   test('a wiped member is replaced, and no API server restarts', () => {
     const facts = installed(three());
     facts.hosts.set('node4', blankHost(hostIn(three(), 'node4')));
+    facts.etcd.find(({ name }) => name === 'node4')!.healthy = false;
+    expect(planOf(three(), facts).errors).toEqual([]);
     expect(planOf(three(), facts).changes).toMatchObject([{ host: 'node4', reason: expect.stringMatching(/wiped/) }]);
   });
 
@@ -77,6 +79,14 @@ describe('a running etcd', () => {
     expect(planOf(withEtcdOn([3, 4]), installed(three())).warnings).toEqual([
       expect.stringMatching(/keelson remove node5/),
     ]);
+  });
+
+  test('a dead member that the inventory has dropped must be removed before another joins', () => {
+    const [spec, facts] = [withEtcdOn([4, 5, 6]), installed(three())];
+    facts.hosts.set('node6', blankHost(hostIn(spec, 'node6')));
+    expect(planOf(spec, facts, { goal: 'scale' }).errors).toEqual([]);
+    facts.etcd.find(({ name }) => name === 'node3')!.healthy = false;
+    expect(planOf(spec, facts, { goal: 'scale' }).errors).toEqual([expect.stringMatching(/keelson remove node3/)]);
   });
 
   test("a member's name cannot change", () => {

@@ -96,6 +96,13 @@ describe('remove', () => {
     expect(planRemoval(aSpec(), facts, ['node5']).work.departures[0].reset).toBe(false);
   });
 
+  test('leaves a live host as it is with reset_nodes: false', () => {
+    const spec = aSpec({ cluster: { rollout: { resetRemoved: false } } });
+    const planned = planRemoval(spec, installed(spec), ['node3']);
+    expect(linesOf(planned, 'node3')).toEqual(['drain', 'mark as removed', 'remove its etcd member', 'delete its Node']);
+    expect(planned.plan.problems).toMatchObject([{ host: 'node3', message: expect.stringMatching(/reset_nodes/) }]);
+  });
+
   test('minds a changed setting only if it would write it somewhere', () => {
     const facts = installed(aSpec());
     const behind = aSpec({ cluster: { versions: { kubernetes: '1.32.3' }, dnsDomain: 'other' } });
@@ -144,7 +151,7 @@ describe('reset', () => {
   test("of the whole cluster says that it deletes etcd's data, and which hosts it cannot reach", () => {
     const spec = aSpec({ controlPlanes: 2 });
     const planned = planReset(spec, withDead(spec, 'node1'));
-    expect(planned.work).toMatchObject({ deleteData: true, attending: ['node2', 'node3', 'node4'] });
+    expect(planned.work).toMatchObject({ deleteData: true, endSchedules: true, attending: ['node2', 'node3', 'node4'] });
     expect(linesOf(planned, 'node2')).toContainEqual(expect.stringMatching(/^DELETE etcd's data/));
     expect(planned.plan).toMatchObject({
       confirmation: 'cluster.local',
@@ -156,7 +163,18 @@ describe('reset', () => {
     const [part, facts] = [limited(aSpec(), 'node1'), installed(aSpec())];
     expect(errorsOf(planReset(part, facts))).toEqual([expect.stringMatching(/keelson remove node1/)]);
     const rescue = planReset(part, { hosts: facts.hosts });
-    expect(rescue).toMatchObject({ verdict: 'ready', work: { deleteData: false, attending: ['node1'] } });
+    expect(rescue).toMatchObject({ verdict: 'ready', work: { deleteData: false, endSchedules: false, attending: ['node1'] } });
+  });
+
+  test('is refused if the inventory lacks a member that runs, and only reports a worker that it lacks', () => {
+    const part = without(aSpec(), 'node3');
+    expect(errorsOf(planReset(part, installed(aSpec())))).toEqual([expect.stringMatching(/inventory lacks: node3\./)]);
+    const facts = withDead(aSpec(), 'node3');
+    facts.cluster.nodes.find(({ name }) => name === 'node3')!.ready = false;
+    expect(planReset(without(part, 'node5'), facts)).toMatchObject({
+      verdict: 'ready',
+      plan: { problems: [{ message: expect.stringMatching(/not reset: node3, node5/) }] },
+    });
   });
 
   test('leaves alone what Keelson did not build', () => {

@@ -27,6 +27,7 @@ describe('refuses, with file and line', () => {
     [{ kube_network_plugin: 'calico', ipip: true }, 'calico_ipip_mode'],
     [{ etcd_deployment_type: 'docker' }, 'container_manager containerd'],
     [{ etcd_deployment_type: 'kubeadm', etcd_events_cluster_enabled: true }, 'needs etcd as a service'],
+    [{ etcd_extra_vars: { ETCD_DATA_DIR: '/srv/etcd' } }, "etcd's flag data-dir"],
     [{ download_localhost: true }, 'download_run_once'],
     [{ cloud_provider: 'aws' }, 'cloud_provider is "aws"'],
     [{ cloud_provider: 'external' }, 'external_cloud_provider: manual'],

@@ -183,8 +183,9 @@ it("turns etcd's variables into flags", async () => {
     etcd_member_name: 'one',
     etcd_events_cluster_enabled: true,
     etcd_extra_vars: { ETCD_MAX_TXN_OPS: 256 },
+    etcd_cert_alt_ips: ['192.0.2.99'],
   });
-  expect(cluster.etcd.eventsCluster).toBe(true);
+  expect(cluster.etcd).toMatchObject({ eventsCluster: true, certificateNames: ['192.0.2.99'] });
   expect(host('cp1').settings.etcd).toMatchObject({
     memberName: 'one',
     flags: {
