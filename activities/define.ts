@@ -68,3 +68,13 @@ export function scoped<T extends Record<string, OnSession>>(
   });
   return Object.fromEntries(activities) as { [K in keyof T]: OnScope<T[K]> };
 }
+
+type Together<T> = T extends [infer First, ...infer Rest] ? First & Together<Rest> : unknown;
+
+/** Temporal knows an activity by its name alone, so of two with one name, one would run in the other's place. */
+export function oneNamespace<T extends object[]>(...groups: T): Together<T> {
+  const names = groups.flatMap((group) => Object.keys(group));
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice !== undefined) throw new Error(`Two activities are named ${twice}.`);
+  return Object.assign({}, ...groups) as Together<T>;
+}

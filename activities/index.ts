@@ -9,7 +9,7 @@ import { deleteTokens } from './api/tokens.ts';
 import { createOperationActivities } from './approval/index.ts';
 import { certificateActivities } from './certificates/index.ts';
 import { backupActivities } from './backup/index.ts';
-import { asActivity, scoped } from './define.ts';
+import { asActivity, oneNamespace, scoped } from './define.ts';
 import { checkQuorum } from './etcd/members.ts';
 import { saveSnapshot } from './etcd/snapshot.ts';
 import { stageDownloads } from './host/downloads.ts';
@@ -61,24 +61,27 @@ const STEPS = {
 
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is derived from it.
 function clusterActivities(shells: Shells) {
-  return {
-    ...scoped(shells, STEPS),
-    ...scoped(shells, MEMBER_STEPS),
-    ...teardownSurveys(shells),
-    ...certificateActivities(shells),
+  const surveys = {
     survey: (request: InventoryRequest, options: SurveyOptions) =>
       asActivity(shells, request, (attempt, secrets) => survey(attempt, secrets, options)),
     surveyAgain: (spec: PinnedSpec, options: SurveyOptions) =>
       asActivity(shells, spec.cluster.origin, (attempt, secrets) => surveyAgain(attempt, secrets, spec, options)),
     inspect: (request: InventoryRequest) => asActivity(shells, request, inspect),
     readHistory: (request: InventoryRequest) => asActivity(shells, request, readHistory),
-    ...backupActivities(shells),
-    ...restoreActivities(shells),
     sealKubeconfig: (request: InventoryRequest, recipient: string) =>
       asActivity(shells, request, (attempt, secrets) => sealKubeconfig(attempt, secrets, recipient)),
     breakLeases: (request: InventoryRequest, force: boolean) =>
       asActivity(shells, request, (attempt, secrets) => breakLeases(attempt, secrets, force)),
   };
+  return oneNamespace(
+    surveys,
+    scoped(shells, STEPS),
+    scoped(shells, MEMBER_STEPS),
+    teardownSurveys(shells),
+    certificateActivities(shells),
+    backupActivities(shells),
+    restoreActivities(shells),
+  );
 }
 
 export type Activities = ReturnType<typeof clusterActivities>;
@@ -86,7 +89,7 @@ export type Activities = ReturnType<typeof clusterActivities>;
 /** Activities keep nothing between calls but open connections, so any of them can run on a worker that has just started. */
 export function createActivities(shells: Shells = createShells()): { activities: object; close(): Promise<void> } {
   return {
-    activities: { ...clusterActivities(shells), ...createOperationActivities(process.env) },
+    activities: oneNamespace(clusterActivities(shells), createOperationActivities(process.env)),
     close: () => shells.close(),
   };
 }

@@ -5,6 +5,7 @@ import type { NodeScope } from '../cluster/scope.ts';
 import { activities } from './activities.ts';
 import { approvedSurvey } from './approved-plan.ts';
 import { withStoreOptions } from './backup.ts';
+import { setAutomaticRenewal } from './certificates/schedule.ts';
 import { uncordon } from './drain.ts';
 import { configure, refresh } from './grow.ts';
 import { FRESH_MS, whileLeased } from './lease.ts';
@@ -44,7 +45,7 @@ async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: stri
 
   // From here until the API is back, neither a pause nor a cancel takes hold: it would leave the cluster down.
   await safePoint();
-  await on(servers, followThrough, 'stop the control plane', activities.stopControlPlane);
+  await on(servers, followThrough, 'stop the control plane', activities.parkControlPlane);
   await on(etcdHosts, followThrough, 'stop etcd', activities.stopEtcd);
   await on(etcdHosts, followThrough, "set etcd's data aside", (node) => activities.switchData(node, members));
   const rebuiltServers = servers.filter((name) => rebuilds.includes(name));
@@ -53,15 +54,18 @@ async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: stri
   await on(servers, followThrough, 'start the control plane', activities.startControlPlane);
   await on(joins, followThrough, 'record the rebuild', activities.enrolRebuilt);
 
+  const returning = [...new Set([...etcdHosts, ...attending])];
+  const nodeNames = returning.map((name) => run.host(name).nodeName);
   await step(undefined, 'correct the restored objects', () =>
-    activities.correctRestoredObjects(run.scope, work.droppedNodes),
+    activities.correctRestoredObjects(run.scope, work.droppedNodes, nodeNames),
   );
   await on(attending, skippable, 'reconnect', activities.reconnectNode);
   if (work.configure) await configure(run, work.release);
   await run.onEach(attending, refresh);
   await on(attending, skippable, 'wait until Ready', activities.hearFromNode);
   await run.onEach(attending, uncordon);
-  const back = [...new Set([...etcdHosts, ...attending])].filter((name) => !run.leftBehind.has(name));
+  if (work.renewal) await setAutomaticRenewal(run, work.renewal);
+  const back = returning.filter((name) => !run.leftBehind.has(name));
   await prove(run, back, 'prove the cluster');
 }
 

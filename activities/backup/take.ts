@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import { BACKUP_FORMAT, BINDING_SETTINGS, type Manifest } from '../../cluster/backup/manifest.ts';
 import { backupName, backupsAmong, expired, type StoredBackup } from '../../cluster/backup/names.ts';
 import type { BackupSettings } from '../../cluster/backup/settings.ts';
+import { RENEWAL } from '../../cluster/certificates/automatic.ts';
 import { RECORD_FORMAT } from '../../cluster/facts.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { runningRelease } from '../../cluster/planner/versions.ts';
@@ -51,13 +52,16 @@ async function clusterKeys(session: Session): Promise<Keys> {
   return new Map([...keys, ...(await firstThat(session.etcdHosts, whole, "No etcd host has etcd's CA."))]);
 }
 
-async function describeSource({ session, members }: Source): Promise<Pick<Manifest, 'release' | 'fixed' | 'during'>> {
+type Description = Pick<Manifest, 'release' | 'fixed' | 'renewalCalendar' | 'during'>;
+
+async function describeSource({ session, members }: Source): Promise<Description> {
   const seen = [...members.values()];
   const holder = seen.map(({ lease }) => lease.holder).find(Boolean);
   const fixed = Object.entries(seen[0]?.record.fixed ?? {}).filter(([name]) => BINDING_SETTINGS.includes(name));
   return {
     release: runningRelease(session.cluster, seen),
     fixed: Object.fromEntries(fixed),
+    renewalCalendar: seen.map(({ settings }) => settings[RENEWAL]?.asked.calendar as string | undefined).find(Boolean),
     during: holder && (await stateOfHolder(holder)) !== 'ended' ? holder.operation : undefined,
   };
 }

@@ -15,7 +15,7 @@ import { here, together, type NodeSession } from '../session.ts';
 
 const CONTROLLERS = ['kube-controller-manager', 'kube-scheduler'] as const;
 
-export async function stopControlPlane(session: NodeSession): Promise<void> {
+export async function parkControlPlane(session: NodeSession): Promise<void> {
   await together([...CONTROLLERS, 'kube-apiserver' as const].map((pod) => park(session, pod)));
 }
 

@@ -1,7 +1,7 @@
 import type { InventoryRequest } from '../../cluster/request.ts';
 import { asActivity, scoped } from '../define.ts';
 import type { Shells } from '../ssh/shell.ts';
-import { startControlPlane, startRestoredEtcd, stopControlPlane } from './control-plane.ts';
+import { startControlPlane, startRestoredEtcd, parkControlPlane } from './control-plane.ts';
 import { stopEtcd, switchData, unpackSnapshot } from './etcd-data.ts';
 import { correctRestoredObjects, hearFromNode, reconnectNode } from './nodes.ts';
 import { enrolRebuilt, rebuildHost, startRebuiltKubelet } from './rebuild.ts';
@@ -10,7 +10,7 @@ import { surveyRestore, surveyRestoreAgain, type RestoreSurvey } from './survey.
 const STEPS = {
   rebuildHost,
   unpackSnapshot,
-  stopControlPlane,
+  parkControlPlane,
   stopEtcd,
   switchData,
   startRebuiltKubelet,

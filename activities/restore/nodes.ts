@@ -1,9 +1,11 @@
 /** The restored API describes the cluster as it was. This brings it and the nodes together again. */
 import { kubeletEndpoint } from '../../cluster/endpoints.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
+import { removedNodes } from '../../cluster/planner/removed.ts';
 import { minorNumber } from '../../cluster/planner/versions.ts';
 import { configMapText } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
+import { deleteNode, markRemoved } from '../api/departure.ts';
 import { Api } from '../api/kubectl.ts';
 import { configMap, readObjects } from '../api/live-cluster.ts';
 import { getNode, waitUntilReady } from '../api/nodes.ts';
@@ -18,20 +20,21 @@ const CRI_SOCKET = 'kubeadm.alpha.kubernetes.io/cri-socket';
 /** Before this minor, `kubeadm upgrade` stops at a Node without that annotation. */
 const SOCKET_IN_A_FILE = 34;
 
-/** A joining node trusts the CA in `cluster-info`, which may have been rotated since the backup. */
-export async function correctRestoredObjects(session: Session, droppedNodes: string[]): Promise<void> {
+/** A Node of the backup's may be left out now, and one that the backup knows as removed may have come back since. */
+export async function correctRestoredObjects(
+  session: Session,
+  droppedNodes: string[],
+  returningNodes: string[],
+): Promise<void> {
   const api = new Api(session);
-  if (droppedNodes.length > 0) {
-    await api.run('delete the Nodes that were left out', [
-      'delete',
-      'node',
-      '--ignore-not-found',
-      '--wait=false',
-      ...droppedNodes,
-    ]);
-  }
+  for (const name of droppedNodes) await deleteNode(session, name);
+  const live = await readObjects(api);
+  const readmitted = returningNodes.filter((name) => Object.hasOwn(removedNodes(live), name));
+  if (readmitted.length > 0) await markRemoved(session, readmitted, false);
+
+  // A joining node trusts the CA in `cluster-info`, which may have been rotated since the backup.
   const ca = await (await api.controlPlane()).read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
-  const published = configMapText(await readObjects(api), 'cluster-info', 'kubeconfig');
+  const published = configMapText(live, 'cluster-info', 'kubeconfig');
   const kubeconfig = published.replace(/(?<=certificate-authority-data: )\S+/, Buffer.from(ca).toString('base64'));
   if (kubeconfig !== published) await api.apply([configMap('cluster-info', { kubeconfig }, 'kube-public')]);
 }

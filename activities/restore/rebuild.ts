@@ -76,10 +76,12 @@ ${writeKeys(paths, await chosenKeys(session, backup, donors))}`,
   }
   if (!host.roles.controlPlane) return;
 
+  // People may have added names of their own, and on a retry the old certificate is gone.
+  const served = [...seen.certificateNames, ...Object.keys(seen.settings.certificate?.got ?? {})];
   await here(session).change(
     'issue its certificates',
     sh`${ALONE}; rm -f ${OWN_PAIRS} ${KUBECONFIGS} ${KUBERNETES.kubeletDir}/pki/kubelet-client-*
-${writeKubeadmConfig(session, seen)}
+${writeKubeadmConfig(session, seen, seen.state === 'member' ? [...new Set(served)] : [])}
 ${phase(session, 'certs', 'all')} >&2
 ${phase(session, 'kubeconfig', 'all')} >&2`,
   );

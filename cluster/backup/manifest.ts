@@ -32,6 +32,8 @@ const schema = z.object({
   release: z.object({ kubernetes: version, containerd: version, runc: version, cniPlugins: version, etcd: version }),
   fixed: z.record(z.string(), z.json()).transform((fixed) => fixed as JsonObject),
   etcd: z.object({ host: z.string(), revision: z.int().nonnegative() }),
+  /** What `certs schedule` was told, which only the control planes remember. */
+  renewalCalendar: z.string().optional(),
   /** The operation that held the cluster at the time. */
   during: z.string().optional(),
   /** In the archive's order, which ends with the snapshot. */

@@ -4,6 +4,7 @@
  */
 import semver from 'semver';
 import { snapshotOf, type Manifest } from '../backup/manifest.ts';
+import { planAutomatic, type AutomaticWork } from '../certificates/automatic.ts';
 import { reached, type Facts } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
 import type { Change } from '../plan.ts';
@@ -94,6 +95,19 @@ function checkCoreHost({ cluster }: Spec, host: HostSpec, facts: RestoreFacts, f
   }
 }
 
+/** Only for the hosts that are built. The schedule is Temporal's, and a restore leaves it alone. */
+function renewalTimers(
+  { cluster }: Spec,
+  facts: RestoreFacts,
+  servers: HostSpec[],
+  release: Release,
+): AutomaticWork | undefined {
+  const built = namesOf(servers).filter((name) => facts.hosts.get(name)?.state !== 'member');
+  const remembered = built.length === servers.length ? facts.manifest.renewalCalendar : undefined;
+  const { work } = planAutomatic({ cluster, controlPlanes: servers, release }, facts, new Findings(), remembered);
+  return work?.calendar !== undefined && built.length > 0 ? { ...work, timers: built, schedule: false } : undefined;
+}
+
 export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: RestoreWork } {
   const { cluster, hosts } = spec;
   const { manifest, keys, location, flaws } = facts;
@@ -123,11 +137,10 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
     if (seen?.state === 'unreachable' && host.roles.etcd) {
       const remedy = 'Keep it switched off: it holds the old data. Then `keelson remove` it, or wipe it and apply.';
       findings.warn(seen.reason, remedy, host.name);
-      const stacked = cluster.etcd.deployment === 'stacked';
-      if (stacked) dropped.add(host);
-      return [
-        { action: `leave it out of etcd${stacked ? ', and delete its Node' : ''}`, reason: 'it does not answer' },
-      ];
+      // If it came back, its API server would serve the old data to whoever still named it.
+      if (host.roles.controlPlane) dropped.add(host);
+      const action = `leave it out of etcd${dropped.has(host) ? ', and delete its Node' : ''}`;
+      return [{ action, reason: 'it does not answer' }];
     }
     if (seen?.state === 'unreachable') {
       findings.warn(seen.reason, 'Restart it when it is back.', host.name);
@@ -191,6 +204,7 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
       droppedNodes: [...dropped].map(({ nodeName }) => nodeName),
       attending: namesOf(attending),
       configure: flaws.length === 0,
+      renewal: renewalTimers(spec, facts, servers, release),
       ...{ refresh: [], uncordon: [], pull: [], stages: [], snapshot: false },
     },
   };

@@ -26,11 +26,11 @@ const stepsOf = (calls: string[]) =>
   calls.map((line) => line.split(' ')[0]).filter((name, at, all) => name !== all[at - 1]);
 
 test.concurrent('a cancel after the first stop takes hold only once the API is back', async ({ expect }) => {
-  const run = await restore({ 'stopControlPlane node1': async () => void (await run.tell('cancel')) });
+  const run = await restore({ 'parkControlPlane node1': async () => void (await run.tell('cancel')) });
   await run.failure();
   expect(stepsOf(run.calls)).toEqual([
     ...['surveyRestore', 'takeLease', 'stageDownloads', 'prepareHost', 'rebuildHost', 'unpackSnapshot'],
-    ...['stopControlPlane', 'stopEtcd', 'switchData', 'startRebuiltKubelet', 'startRestoredEtcd', 'startControlPlane'],
+    ...['parkControlPlane', 'stopEtcd', 'switchData', 'startRebuiltKubelet', 'startRestoredEtcd', 'startControlPlane'],
     ...['enrolRebuilt', 'releaseLease'],
   ]);
   expect(run.calls.at(-1)).toBe('releaseLease cancelled');

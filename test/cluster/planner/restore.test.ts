@@ -50,6 +50,28 @@ test('one survivor is enough, and the plan names those that are left out', () =>
   expect(said).toMatch(/node2: .*Keep it switched off/);
 });
 
+test('no balancer names a control plane that is left out, when etcd is a service too', () => {
+  const hosts = having({ node1: 'unreachable', node2: 'unreachable' });
+  const service = aSpec({ workers: 1, cluster: { etcd: { deployment: 'host' } } });
+  const { work } = planRestore(service, { hosts, keys: SOUND, location: '/b/one', manifest, flaws: [] });
+  expect(work).toMatchObject({ controlPlanes: ['node3'], droppedNodes: ['node1', 'node2'] });
+});
+
+test("hosts that are built get the renewal timer, by the backup's calendar only if no control plane is left", () => {
+  const scheduled = { ...manifest, renewalCalendar: 'weekly' };
+  expect(restoring({ hosts: blank(spec).hosts, manifest: scheduled }).work.renewal).toEqual({
+    ...{ calendar: 'weekly', commanded: true },
+    ...{ timers: ['node1', 'node2', 'node3'], schedule: false },
+  });
+  const hosts = having({ node2: 'blank' });
+  expect(restoring({ hosts, manifest: scheduled }).work.renewal).toBeUndefined();
+  memberIn({ hosts }, 'node1').settings.renewal = { asked: { calendar: 'daily' }, got: {}, kept: {} };
+  expect(restoring({ hosts, manifest: scheduled }).work.renewal).toMatchObject({
+    calendar: 'daily',
+    timers: ['node2'],
+  });
+});
+
 test("blank hosts get the backup's versions, unless a member is left to follow", () => {
   const older = { ...manifest, release: { ...manifest.release, kubernetes: '1.32.3' } };
   const all = restoring({ hosts: blank(spec).hosts, manifest: older });
