@@ -7,7 +7,7 @@ import { joinFilePath } from '../../cluster/render/etcd.ts';
 import * as scripts from '../../cluster/render/reset.ts';
 import { routesScriptPath } from '../../cluster/render/routed.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
-import { setDataAside } from '../etcd/data.ts';
+import { deleteEtcdData, setDataAside } from '../etcd/data.ts';
 import { stopPods } from '../kubeadm/static-pods.ts';
 import { here, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
@@ -50,7 +50,7 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
   await change(
     "put etcd's data away",
     sh`rm -f ${[mainStore(cluster), EVENTS_STORE].map(joinFilePath)}`,
-    ...dataDirs.map((folder) => (deleteData ? sh`rm -rf ${`${folder}/member`}` : setDataAside(folder))),
+    ...dataDirs.map((folder) => (deleteData ? deleteEtcdData(folder) : setDataAside(folder))),
     ...(deleteData ? [sh`rm -rf ${KEELSON.snapshots}`] : []),
   );
   await change(
