@@ -44,6 +44,7 @@ function hostLines(hosts: HostReport[]): Line[] {
 }
 
 function etcdLine(members: ClusterReport['etcd']): Line {
+  if (members.length === 0) return coloured('red', 'etcd: no member answers.');
   const named = (test: (member: (typeof members)[number]) => boolean, label: string): string[] => {
     const names = members.filter(test).map(({ name }) => name);
     return names.length > 0 ? [`${label} ${someOf(names)}`] : [];
@@ -99,7 +100,7 @@ export function reportLines(report: ClusterReport, now = Date.now()): Line[] {
     clusterId === undefined && !apiAnswers
       ? coloured('bold', 'No cluster on the hosts that answer.')
       : coloured('bold', `Cluster${clusterId ? ` ${clusterId}` : ''}: ${api}, ${ready} of ${hosts.length} Ready.`),
-    ...(etcd.length > 0 ? [etcdLine(etcd)] : []),
+    ...(etcd.length > 0 || clusterId !== undefined ? [etcdLine(etcd)] : []),
     ...(inFlight ? [`In flight: ${inFlight.operation} (${inFlight.workflowId}) since ${inFlight.since}.`] : []),
     driftLine(report),
     ...(clusterId === undefined ? [] : upkeepLines(report, now)),

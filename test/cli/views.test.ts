@@ -81,6 +81,11 @@ test('the status of 1,000 hosts is one screen, with trouble first', () => {
   expect(lines[lines.findIndex((line) => line.startsWith('HOST')) + 1]).toMatch(/^node777 +worker +NotReady/);
 });
 
+test('status says so when no etcd member answers', () => {
+  const down = { clusterId: 'c1', apiAnswers: false, hosts: [], etcd: [], drift: [], schedules: [], problems: [] };
+  expect(reportLines(down).map(textOf)[1]).toBe('etcd: no member answers.');
+});
+
 test('a plan shows hosts together only where their changes are the same', () => {
   const change = { action: 'configure', reason: 'maxPods differs', diff: '-110\n+200\n', restarts: ['kubelet'] };
   const changes = [
