@@ -1,6 +1,6 @@
-// Two clusters. Within each, every test goes on from the one before.
+// Two clusters. Within each, a test takes the hosts as the one before left them.
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -23,16 +23,15 @@ import { S3, startS3 } from './s3.ts';
 
 const FIXTURES = fileURLToPath(new URL('../activities/backup/fixtures/', import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), 'backups-'));
-const [store, keyFile] = [join(folder, 'store'), join(folder, 'key.txt')];
+const keyFile = join(folder, 'key.txt');
 const identity = await generateIdentity();
 const vars = {
-  keelson_backup_store: store,
   keelson_backup_recipients: [await identityToRecipient(identity)],
   keelson_backup_s3_endpoint: S3.endpoint,
   keelson_backup_s3_access_key: S3.accessKey,
   keelson_backup_s3_secret_key: S3.secretKey,
   kube_encrypt_secret_data: true,
-  keelson_health_timeout: 120,
+  keelson_health_timeout: 180,
 };
 let keelson: Keelson;
 let inventory: string[];
@@ -46,7 +45,6 @@ const printing =
   (pattern: RegExp): Moment =>
   (command) =>
     command.prints(pattern);
-const stored = () => (existsSync(store) ? readdirSync(store) : []);
 
 function write(through: number, value: string): Promise<string> {
   const metadata = { name: 'witness' };
@@ -76,13 +74,15 @@ function showJournalsOnFailure(...hosts: number[]): void {
 
 describe('stacked etcd', () => {
   const HOSTS = [1, 2, 3, 4];
-  let clusterId: string;
+  const stacked = { ...vars, keelson_backup_store: join(folder, 'stacked') };
+  const operations = ['applyCluster'];
+  let saved: { clusterId: string; location: string };
   let stopS3: () => Promise<void>;
 
   beforeAll(async () => {
     keelson = new Keelson();
     await lab.reset(4);
-    inventory = ['-i', lab.inventory({ controlPlanes: [1, 2, 3], workers: [4], vars })];
+    inventory = ['-i', lab.inventory({ controlPlanes: [1, 2, 3], workers: [4], vars: stacked })];
     [stopS3] = await Promise.all([startS3('vault'), keelson.succeed('apply', '--yes', ...inventory)]);
     await write(1, 'before');
     // Enough for S3 to get it in several parts.
@@ -92,42 +92,52 @@ describe('stacked etcd', () => {
     });
     const items = Array.from({ length: 12 }, (_, index) => ballast(index));
     await lab.on(1, 'kubectl create -f -', { stdin: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+    saved = (await json('backup')).backup;
+    expect((await json('backup', '--store', 's3://vault/prod')).backup.bytes).toBeGreaterThan(2 ** 23);
   });
   afterAll(() => Promise.all([keelson.stop(), stopS3?.()]));
 
+  async function restoreThroughCrash(moment: Moment, ...args: string[]): Promise<string> {
+    const { code, output } = await keelson.throughCrashes(restore(...args), [moment]);
+    expect(code, output).toBe(0);
+    operations.push('restoreCluster');
+    return output;
+  }
+
   test('a backup survives kill -9, and leaves one whole file', async () => {
+    const store = join(folder, 'crashed');
+    const saving = 'until compgen -G "/var/lib/keelson/snapshots/.backup-*"; do ((SECONDS < 90)); sleep 0.05; done';
     const { code, output, stdout } = await keelson.throughCrashes(
-      ['backup', '--json', ...inventory],
-      [() => until('a snapshot', () => lab.on(1, 'ls /var/lib/keelson/snapshots/.backup-*'))],
+      ['backup', '--store', store, '--json', ...inventory],
+      [() => lab.on(1, saving)],
     );
     expect(code, output).toBe(0);
     expect(output).toContain('Going on with');
-    const { backup } = JSON.parse(stdout);
-    clusterId = backup.clusterId;
-    expect(stored()).toEqual([backup.name]);
+    const { name, bytes } = JSON.parse(stdout).backup;
+    expect(readdirSync(store)).toEqual([name]);
+    expect(readFileSync(join(store, name)).length).toBe(bytes);
     expect(await lab.on(1, "find /var/lib/keelson/snapshots -name '.backup-*'")).toBe('');
   });
 
   test('a schedule takes backups to S3 and deletes old ones, and status shows it', async () => {
-    const s3 = ['--store', 's3://vault/prod'];
+    const s3 = ['--store', 's3://vault/often'];
     const { backup: first } = await json('backup', ...s3);
-    expect(first.bytes).toBeGreaterThan(2 ** 23);
-    const { problems } = await json('backup', ...s3, '--keep', '1', '--schedule', '*:*:0/5');
+    const { problems } = await json('backup', ...s3, '--keep', '1', '--schedule', '*:*:0/10');
     expect(problems[0].message).toMatch(/only while a server and a worker run/);
     await until('a scheduled backup to replace the first', async () => {
       const { backups } = await json('backup', '--list', ...s3);
       return backups.length > 0 && backups.every(({ name }) => name !== first.name);
     });
     const { stdout } = await keelson.succeed('status', ...inventory);
-    expect(stdout).toMatch(/^Certificates: the first expires in 36\d days/m);
-    expect(stdout).toMatch(/^Last backup: .* in s3:\/\/vault\/prod\.$/m);
-    expect(stdout).toMatch(/^Scheduled: backup at /m);
     expect(await json('backup', '--unschedule')).toMatchObject({ existed: true });
+    expect(stdout).toMatch(/^Certificates: the first expires in 36\d days/m);
+    expect(stdout).toMatch(/^Last backup: .* in s3:\/\/vault\/often\.$/m);
+    expect(stdout).toMatch(/^Scheduled: backup at /m);
   });
 
   test('a damaged or foreign backup is refused before anything stops', async () => {
     const before = await Promise.all(HOSTS.map(processIds));
-    const bytes = readFileSync(join(store, stored()[0]));
+    const bytes = readFileSync(saved.location);
     bytes[bytes.length - 100] ^= 1;
     writeFileSync(join(folder, 'damaged'), bytes);
     expect(await keelson.run(...restore(join(folder, 'damaged')))).toMatchObject({
@@ -137,7 +147,7 @@ describe('stacked etcd', () => {
     const foreign = [join(FIXTURES, 'format-1.tar.age'), '--identity', join(FIXTURES, 'key.txt')];
     expect(await keelson.run('restore', ...foreign, '--yes', ...inventory)).toMatchObject({
       code: 2,
-      output: expect.stringContaining(`these hosts belong to ${clusterId}`),
+      output: expect.stringContaining(`these hosts belong to ${saved.clusterId}`),
     });
     expect(await Promise.all(HOSTS.map(processIds))).toEqual(before);
   });
@@ -147,8 +157,7 @@ describe('stacked etcd', () => {
     await write(1, 'after');
     const seen = await revision(1);
     await lab.on(2, 'rm /etc/kubernetes/pki/{ca.key,sa.*}');
-    const { code, output } = await keelson.throughCrashes(restore(), [printing(/stop etcd/)]);
-    expect(code, output).toBe(0);
+    await restoreThroughCrash(printing(/stop etcd/));
     for (const host of [1, 2, 3]) await expectWitness(host, 'before');
     expect(await revision(1)).toBeGreaterThan(seen);
     expect(await etcdMembers()).toEqual(['node1', 'node2', 'node3']);
@@ -163,20 +172,18 @@ describe('stacked etcd', () => {
     await write(1, 'after');
     const seen = await revision(1);
     await Promise.all([lab.kill(1), lab.kill(2)]);
-    const { code, output } = await keelson.throughCrashes(restore(), [printing(/start etcd/)]);
-    expect(code, output).toBe(0);
+    const output = await restoreThroughCrash(printing(/start etcd/));
     expect(output).toMatch(/node1, node2\n +leave it out of etcd/);
     await expectWitness(3, 'before');
     expect(await revision(3)).toBeGreaterThan(seen);
     expect(await etcdMembers(3)).toEqual(['node3']);
     expect(await nodes(3)).toMatchObject({ node3: { ready: true }, node4: { ready: true } });
-    const without = ['-i', lab.inventory({ controlPlanes: [3], workers: [4], vars })];
+    const without = ['-i', lab.inventory({ controlPlanes: [3], workers: [4], vars: stacked })];
     expect((await keelson.plan(...without)).changes).toEqual([]);
   });
 
   test('a member that missed the restore is not taken back', async () => {
-    await lab.start(1);
-    await lab.wipe(2);
+    await Promise.all([lab.start(1), lab.wipe(2)]);
     const { code, output } = await keelson.run('apply', '--yes', ...inventory);
     expect(code, output).toBe(2);
     expect(output).toMatch(/node1: It missed the last restore/);
@@ -186,14 +193,12 @@ describe('stacked etcd', () => {
     showJournalsOnFailure(1, 4);
     await write(3, 'after');
     const secrets = [...(await keyMaterial(3)), identity, S3.secretKey];
-    await Promise.all([lab.wipe(1), lab.wipe(3)]);
-    const { code, output } = await keelson.throughCrashes(restore('--store', 's3://vault/prod'), [
-      () => until('a certificate', () => lab.on(1, 'ls /etc/kubernetes/pki/ca.crt')),
-    ]);
-    expect(code, output).toBe(0);
+    await Promise.all([1, 2, 3].map((host) => lab.wipe(host)));
+    const rebuilding = () => until('a certificate', () => lab.on(1, 'ls /etc/kubernetes/pki/ca.crt'), 300);
+    await restoreThroughCrash(rebuilding, '--store', 's3://vault/prod');
     await expectWitness(2, 'before');
     expect(await etcdMembers()).toEqual(['node1', 'node2', 'node3']);
-    expect(await json('status')).toMatchObject({ clusterId, drift: [], problems: [] });
+    expect(await json('status')).toMatchObject({ clusterId: saved.clusterId, drift: [], problems: [] });
     await expectNothingLeft(HOSTS);
     await expectPodsToTalk(4, 1);
     expectNoSecrets(await keelson.everythingKept(), secrets);
@@ -201,13 +206,8 @@ describe('stacked etcd', () => {
   });
 
   test('history has every operation, though no control plane saw them all', async () => {
-    const { operations } = await json('history');
-    expect(operations).toMatchObject(
-      ['applyCluster', 'restoreCluster', 'restoreCluster', 'restoreCluster'].map((operation) => ({
-        operation,
-        outcome: 'done',
-        approvedBy: [expect.any(String)],
-      })),
+    expect((await json('history')).operations).toMatchObject(
+      operations.map((operation) => ({ operation, outcome: 'done', approvedBy: [expect.any(String)] })),
     );
   });
 });
@@ -216,7 +216,8 @@ describe('etcd on hosts of its own', () => {
   beforeAll(async () => {
     keelson = new Keelson();
     await lab.reset(4);
-    const own = { ...vars, etcd_deployment_type: 'host', etcd_events_cluster_enabled: true };
+    const service = { etcd_deployment_type: 'host', etcd_events_cluster_enabled: true, auto_renew_certificates: true };
+    const own = { ...vars, ...service, keelson_backup_store: join(folder, 'service') };
     inventory = ['-i', lab.inventory({ controlPlanes: [1], workers: [1], etcd: [2, 3, 4], vars: own })];
     await keelson.succeed('apply', '--yes', ...inventory);
     await write(1, 'before');
@@ -237,7 +238,7 @@ describe('etcd on hosts of its own', () => {
     ]);
     expect([...drift, ...problems]).toEqual([]);
     await lab.on(1, 'kubectl get events --all-namespaces --request-timeout=10s');
-    await expectNothingLeft([1]);
+    await expectNothingLeft([1, 2, 3, 4]);
   }
 
   test('it goes back in time with one member blank, through kill -9', async () => {

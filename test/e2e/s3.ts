@@ -23,6 +23,7 @@ export async function startS3(bucket: string): Promise<() => Promise<void>> {
     '-volume.max=20',
     '-volume.port=8334',
     '-s3',
+    '-s3.port.iceberg=0',
     '-s3.config=s3.json',
   ];
   const sockets = [`-filer.localSocket=${folder}/filer.sock`, `-s3.localSocket=${folder}/s3.sock`];
