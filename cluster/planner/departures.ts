@@ -20,10 +20,20 @@ export function hostNamed({ hosts }: Spec, name: string): HostSpec | undefined {
   return hosts.find((host) => host.name === name) ?? hosts.find((host) => host.nodeName === name);
 }
 
-function mayReset(spec: Spec, host: HostSpec, facts: Facts, clusterId: string | undefined, findings: Findings): boolean {
+function mayReset(
+  spec: Spec,
+  host: HostSpec,
+  facts: Facts,
+  clusterId: string | undefined,
+  findings: Findings,
+): boolean {
   const seen = facts.hosts.get(host.name);
   if (!spec.cluster.rollout.resetRemoved) {
-    findings.warn("It is not reset, as reset_nodes is false, and keeps the cluster's keys.", 'Shut it down.', host.name);
+    findings.warn(
+      "It is not reset, as reset_nodes is false, and keeps the cluster's keys.",
+      'Shut it down.',
+      host.name,
+    );
     return false;
   }
   if (seen?.state === 'unreachable') {

@@ -34,7 +34,9 @@ function checkUnlisted({ hosts }: Spec, { cluster, etcd = [] }: Facts, findings:
       'List them to reset the whole cluster, or use `keelson remove` to take hosts out of it.',
     );
   } else if (nodes.length > 0) {
-    findings.warn(`These nodes are not in the inventory, and so are not reset: ${named(nodes.map(({ name }) => name))}.`);
+    findings.warn(
+      `These nodes are not in the inventory, and so are not reset: ${named(nodes.map(({ name }) => name))}.`,
+    );
   }
 }
 

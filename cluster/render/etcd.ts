@@ -105,7 +105,15 @@ export interface ServiceCertificate extends KeyPair {
 
 /** What a host holds of etcd's certificates: two for a member, and one for an API server. */
 export function serviceCertificates(host: Peer, moreNames: string[] = []): ServiceCertificate[] {
-  const names = new Set(['localhost', host.nodeName, '127.0.0.1', '::1', ...host.addresses, host.accessAddress, ...moreNames]);
+  const names = new Set([
+    'localhost',
+    host.nodeName,
+    '127.0.0.1',
+    '::1',
+    ...host.addresses,
+    host.accessAddress,
+    ...moreNames,
+  ]);
   const altNames = [...names].map((name) => `${ipaddr.isValid(name) ? 'IP' : 'DNS'}:${name}`).join(',');
   const certificate = (use: string, ...extensions: string[]): ServiceCertificate => ({
     ...servicePair(`${use}-${host.name}`),

@@ -56,7 +56,8 @@ export function etcdMemberOf(scope: HostScope, node: Node, { deployment }: EtcdS
   );
   for (const [flag] of own) {
     const message = `etcd's flag ${flag} decides who a member is or where its data is, and is Keelson's to set.`;
-    if (Object.hasOwn(OWN_FLAGS, flag)) scope.refuse(['etcd_extra_vars', 'cluster_config'], message, OWN_FLAGS[flag] as string);
+    if (Object.hasOwn(OWN_FLAGS, flag))
+      scope.refuse(['etcd_extra_vars', 'cluster_config'], message, OWN_FLAGS[flag] as string);
   }
   return {
     // kubeadm names a stacked member after its node, in Kubespray too.

@@ -99,7 +99,12 @@ describe('remove', () => {
   test('leaves a live host as it is with reset_nodes: false', () => {
     const spec = aSpec({ cluster: { rollout: { resetRemoved: false } } });
     const planned = planRemoval(spec, installed(spec), ['node3']);
-    expect(linesOf(planned, 'node3')).toEqual(['drain', 'mark as removed', 'remove its etcd member', 'delete its Node']);
+    expect(linesOf(planned, 'node3')).toEqual([
+      'drain',
+      'mark as removed',
+      'remove its etcd member',
+      'delete its Node',
+    ]);
     expect(planned.plan.problems).toMatchObject([{ host: 'node3', message: expect.stringMatching(/reset_nodes/) }]);
   });
 
@@ -151,7 +156,11 @@ describe('reset', () => {
   test("of the whole cluster says that it deletes etcd's data, and which hosts it cannot reach", () => {
     const spec = aSpec({ controlPlanes: 2 });
     const planned = planReset(spec, withDead(spec, 'node1'));
-    expect(planned.work).toMatchObject({ deleteData: true, endSchedules: true, attending: ['node2', 'node3', 'node4'] });
+    expect(planned.work).toMatchObject({
+      deleteData: true,
+      endSchedules: true,
+      attending: ['node2', 'node3', 'node4'],
+    });
     expect(linesOf(planned, 'node2')).toContainEqual(expect.stringMatching(/^DELETE etcd's data/));
     expect(planned.plan).toMatchObject({
       confirmation: 'cluster.local',
@@ -163,7 +172,10 @@ describe('reset', () => {
     const [part, facts] = [limited(aSpec(), 'node1'), installed(aSpec())];
     expect(errorsOf(planReset(part, facts))).toEqual([expect.stringMatching(/keelson remove node1/)]);
     const rescue = planReset(part, { hosts: facts.hosts });
-    expect(rescue).toMatchObject({ verdict: 'ready', work: { deleteData: false, endSchedules: false, attending: ['node1'] } });
+    expect(rescue).toMatchObject({
+      verdict: 'ready',
+      work: { deleteData: false, endSchedules: false, attending: ['node1'] },
+    });
   });
 
   test('is refused if the inventory lacks a member that runs, and only reports a worker that it lacks', () => {
