@@ -53,10 +53,12 @@ describe('with the embedded server', () => {
     expect(files.map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
     expect(files.map((file) => readFileSync(file, 'utf8'))).toEqual(expect.arrayContaining(['hunter2', 'swordfish']));
 
-    const [other, stale] = await Promise.all([
+    const [status, other, stale] = await Promise.all([
+      cluster.run('status -i hosts.ini'),
       cluster.run('upgrade -i ./hosts.ini --to v1.34.3 --yes'),
       cluster.run('approve -i hosts.ini --plan-hash old'),
     ]);
+    expect(status.stdout).toContain(`In flight: applyCluster (${workflowId})`);
     expect(other).toMatchObject({ code: 2, stderr: expect.stringContaining(`applyCluster (workflow ${workflowId}`) });
     expect(stale).toMatchObject({ code: 2, stderr: expect.stringContaining('not the current plan') });
 
