@@ -71,7 +71,11 @@ export async function readKeyFacts(
   const donors = [
     ...new Set((['controlPlane', 'etcd'] as const).flatMap((role) => whole.find(({ host }) => host.roles[role]) ?? [])),
   ];
-  const chosen: Keys = new Map([...saved, ...donors.flatMap(({ keys }) => [...keys])]);
+  // An etcd host that is also a worker has the cluster's CA without its key, and gives neither.
+  const given = donors.flatMap(({ host, keys }) =>
+    [...keys].filter(([name]) => keyPaths(spec.cluster, host).has(name)),
+  );
+  const chosen: Keys = new Map([...saved, ...given]);
   const needed = keyPaths(spec.cluster, { roles: { controlPlane: true, etcd: true, worker: false } });
   const absent = [...needed.keys()].find((name) => !chosen.has(name));
   if (absent !== undefined) {
