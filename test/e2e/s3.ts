@@ -1,7 +1,7 @@
 // A real S3 server on loopback, which checks signatures.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { S3Client } from '@bradenmacdonald/s3-lite-client';
@@ -11,6 +11,7 @@ export const S3 = { endpoint: 'http://127.0.0.1:8333', accessKey: 'lab', secretK
 
 /** Gives a function that stops it. */
 export async function startS3(bucket: string): Promise<() => Promise<void>> {
+  if (!existsSync(lab.weed)) throw new Error('There is no S3 server. Run `infra/lab/lab build`, outside the lab.');
   const folder = mkdtempSync(join(tmpdir(), 's3-'));
   const { endpoint, accessKey, secretKey } = S3;
   const identities = [{ name: 'lab', credentials: [{ accessKey, secretKey }], actions: ['Admin'] }];
