@@ -8,7 +8,11 @@ SHARED="vm/overcommit_memory vm/panic_on_oom vm/max_map_count kernel/panic kerne
   kernel/keys/root_maxkeys kernel/keys/root_maxbytes fs/inotify/max_user_instances fs/inotify/max_user_watches
   fs/aio-max-nr fs/file-max"
 DROPPED="sys_time sys_module sys_boot sys_rawio sys_pacct sys_tty_config syslog wake_alarm block_suspend
-  audit_control audit_read mac_admin mac_override"
+  audit_control audit_read mac_admin mac_override bpf perfmon"
+# System calls that load code into the machine's kernel, or stall it. Callers take ENOSYS for an older kernel.
+ABSENT_CALLS="bpf perf_event_open io_uring_setup userfaultfd fanotify_init sync"
+# Each of the machine's own sessions has 1024, so busy hosts cannot starve them.
+CPU_SHARES=128
 # Character devices that reach the machine itself, as MAJOR or MAJOR:MINOR: its memory, ports and kernel log, its
 # consoles and input, hvc, and the miscellaneous ones (vsock, kvm, watchdog) but for tun, which runc insists on.
 DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" $1}' /proc/misc)"
@@ -40,6 +44,7 @@ BOOT
   # Privileged pods need devices allowed by default, so the others are denied by name. Address family 40 is vsock,
   # which leads to a virtual machine's hypervisor from any network namespace, and which systemd opens unasked.
   jq -n --arg name "$name" --arg dir "$dir" --arg dropped "$DROPPED" --arg devices "$DENIED_DEVICES" \
+    --arg absent "$ABSENT_CALLS" --argjson shares "$CPU_SHARES" \
     --arg caps "$(capsh --decode="$(awk '/CapBnd/{print $2}' /proc/self/status)" | cut -d= -f2)" '
     ($caps | split(",") - [$dropped | "cap_" + scan("\\S+")] | map(ascii_upcase)) as $c |
     def bind(from; to): {source: "\($dir)/\(from)", destination: to, type: "bind", options: ["rbind"]};
@@ -52,10 +57,11 @@ BOOT
         bind("containerd"; "/var/lib/containerd"), bind("kubelet"; "/var/lib/kubelet"), bind("sysctl"; "/.sysctl")],
       linux: {cgroupsPath: "lab-\($name)", maskedPaths: ["/proc/sysrq-trigger", "/proc/kcore"],
         readonlyPaths: ["/proc/irq", "/proc/bus", "/proc/fs"],
-        resources: {memory: {limit: 2147483648}, pids: {limit: 2000},
+        resources: {memory: {limit: 2147483648}, pids: {limit: 2000}, cpu: {shares: $shares},
           devices: [{allow: true, access: "rwm"}, {allow: false, type: "b", access: "rw"},
             ($devices | scan("\\S+") | split(":") | map(tonumber) | {allow: false, type: "c", major: .[0], minor: .[1], access: "rw"})]},
         seccomp: {defaultAction: "SCMP_ACT_ALLOW", syscalls: [{names: ["swapon", "swapoff"], action: "SCMP_ACT_ERRNO"},
+          {names: ($absent | split(" ")), action: "SCMP_ACT_ERRNO", errnoRet: 38},
           {names: ["socket"], action: "SCMP_ACT_ERRNO", errnoRet: 97, args: [{index: 0, value: 40, op: "SCMP_CMP_EQ"}]}]},
         namespaces: [{type: "pid"}, {type: "mount"}, {type: "uts"}, {type: "ipc"}, {type: "cgroup"},
           {type: "network", path: "/run/netns/lab-\($name)"}]} }' >"$dir/config.json"

@@ -11,6 +11,7 @@ host_numbers() {
 # config.json is written last.
 has_disk() { [ -s "$RUN/node$1/config.json" ]; }
 is_running() { [[ $(runc state "node$1" 2>/dev/null) = *'"status": "running"'* ]]; }
+is_off() { ! is_running "$1"; }
 
 need_host() {
   need_number "$1"
@@ -55,10 +56,16 @@ await_boot() {
     die "node$1 has no sshd after 60 s. See $RUN/node$1/console.log, and: lab exec $1 journalctl -b"
 }
 
-# The link goes first, so that peers see silence and not closed connections.
+# It is unplugged first, so that peers see silence and not closed connections. Its link and namespace are not torn
+# down until nothing runs in them.
 power_off() {
-  ip -n lab link del "node$1" 2>/dev/null || true
+  unplug "$1" 2>/dev/null || true
+  if is_running "$1"; then
+    runc kill "node$1" KILL 2>/dev/null || true
+    wait_until 60 is_off "$1" || die "node$1 does not stop."
+  fi
   [ ! -d "$RUN/runc/node$1" ] || runc delete -f "node$1"
+  ip -n lab link del "node$1" 2>/dev/null || true
   [ ! -e "/run/netns/lab-node$1" ] || ip netns del "lab-node$1"
 }
 
