@@ -14,6 +14,8 @@ export interface LeaseTerms {
   approvedBy: string[];
   /** For a rescue, which cannot wait for a majority of the control planes. */
   anyNumber?: boolean;
+  /** With `false`, a lease that cannot be taken fails the operation, and no person is asked. */
+  attended?: boolean;
 }
 
 /** Holds the cluster's lease around `action`, and writes how it went into each host's log of operations. */
@@ -23,7 +25,9 @@ export async function whileLeased(run: Run, terms: LeaseTerms, action: () => Pro
   const peers = [...new Set(terms.hosts)].map((name) => run.peer(name));
   const scope = run.scope;
   const started = new Date().toISOString();
-  run.lease = await step(undefined, 'take the lease', () => activities.takeLease(scope, peers, terms.anyNumber));
+  run.lease = await step(undefined, 'take the lease', () => activities.takeLease(scope, peers, terms.anyNumber), {
+    park: terms.attended,
+  });
   let outcome: OperationEntry['outcome'] = 'failed';
   try {
     await action();

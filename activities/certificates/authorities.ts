@@ -69,6 +69,12 @@ export async function handOutAuthorities(session: NodeSession, holder: string): 
   const contents = text.split('\0');
   const copies = names.map((name, index) => putPrivate(`${DRAFT}/${name}`, contents[index] ?? ''));
   await here(session).change('store the new CAs', once(sh`${copies}`));
+  const held = await here(session).read('read the new CAs', sh`cat ${`${ROTATION.new}/${names[0]}`}`);
+  if (held !== contents[0]) {
+    throw new NeedsPerson(
+      `${host.name} holds the CAs of another rotation than ${holder}. Delete ${ROTATION.folder} on ${host.name}, cancel, and run the command again.`,
+    );
+  }
 
   const keep = authorities.map(({ name, certificate }) => {
     const copy = `${ROTATION.old}/${name}.crt`;

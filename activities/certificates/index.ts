@@ -11,7 +11,6 @@ import { approveKubelet, reissueKubeletCertificate, waitUntilHeard } from './kub
 import { publishBothAuthorities, publishNewAuthority } from './publish.ts';
 import { reissueCertificates, serveCertificates } from './renew.ts';
 import { reportCertificates } from './report.ts';
-import { checkRelief } from './restart.ts';
 import {
   dropOldAuthorities,
   moveKubeletToNewAuthority,
@@ -22,7 +21,6 @@ import { surveyRenewal, surveyRotation, surveySchedule } from './survey.ts';
 
 const STEPS = {
   reissueCertificates,
-  checkRelief,
   serveCertificates,
   restartKubelet,
   reissueKubeletCertificate,

@@ -1,11 +1,6 @@
 import { X509Certificate } from 'node:crypto';
-import {
-  HOST_ETCD_PKI,
-  kindOf,
-  KUBELET_CLIENT,
-  KUBELET_PKI,
-  type HostCertificate,
-} from '../../cluster/certificates/expiry.ts';
+import { kindOf, KUBELET_CLIENT, KUBELET_PKI, type HostCertificate } from '../../cluster/certificates/expiry.ts';
+import { ETCD_PKI } from '../../cluster/etcd-layout.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { Remote } from '../remote.ts';
@@ -14,7 +9,7 @@ import type { Remote } from '../remote.ts';
 const LISTING = sh`shopt -s nullglob
 show() { printf '%s\0' "$1"; sed -n '/-BEGIN CERTIFICATE-/,/-END CERTIFICATE-/p'; printf '\0'; }
 serving=${KUBELET_PKI}/kubelet-server-current.pem; [[ -f $serving ]] || serving=${KUBELET_PKI}/kubelet.crt
-for path in ${KUBERNETES.pki}/{,etcd/}*.crt ${HOST_ETCD_PKI}/*.pem ${KUBELET_CLIENT} "$serving"; do
+for path in ${KUBERNETES.pki}/{,etcd/}*.crt ${ETCD_PKI}/*.pem ${KUBELET_CLIENT} "$serving"; do
   if [[ -f $path && $path != *-key.pem ]]; then show "$path" <"$path"; fi
 done
 for path in ${KUBERNETES.root}/*.conf; do

@@ -1,15 +1,16 @@
 /** New certificates for a control plane or an etcd host. */
 import { X509Certificate } from 'node:crypto';
 import { RENEWAL_DEBT, renewalScript } from '../../cluster/certificates/kubeadm.ts';
+import { READERS_AT_START } from '../../cluster/certificates/renewal.ts';
 import { kubeadmPair, loopbackUrl, servicePair } from '../../cluster/etcd-layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { sh } from '../../cluster/shell.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { owe, settle } from '../host/files.ts';
 import { waitUntilServed } from '../kubeadm/certificate.ts';
+import { restartPods } from '../kubeadm/parked-pods.ts';
 import { tail } from '../remote.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
-import { API_PODS, restartPods } from './restart.ts';
 
 /** Replaces the files and restarts nothing. */
 export async function reissueCertificates(session: NodeSession): Promise<void> {
@@ -45,7 +46,7 @@ async function waitUntilEtcdServes(session: NodeSession): Promise<void> {
 export async function serveCertificates(session: NodeSession): Promise<void> {
   const { controlPlane, etcd } = session.host.roles;
   if (controlPlane) {
-    await restartPods(session, API_PODS);
+    await restartPods(session, READERS_AT_START);
     await waitUntilServed(session);
   }
   if (etcd) await waitUntilEtcdServes(session);

@@ -3,13 +3,14 @@ import { BRIDGE, TRUST_AS_HOST } from '../../cluster/certificates/kubeadm.ts';
 import { authoritiesOn, ROTATION, type RotationStage } from '../../cluster/certificates/rotation.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
-import { KUBERNETES, type StaticPod } from '../../cluster/layout.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { at } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { beside, putPrivate } from '../host/files.ts';
 import { restartKubelet } from '../host/kubelet.ts';
+import { restartPods } from '../kubeadm/parked-pods.ts';
 import { here, type NodeSession } from '../session.ts';
 import {
   dropServingCertificate,
@@ -18,7 +19,6 @@ import {
   waitUntilHeard,
 } from './kubelet.ts';
 import { reissueCertificates, serveCertificates } from './renew.ts';
-import { restartPods } from './restart.ts';
 
 /** The controller manager refuses to sign with a file of two certificates, so it gets one of its own meanwhile. */
 const SIGNER = 'ca-signer.crt';
@@ -71,7 +71,7 @@ async function restartCore(session: NodeSession, signer: [from: string, to: stri
   const { cluster, host } = session;
   const etcd = etcdDeployment(cluster);
   if (etcd.kind === 'host' && host.roles.etcd) await etcd.restart(session);
-  const edit = (_pod: StaticPod, view: JsonObject): JsonObject => withSigner(cluster.certDir, view, ...signer);
+  const edit = (view: JsonObject): JsonObject => withSigner(cluster.certDir, view, ...signer);
   if (host.roles.controlPlane) await restartPods(session, staticPodsOf(session), edit);
 }
 

@@ -4,7 +4,7 @@ import { planAutomatic, type AutomaticWork } from '../../cluster/certificates/au
 import { planRenewal, type Holder, type RenewalWork } from '../../cluster/certificates/renewal.ts';
 import { planRotation, ROTATION, ROTATION_DEBT } from '../../cluster/certificates/rotation.ts';
 import type { RotationStage, RotationWork } from '../../cluster/certificates/rotation.ts';
-import { majorityOf } from '../../cluster/etcd.ts';
+import { majorityOf, memberOf } from '../../cluster/etcd.ts';
 import { reached } from '../../cluster/facts.ts';
 import type { PinnedSpec } from '../../cluster/pinned.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
@@ -14,6 +14,7 @@ import { sh } from '../../cluster/shell.ts';
 import { Api } from '../api/kubectl.ts';
 import { servingRequests } from '../api/live-cluster.ts';
 import { listNodes } from '../api/nodes.ts';
+import { readMembers } from '../etcd/members.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, together, type Attempt } from '../session.ts';
 import { orNothing } from '../survey/gather.ts';
@@ -98,6 +99,18 @@ async function requireEveryNode(
   }
 }
 
+/** One that is no Node, and that the inventory does not know, would go unnoticed until the quorum was short of it. */
+async function requireEveryMember({ session, silent }: Members, findings: Findings): Promise<void> {
+  const members = (await orNothing(readMembers(session))) ?? [];
+  const known = [...session.etcdHosts, ...silent.map(({ host }) => host)].map((host) => memberOf(members, host));
+  for (const { name, peerUrls } of members.filter((member) => !known.includes(member))) {
+    findings.block(
+      `etcd's member ${name || peerUrls.join()} is on no host of the inventory that has joined, and would be cut off.`,
+      'Finish its join with `keelson apply`, or take it out with `keelson remove`.',
+    );
+  }
+}
+
 export async function surveyRotation(
   attempt: Attempt,
   secrets: Secrets,
@@ -107,6 +120,7 @@ export async function surveyRotation(
   const findings = new Findings();
   const members = await findMembers(attempt, secrets, findings, pinned);
   await requireEveryNode(members, findings);
+  await requireEveryMember(members, findings);
   const rotating = await together(
     members.answering.map(async ({ host, seen }) => {
       const stage = await remote(attempt, host).read('read its stage', sh`cat ${ROTATION.stage} 2>/dev/null || true`);

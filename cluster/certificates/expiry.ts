@@ -1,10 +1,10 @@
 /** The certificates that a host holds, and when they end. */
 import { posix } from 'node:path';
+import { ETCD_PKI } from '../etcd-layout.ts';
 import { KUBERNETES } from '../layout.ts';
 
 export const KUBELET_PKI = `${KUBERNETES.kubeletDir}/pki`;
 export const KUBELET_CLIENT = `${KUBELET_PKI}/kubelet-client-current.pem`;
-export const HOST_ETCD_PKI = '/etc/ssl/etcd/ssl';
 
 /** kubeadm's names for what it renews, each with its file. */
 export const KUBEADM_CERTIFICATES = {
@@ -39,11 +39,11 @@ export interface HostCertificate {
 
 export function kindOf(path: string): CertificateKind {
   const inPki = posix.relative(KUBERNETES.pki, path);
-  if (['ca.crt', 'front-proxy-ca.crt', 'etcd/ca.crt'].includes(inPki) || path === `${HOST_ETCD_PKI}/ca.pem`) {
+  if (['ca.crt', 'front-proxy-ca.crt', 'etcd/ca.crt'].includes(inPki) || path === `${ETCD_PKI}/ca.pem`) {
     return 'authority';
   }
   if (Object.values<string>(KUBEADM_CERTIFICATES).includes(path)) return 'control-plane';
-  if (path.startsWith(`${HOST_ETCD_PKI}/`)) return 'etcd';
+  if (path.startsWith(`${ETCD_PKI}/`)) return 'etcd';
   if (path === KUBELET_CLIENT || path === KUBERNETES.kubeletKubeconfig) return 'kubelet-client';
   return path.startsWith(`${KUBELET_PKI}/`) ? 'kubelet-serving' : 'other';
 }

@@ -1,6 +1,7 @@
 /** Which hosts need new certificates. */
 import { posix } from 'node:path';
 import type { Observation } from '../facts.ts';
+import type { StaticPod } from '../layout.ts';
 import type { Change } from '../plan.ts';
 import type { Findings } from '../planner/findings.ts';
 import { isNode } from '../scope.ts';
@@ -8,7 +9,8 @@ import type { ClusterSpec, HostSpec } from '../spec.ts';
 import { daysLeft, type HostCertificate } from './expiry.ts';
 import { KUBELET_DEBT, RENEWAL_DEBT } from './kubeadm.ts';
 
-const CONTROL_PLANE = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+/** They read their client certificates only as they start. */
+export const READERS_AT_START: StaticPod[] = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 const AUTHORITY_NOTICE_DAYS = 365;
 
 /** A member that answers. */
@@ -75,7 +77,7 @@ export function planRenewal(
     const nearest = first(certificates, 'control-plane', 'etcd');
     const reason = whyDue(nearest, owed.includes(RENEWAL_DEBT)) ?? (force ? 'it is forced' : undefined);
     if (nearest && reason && (roles.controlPlane || roles.etcd)) {
-      const restarts = roles.controlPlane ? CONTROL_PLANE : undefined;
+      const restarts = roles.controlPlane ? READERS_AT_START : undefined;
       changes.push({ host: name, action: 'renew its certificates', reason, restarts });
       work.core.push(name);
       if (daysLeft(nearest, now) < 0) work.lapsed.push(name);

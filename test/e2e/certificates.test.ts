@@ -93,7 +93,7 @@ async function expireAndRescue(layout: Layout): Promise<void> {
   }
   await Promise.all(controlPlanes.map((node) => shorten(node, '1s')));
   // Connections that are open outlive their certificates.
-  for (const node of kubelets) await lab.restart(node);
+  for (const node of hosts) await lab.restart(node);
   await expect(lab.on(1, 'kubectl get nodes --request-timeout 3s')).rejects.toThrow();
   const { code, certificates } = await report('--fail-if-due');
   const expired = certificates.filter(({ daysLeft }) => daysLeft < 0);
@@ -133,7 +133,9 @@ async function rotate(layout: Layout, etcdCa: string): Promise<void> {
   expect((await keelson.run('plan', ...inventory)).output).toMatch(/A rotation of the CAs is unfinished/);
 
   // People hand these out before they approve.
-  await lab.on(1, 'cat >/root/new.conf', { stdin: (await keelson.succeed('kubeconfig', ...inventory)).stdout });
+  const { stdout: kubeconfig } = await keelson.succeed('kubeconfig', ...inventory);
+  keelson.printed = keelson.printed.replace(kubeconfig, '');
+  await lab.on(1, 'cat >/root/new.conf', { stdin: kubeconfig });
 
   const reissued = await lab.on(1, `cat ${PKI}/ca.crt`);
   const dropping = () => until('the last stage', async () => (await lab.on(1, `cat ${PKI}/ca.crt`)) !== reissued);
@@ -185,6 +187,11 @@ describe('renewal and rotation, with etcd as a service and a second one for even
 
   test('the CAs are rotated through a kill -9 on each side of the approval', async () => {
     await lab.on(3, `cp -r ${ETCD_PKI} /root/old`);
+    const forgetful = ['-i', lab.inventory({ ...layout, etcd: [1, 2] })];
+    const { code, output } = await keelson.run('certs', 'rotate-ca', '--yes', ...forgetful);
+    expect([code, output]).toEqual([3, expect.stringMatching(/etcd's member node3 .* would be cut off/)]);
+    await keelson.succeed('cancel', ...forgetful);
+
     await rotate(layout, `${ETCD_PKI}/ca.pem`);
     for (const store of ['etcd', 'etcd-events']) {
       const health = (as: string) =>
@@ -194,7 +201,15 @@ describe('renewal and rotation, with etcd as a service and a second one for even
     }
   });
 
-  test('a cluster whose certificates have all expired comes back, through a kill -9', () => expireAndRescue(layout));
+  test('a cluster whose certificates have all expired comes back, through a kill -9', async () => {
+    const expire = `cd ${ETCD_PKI}; for name in {member,admin,node}-$(hostname); do
+      [ -e $name.pem ] || continue
+      openssl x509 -x509toreq -copy_extensions copy -in $name.pem -key $name-key.pem -out /root/request
+      openssl x509 -req -copy_extensions copy -in /root/request -CA ca.pem -CAkey ca-key.pem -days 0 -out $name.pem
+    done`;
+    for (const host of layout.etcd) await lab.on(host, expire);
+    await expireAndRescue(layout);
+  });
 
   test("the timer renews in the last two weeks, whoever holds the lease, once Keelson's command has ended", async () => {
     withJournals([1]);

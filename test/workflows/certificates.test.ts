@@ -65,7 +65,7 @@ describe('a scheduled renewal', () => {
     const run = await renew([busy, due({ core: ['node1'], absent: ['node2'] }), due({ core: ['node2'] })], scheduled);
     expect((await run.result()).skipped).toEqual([]);
     const turn = (host: string) =>
-      ['checkRelief', 'reissueCertificates', 'serveCertificates'].map((one) => `${one} ${host}`);
+      ['checkQuorum', 'reissueCertificates', 'serveCertificates'].map((one) => `${one} ${host}`);
     const round = (host: string) => ['surveyRenewal', 'takeLease', ...turn(host), 'releaseLease done'];
     expect(run.calls).toEqual(['surveyRenewal', ...round('node1'), ...round('node2')]);
   });
@@ -75,6 +75,12 @@ describe('a scheduled renewal', () => {
     const run = await renew([due({ core: ['node1', 'node2'] })], scheduled, on);
     expect((await run.failure()).message).toBe('node1: kube-scheduler keeps exiting.');
     expect(run.calls.slice(-2)).toEqual(['serveCertificates node1', 'releaseLease failed']);
+  });
+
+  test('fails, and does not stand in the way of later runs, when a host cannot take the lease', async () => {
+    const on = { takeLease: failing('NeedsPerson', 'node1: No space left on device') };
+    const run = await renew([due({ core: ['node1'] })], scheduled, on);
+    expect((await run.failure()).message).toBe('node1: No space left on device');
   });
 
   test('tells Slack when it gives up, though it never had a plan, and says nothing when nothing is due', async () => {

@@ -14,8 +14,8 @@ export interface Approved<T> {
   look: Look<T>;
 }
 
-export async function surveyed<T>(look: Look<T>, pinned?: PinnedSpec): Promise<Surveyed<T>> {
-  const survey = await step(undefined, 'read the hosts and plan', () => look(pinned));
+export async function surveyed<T>(look: Look<T>, pinned?: PinnedSpec, park = true): Promise<Surveyed<T>> {
+  const survey = await step(undefined, 'read the hosts and plan', () => look(pinned), { park });
   if (survey.conflict !== undefined) refuse(survey.conflict);
   return survey;
 }
@@ -36,12 +36,13 @@ export async function carryOut<T>(
   { survey, approvedBy, look }: Approved<T>,
   hosts: string[],
   runbook: (run: Run) => Promise<void>,
+  attended = true,
 ): Promise<void> {
   const { spec, roster, plan, epoch } = survey;
   if (plan.changes.length === 0) return;
   const run = new Run(spec, roster, roster.clusterId);
-  await whileLeased(run, { hosts, planHash: plan.hash, approvedBy }, async () => {
-    if (run.lease?.epoch !== epoch + 1 && (await surveyed(look, spec)).plan.hash !== plan.hash) {
+  await whileLeased(run, { hosts, planHash: plan.hash, approvedBy, attended }, async () => {
+    if (run.lease?.epoch !== epoch + 1 && (await surveyed(look, spec, attended)).plan.hash !== plan.hash) {
       refuse('Another operation changed the cluster after this one was planned. Run it again.');
     }
     await runbook(run);

@@ -25,6 +25,9 @@ async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promis
       step(node.host.name, label, () => action(node), { skippable: true, park: attended });
   const reissue = to('reissue the certificates', activities.reissueCertificates);
   const reissueKubelet = to("reissue the kubelet's certificate", activities.reissueKubeletCertificate);
+  const checkRelief = to('check that another API server is ready', (node) =>
+    activities.checkQuorum(node, [node.host.name], false),
+  );
   const isControlPlane = (name: string): boolean => run.host(name).roles.controlPlane;
 
   // No API server can come back until etcd's members trust each other, and no static pod until its kubelet runs.
@@ -37,7 +40,7 @@ async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promis
   for (const name of work.core) {
     await run.on(name, async (node) => {
       if (!work.lapsed.includes(name)) {
-        await to('check that another API server is ready', activities.checkRelief)(node);
+        await checkRelief(node);
         await reissue(node);
       }
       await to('restart, and see the new certificates served', activities.serveCertificates)(node);
@@ -53,7 +56,7 @@ async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promis
 
 async function renew(plan: Approved<RenewalSurvey>, attended: boolean): Promise<OperationResult> {
   const { work } = plan.survey;
-  await carryOut(plan, [...work.core, ...work.kubelets], (run) => runbook(run, work, attended));
+  await carryOut(plan, [...work.core, ...work.kubelets], (run) => runbook(run, work, attended), attended);
   return { plan: plan.survey.plan, approvedBy: plan.approvedBy, skipped: [...skippedHosts(), ...work.absent] };
 }
 

@@ -15,7 +15,9 @@ function to(label: string, action: Turn): Turn {
 }
 
 const checkQuorum = to('check the quorum', (node) => activities.checkQuorum(node, [node.host.name]));
-const checkRelief = to('check that another API server is ready', activities.checkRelief);
+const checkRelief = to('check that another API server is ready', (node) =>
+  activities.checkQuorum(node, [node.host.name], false),
+);
 const trustBoth = to('trust the new CAs beside the old', activities.trustBothAuthorities);
 const signWithNew = to('reissue from the new CAs', activities.signWithNewAuthorities);
 const moveKubelet = to("reissue the kubelet's certificates", activities.moveKubeletToNewAuthority);
