@@ -2,9 +2,9 @@
 import { run } from './program.ts';
 
 for (const stream of [process.stdout, process.stderr]) {
-  // `keelson plan | head` closes the pipe early, and that must not end a command halfway.
+  // `keelson plan | head` closes the pipe early, and a terminal can close too. Neither must end a command halfway.
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 

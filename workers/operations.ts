@@ -4,7 +4,7 @@ import { TASK_QUEUE } from '../cluster/request.ts';
 export { TASK_QUEUE };
 
 /** Workflows that answer and end. Nobody follows or steers them. */
-const ERRANDS = new Set([
+export const ERRANDS = new Set([
   'planCluster',
   'inspectCluster',
   'inspectCertificates',

@@ -1,8 +1,8 @@
 /** From an input to a plan that is approved and still true. Nothing here changes a host. */
 import type { Survey, SurveyOptions } from '../activities/survey/survey.ts';
 import type { Problem } from '../cluster/problem.ts';
-import type { InventoryRequest } from '../cluster/request.ts';
 import { activities } from './activities.ts';
+import { requestOf } from './input.ts';
 import {
   approval,
   describeProblem,
@@ -17,14 +17,6 @@ export interface Approved {
   survey: Survey;
   options: SurveyOptions;
   approvedBy: string[];
-}
-
-/** An operation's own options are not the inventory's concern. */
-export function requestOf(input: InventoryRequest | undefined): InventoryRequest {
-  if (typeof input !== 'object' || input === null)
-    refuse('The input must be an object, such as {"inventory": "hosts.ini"}.');
-  const { inventory, vars, defaults, vaultPasswords, limit, directory } = input;
-  return { inventory, vars, defaults, vaultPasswords, limit, directory };
 }
 
 type Planning = Pick<Survey, 'spec' | 'verdict' | 'plan' | 'conflict'>;

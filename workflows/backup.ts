@@ -4,7 +4,7 @@ import type { TakenBackup } from '../activities/backup/take.ts';
 import type { JsonObject } from '../cluster/json.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { activities, briefly } from './activities.ts';
-import { requestOf } from './approved-plan.ts';
+import { requestOf } from './input.ts';
 import { errand } from './errands.ts';
 import { causeOf, fail, operate, refuse, step, type OperationInput, type OperationResult } from './operation/index.ts';
 

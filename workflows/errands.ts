@@ -4,7 +4,7 @@ import type { Plan } from '../cluster/plan.ts';
 import type { ClusterReport, History } from '../cluster/report.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { briefly } from './activities.ts';
-import { requestOf } from './approved-plan.ts';
+import { requestOf } from './input.ts';
 import { causeOf, fail, failureType, problemsOf, refuse } from './operation/index.ts';
 
 /** Fails as an operation does, with the cause and not with "Activity task failed". */

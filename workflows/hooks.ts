@@ -1,13 +1,17 @@
 import type { NodeScope } from '../cluster/scope.ts';
 import { activities } from './activities.ts';
-import { followThrough, unlessSkipped } from './operation/index.ts';
+import { followThrough, step, unlessSkipped } from './operation/index.ts';
+
+/** These open a piece of work, so a pause or a cancel holds them back. The others finish one, or run on a drained node. */
+const OPENING = /^(early_\w+|post_preflight_\w+|pre_(run|init|config_update|apiserver_proxy|\w+_join))$/;
 
 /** Runs the user's hooks for these events on one host, in order. Skipping one skips that hook alone. */
 export async function hooks(node: NodeScope, ...events: string[]): Promise<void> {
   for (const hook of events.flatMap((event) => node.cluster.hooks.filter((one) => one.event === event))) {
     const label = `run ${hook.event} hook ${hook.path.split('/').at(-1)}`;
+    const run = OPENING.test(hook.event) ? step : followThrough;
     await unlessSkipped(
-      followThrough(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }),
+      run(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }),
     );
   }
 }

@@ -20,7 +20,7 @@ export function scaleCluster(input: OperationInput): Promise<OperationResult> {
   return converge(input, 'scale');
 }
 
-export function upgradeCluster(input: OperationInput & { to?: string }): Promise<OperationResult> {
-  if (input?.to === undefined) return converge(input, 'upgrade');
+export function upgradeCluster(input: OperationInput & { to?: string | null }): Promise<OperationResult> {
+  if (input?.to === undefined || input.to === null) return converge(input, 'upgrade');
   return converge({ ...input, vars: [...[input.vars ?? []].flat(), { kube_version: input.to }] }, 'upgrade');
 }

@@ -3,7 +3,7 @@ import type { Survey } from '../activities/survey/survey.ts';
 import type { SurveySource } from '../activities/survey/teardown.ts';
 import type { Departure, ResetWork, Work } from '../cluster/work.ts';
 import { activities } from './activities.ts';
-import { requestOf } from './approved-plan.ts';
+import { requestOf } from './input.ts';
 import { drain, uncordon } from './drain.ts';
 import { repointApiServers } from './etcd.ts';
 import { whileLeased, type LeaseTerms } from './lease.ts';

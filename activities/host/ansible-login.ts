@@ -7,10 +7,12 @@ function unsafe(text: string | undefined): JsonObject | undefined {
 }
 
 /** What the command line may have added to the inventory's way in. Ansible reads the rest from the inventory itself. */
-export function ansibleLogin(login: Login): JsonObject {
+export function ansibleLogin(login: Login, defaults: JsonObject): JsonObject {
+  // Naming one of the usual keys would keep ssh from trying the others.
+  const keyWasGiven = 'ansible_private_key_file' in defaults || 'ansible_ssh_private_key_file' in defaults;
   const variables = {
     ansible_user: unsafe(login.user),
-    ansible_ssh_private_key_file: unsafe(login.identityFiles[0]),
+    ansible_ssh_private_key_file: unsafe(keyWasGiven ? login.identityFiles[0] : undefined),
     ansible_password: unsafe(login.password),
     ansible_become_password: unsafe(login.sudoPassword),
   };

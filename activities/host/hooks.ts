@@ -1,10 +1,8 @@
 /** Users' own steps. That one has finished is noted on its host, so that a crash does not run it again. */
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
@@ -12,7 +10,9 @@ import { sh } from '../../cluster/shell.ts';
 import type { Hook } from '../../cluster/spec.ts';
 import { tail } from '../remote.ts';
 import { here, type NodeSession } from '../session.ts';
+import { agentSocketOf } from '../ssh/credentials.ts';
 import { ansibleLogin } from './ansible-login.ts';
+import { ansiblePlaybook } from './ansible-playbook.ts';
 import { JobFailed, runJob } from './jobs.ts';
 
 /**
@@ -23,8 +23,6 @@ const FOLDER_RULES = {
   ANSIBLE_INVENTORY_IGNORE_REGEX: String.raw`^kubeadm\..+\.d$,^artifacts$`,
   ANSIBLE_INVENTORY_IGNORE: '.pyc,.pyo,.swp,.bak,~,.rpm,.md,.txt,.rst,.orig,.cfg,.retry,.creds',
 };
-
-type Output = Partial<Record<'stdout' | 'stderr' | 'message', string>>;
 
 function sha256(data: string | Buffer): string {
   return createHash('sha256').update(data).digest('hex');
@@ -55,19 +53,21 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
   const done = `${KEELSON.jobs}/${key}/done`;
   const finished = async (): Promise<boolean> => (await here(session).ask(sh`[[ -e ${done} ]]`)).code === 0;
   if (await finished()) return;
+  // Ansible knows nothing of the lease, so this is what checks it.
+  await here(session).change(`run the hook ${hook.path}`, sh`mkdir -p ${`${KEELSON.jobs}/${key}`}`);
   const folder = await mkdtemp(join(tmpdir(), 'keelson-hook-'));
   try {
     const write = async (name: string, value: unknown): Promise<string> => {
       await writeFile(join(folder, name), JSON.stringify(value), { mode: 0o600 });
       return join(folder, name);
     };
-    // The last task marks the host, which holds even if this worker dies while Ansible goes on.
+    // The last task marks the host, which holds even if this worker dies before it hears of that.
     const tasks: JsonObject[] = [
       { 'ansible.builtin.include_tasks': { file: hook.path } },
       { 'ansible.builtin.raw': sh`mkdir -p ${`${KEELSON.jobs}/${key}`} && touch ${done}`.source },
     ];
     const play = { hosts: 'all', become: true, vars: { kubeadm_hook: hook.event }, tasks };
-    const { inventory, vars = [], vaultPasswords = [], directory } = cluster.origin;
+    const { inventory, vars = [], defaults = {}, vaultPasswords = [], directory } = cluster.origin;
     const extra = await Promise.all(
       [vars]
         .flat()
@@ -85,23 +85,15 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
     const args = [
       ...[inventory].flat().map((source) => `--inventory=${source}`),
       ...extra.map((source) => `--extra-vars=${source}`),
-      `--extra-vars=@${await write('login.json', ansibleLogin(host.login))}`,
+      `--extra-vars=@${await write('login.json', ansibleLogin(host.login, defaults))}`,
       ...vaults.map((file) => `--vault-password-file=${file}`),
       `--limit=${host.name}`,
       await write('play.json', [play]),
     ];
-    const env = { ...process.env, ...FOLDER_RULES };
-    const running = promisify(execFile)('ansible-playbook', args, {
-      env,
-      cwd: directory,
-      signal,
-      maxBuffer: 64 * 2 ** 20,
-    });
-    running.child.stdin?.end();
-    const { stdout = '', stderr = '', message = '' }: Output = await running.catch((error: Output) => error);
+    const env = { ...process.env, ...FOLDER_RULES, SSH_AUTH_SOCK: agentSocketOf(host.login) };
+    const output = tail(await ansiblePlaybook(args, { folder, directory, env, signal }));
     // Ansible also succeeds when it finds no such host.
     if (await finished()) return;
-    const output = tail(`${stdout}${stderr}`) || message;
     throw new NeedsPerson(
       `${host.name}: the hook ${hook.path} did not finish.\n${output}\nResume to run it again, or skip it.`,
     );

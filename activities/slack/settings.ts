@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Refused } from '../../cluster/problem.ts';
+import { proxySettings, type ProxySettings } from '../http-proxy.ts';
 
 export interface SlackSettings {
   botToken: string;
   channel: string;
   apiUrl?: string;
+  proxy?: ProxySettings;
 }
 
 /** A secret from the variable `name`, or from the file that `name_FILE` names. */
@@ -34,5 +36,5 @@ export function slackSettings(env: NodeJS.ProcessEnv): SlackSettings | undefined
   if (apiUrl !== undefined && !(/^https?:/.test(apiUrl) && URL.canParse(apiUrl))) {
     throw new Refused('KEELSON_SLACK_API_URL must be a URL, such as https://slack-gov.com/api/.');
   }
-  return { botToken, channel, apiUrl };
+  return { botToken, channel, apiUrl, proxy: proxySettings(env) };
 }

@@ -1,4 +1,5 @@
 import type { WebClient, WebClientOptions } from '@slack/web-api';
+import { proxiedAccess } from '../http-proxy.ts';
 import type { SlackSettings } from './settings.ts';
 
 /** Left alone, the SDK retries for half an hour with no timeout. Callers retry, and report what goes wrong. */
@@ -9,5 +10,6 @@ export function clientOptions({ apiUrl }: SlackSettings): WebClientOptions {
 /** Loads the SDK on first use, so that a worker without Slack never does. */
 export async function webClient(settings: SlackSettings): Promise<WebClient> {
   const { WebClient, LogLevel } = await import('@slack/web-api');
-  return new WebClient(settings.botToken, { ...clientOptions(settings), logLevel: LogLevel.ERROR });
+  const fetch = (await proxiedAccess(settings.proxy))?.fetch;
+  return new WebClient(settings.botToken, { ...clientOptions(settings), fetch, logLevel: LogLevel.ERROR });
 }

@@ -3,6 +3,7 @@ import { connect } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { Client } from 'ssh2';
 import { NeedsPerson } from '../../cluster/problem.ts';
+import { ifPresent } from '../../inventory/ansible/files.ts';
 import { agentSocketOf } from './credentials.ts';
 import { describeHop, lastWords, type Route } from './route.ts';
 
@@ -49,7 +50,7 @@ function forward({ hop, via }: Route, jump: Client, lifetime: AbortController): 
 
 function runProxy({ hop }: Route, proxy: NonNullable<Route['proxy']>, lifetime: AbortController): Duplex {
   const child = spawn('/bin/sh', ['-c', proxy.command], {
-    cwd: proxy.directory,
+    cwd: ifPresent(proxy.directory),
     env: { ...process.env, SSH_AUTH_SOCK: agentSocketOf(hop) },
     // A session of its own: it cannot prompt on the worker's terminal, and its children end with it.
     detached: true,

@@ -9,6 +9,10 @@ function steering(verb: Verb, args: string, summary: string): Command<TargetOpti
     summary,
     options: targetOptions,
     async run(options, output, [host]) {
+      // `--limit` is taken with Ansible's other flags, and whoever types it here does not mean every host.
+      if (verb === 'skip' && options.limit !== undefined && host === undefined) {
+        throw new Refused('--limit does not narrow a skip. Name the host, as in `keelson skip HOST`, or leave it out.');
+      }
       const { steer } = await import('../operation/steer.ts');
       return steer(options, output, (operation, wasInterrupted) =>
         operation.steer(verb, { host }).catch((error: unknown) => {

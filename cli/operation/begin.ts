@@ -33,6 +33,10 @@ function editionOf({ local }: Backend, { stash }: Order): string | undefined {
   return local && edition(stash.request, payloadKey(local.home));
 }
 
+function agentOf({ stash }: Order): unknown {
+  return stash.request.defaults?.keelson_ssh_agent_socket;
+}
+
 async function start(backend: Backend, order: Order): Promise<Operation> {
   const { client, local } = backend;
   const { type, workflowId, stash, extra, yes } = order;
@@ -49,7 +53,7 @@ async function start(backend: Backend, order: Order): Promise<Operation> {
     workflowId,
     taskQueue: await backend.queueFor('operations'),
     args: [{ ...stash.request, ...extra, autoApprove: yes, by: whoAmI() }],
-    memo: { input: inputDigest(order), edition: editionOf(backend, order) },
+    memo: { input: inputDigest(order), edition: editionOf(backend, order), agent: agentOf(order) },
   });
   return new Operation(client, { workflowId, runId, type, startTime: new Date() });
 }
@@ -79,12 +83,15 @@ async function attach(
   order.stash.write();
   const stale = await staleEnvironment(backend, order.stash.request);
   await backend.queueFor('operations');
-  const { state, pausing, plan, approval, waits } = await operation.status();
+  const { state, pausing, approval, waits } = await operation.status();
 
   const edited = backend.local !== undefined && run.memo.edition !== editionOf(backend, order);
-  const unapproved = state === 'awaiting-approval' || (state === 'needs-person' && approval === undefined);
-  if (edited && unapproved) {
-    output.note(`The inventory was edited while ${operation.toString()} waited, not yet approved. Planning again.`);
+  const unplanned = approval === undefined && (state === 'needs-person' || state === 'paused');
+  // An operation that began with no agent has no link to one that this command could repoint.
+  const newAgent = agentOf(order) !== undefined && agentOf(order) !== run.memo.agent;
+  if ((edited && state === 'awaiting-approval') || (unplanned && (edited || newAgent))) {
+    const news = edited ? 'The inventory was edited' : 'The SSH agent changed';
+    output.note(`${news} while ${operation.toString()} waited, not yet approved. Planning again.`);
     await withdraw(operation);
     return undefined;
   }
@@ -98,20 +105,21 @@ async function attach(
   // The first lifts a pause and nothing more.
   if (state === 'paused' || pausing) await steer('resume');
   for (const { id } of waits.filter((wait) => !wait.confirmation)) await steer('resume', { wait: id });
-  if (order.yes && state === 'awaiting-approval' && approval?.approvers === undefined) {
-    await steer('approve', { planHash: plan?.hash });
-  }
   return operation;
 }
 
 /** Starts the operation, or goes on with the one that the same command started before. Refuses if another is in flight. */
-export async function begin(backend: Backend, order: Order, output: Output): Promise<Operation> {
+export async function begin(
+  backend: Backend,
+  order: Order,
+  output: Output,
+): Promise<{ operation: Operation; attached: boolean }> {
   for (;;) {
     const running = await inFlight(backend.client, order.workflowId);
     const attached = running && (await attach(backend, order, running, output));
-    if (attached !== undefined) return attached;
+    if (attached !== undefined) return { operation: attached, attached: true };
     try {
-      return await start(backend, order);
+      return { operation: await start(backend, order), attached: false };
     } catch (error) {
       if ((error as Error).name !== 'WorkflowExecutionAlreadyStartedError') throw error;
     }

@@ -1,7 +1,7 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { Option } from 'commander';
 import { Refused } from '../../cluster/problem.ts';
-import { latestRun, runningOperations } from '../../workers/operations.ts';
+import { ERRANDS, latestRun, runningOperations } from '../../workers/operations.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import { inventorySources, operationId } from '../request.ts';
 import { Operation } from './handle.ts';
@@ -26,6 +26,9 @@ function named({ workflowId, inventory }: TargetOptions): string | undefined {
 export async function findRun(client: Client, options: TargetOptions): Promise<WorkflowExecutionDescription> {
   const id = named(options);
   const run = id ? await latestRun(client, id) : undefined;
+  if (run !== undefined && ERRANDS.has(run.type)) {
+    throw new Refused(`${id} is a ${run.type}, which only answers. See \`temporal workflow result\`.`);
+  }
   if (run !== undefined) return run;
 
   const running = await runningOperations(client);

@@ -10,9 +10,10 @@ import { Progress } from '../terminal/progress.ts';
 import { hasTerminal } from '../terminal/prompt.ts';
 import { coloured, count, someOf } from '../terminal/text.ts';
 import type { Operation } from './handle.ts';
+import { giveLateYes } from './late-yes.ts';
 import { questionIn, type Question, type Reply } from './questions.ts';
 
-const POLL_MS = 500;
+export const POLL_MS = 500;
 const QUERY_TIMEOUT_MS = 15_000;
 const LAST_QUERY_TIMEOUT_MS = 3000;
 
@@ -21,6 +22,8 @@ export interface Following {
   interrupted: Promise<'interrupted'>;
   /** Rejects when the embedded server dies. */
   lost: Promise<never>;
+  /** This command has `--yes`, and the one that started the operation may have had none. */
+  lateYes?: boolean;
 }
 
 type Outcome = { result: OperationResult } | { error: unknown } | { waiting: OperationStatus; question: Question };
@@ -44,13 +47,14 @@ class Follower {
     this.progress = new Progress(output, operation.startTime.getTime());
   }
 
-  async poll(): Promise<void> {
+  async poll(lateYes = false): Promise<void> {
     while (!this.stopped) {
       const status = await this.operation.status(QUERY_TIMEOUT_MS).catch((error: unknown) => error as Error);
       if (this.stopped) return;
-      if (!(status instanceof Error)) this.show(status);
-      else if (!this.silent)
-        this.say(`No status from the operation (${withCause(status)}). Is a worker running? Still waiting.`);
+      if (status instanceof Error) {
+        if (!this.silent)
+          this.say(`No status from the operation (${withCause(status)}). Is a worker running? Still waiting.`);
+      } else if (!(lateYes && (await giveLateYes(this.operation, status)))) this.show(status);
       this.silent = status instanceof Error;
       await sleep(POLL_MS);
     }
@@ -69,11 +73,12 @@ class Follower {
 
   private showPlan(plan: Plan | undefined): void {
     if (plan === undefined || plan.hash === this.shownPlan) return;
-    this.shownPlan = plan.hash;
-    this.progress.erase();
     // Errors come with the refusal that follows, and with them an empty plan does not mean that all is well.
     const warnings = plan.problems.filter(({ severity }) => severity === 'warning');
     if (warnings.length < plan.problems.length) return;
+    // Not before now: the hash leaves problems out, so the plan keeps it when they are mended.
+    this.shownPlan = plan.hash;
+    this.progress.erase();
     this.output.problems(warnings);
     this.output.print(planLines(plan));
   }
@@ -149,7 +154,7 @@ export async function follow(operation: Operation, output: Output, following: Fo
     (result) => ({ result }),
     (failure: unknown) => ({ failure }),
   );
-  const polling = follower.poll().then(() => follower.outcome);
+  const polling = follower.poll(following.lateYes).then(() => follower.outcome);
   const outcome = await Promise.race([following.lost, following.interrupted, ended, follower.outcome, polling]).finally(
     () => follower.stop(),
   );

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { OperationStatus } from '../../workflows/operation/messages.ts';
 import { withBackend } from '../backend.ts';
 import type { ClusterOptions } from '../cluster-options.ts';
 import { catchInterrupt, EXIT, Interrupted, type ExitCode } from '../exit.ts';
@@ -6,8 +8,9 @@ import { prepareSubmission } from '../submission.ts';
 import type { Output } from '../terminal/output.ts';
 import { coloured } from '../terminal/text.ts';
 import { begin } from './begin.ts';
-import { follow } from './follow.ts';
+import { follow, POLL_MS, type Following } from './follow.ts';
 import type { Operation } from './handle.ts';
+import { giveLateYes } from './late-yes.ts';
 
 export interface ChangeOptions extends ClusterOptions {
   yes?: boolean;
@@ -27,9 +30,16 @@ async function pause(operation: Operation, output: Output): Promise<ExitCode> {
   return EXIT.interrupted;
 }
 
-async function detach(operation: Operation, output: Output, interrupted: Promise<'interrupted'>): Promise<ExitCode> {
-  // An answer shows that a worker has taken it up.
-  const status = await Promise.race([interrupted, operation.status()]);
+/** An answer shows that a worker has taken it up. A late `--yes` has to wait for the plan. */
+async function underWay(operation: Operation, lateYes = false): Promise<OperationStatus> {
+  for (; ; await sleep(POLL_MS)) {
+    const status = await operation.status();
+    if (!lateYes || (status.state !== 'planning' && !(await giveLateYes(operation, status)))) return status;
+  }
+}
+
+async function detach(operation: Operation, output: Output, { interrupted, lateYes }: Following): Promise<ExitCode> {
+  const status = await Promise.race([interrupted, underWay(operation, lateYes)]);
   if (status === 'interrupted') throw new Interrupted();
   output.print([`Started ${operation.toString()}.`, `To follow it: ${operation.command('watch')}`]);
   output.value({ workflowId: operation.workflowId, runId: operation.runId, state: status.state });
@@ -50,10 +60,11 @@ export async function runOperation(
     const stash = await submission.stashFor(backend, workflowId);
     // From before the start, so that no Ctrl-C can leave the operation running.
     const { caught: interrupted, release } = catchInterrupt();
-    const operation = await begin(backend, { type, workflowId, stash, extra, yes: options.yes ?? false }, output);
+    const yes = options.yes ?? false;
+    const { operation, attached } = await begin(backend, { type, workflowId, stash, extra, yes }, output);
+    const following = { interrupted, lost: backend.lost, lateYes: attached && yes };
     try {
-      if (options.detach === true) return await detach(operation, output, interrupted);
-      return await follow(operation, output, { interrupted, lost: backend.lost });
+      return await (options.detach === true ? detach : follow)(operation, output, following);
     } catch (error) {
       if (error instanceof Interrupted) return await pause(operation, output);
       throw error;

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { SecretRef } from '../../cluster/request.ts';
-import { expandHome, inspect, readText } from './files.ts';
+import { expandHome, readText } from './files.ts';
 import type { Origin } from './inventory.ts';
 import { refusal } from './refusal.ts';
 import type { Findings } from './refusal.ts';
@@ -113,7 +113,7 @@ const isFile = (path: string): boolean => existsSync(path) && statSync(path).isF
 function fileInForce(directory: string): string | undefined {
   const named = process.env.ANSIBLE_CONFIG ? resolve(directory, expandHome(process.env.ANSIBLE_CONFIG)) : undefined;
   // Anyone could have left a file in such a folder, and a setting can name a program.
-  const openToAll = ((inspect(directory)?.mode ?? 0) & 0o002) !== 0;
+  const openToAll = existsSync(directory) && (statSync(directory).mode & 0o002) !== 0;
   return [
     ...(named === undefined ? [] : [named, join(named, 'ansible.cfg')]),
     ...(openToAll ? [] : [join(directory, 'ansible.cfg')]),

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, readdirSync, readFileSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import type { Stats } from 'node:fs';
 import { homedir } from 'node:os';
 import { promisify } from 'node:util';
@@ -64,7 +64,7 @@ export function isProgram(file: string): boolean {
 /** What a program prints. Its own messages may hold secrets, so they are not passed on. */
 export async function output(file: string, args: string[], directory: string): Promise<Buffer> {
   try {
-    const options = { cwd: directory, timeout: PROGRAM_TIME_LIMIT_MS, maxBuffer: 4 * MAX_BYTES };
+    const options = { cwd: ifPresent(directory), timeout: PROGRAM_TIME_LIMIT_MS, maxBuffer: 4 * MAX_BYTES };
     const running = promisify(execFile)(file, args, { ...options, encoding: 'buffer', killSignal: 'SIGKILL' });
     running.child.stdin?.end();
     return (await running).stdout;
@@ -76,4 +76,10 @@ export async function output(file: string, args: string[], directory: string): P
       `Run it yourself${['', ...args].join(' ').replace(' ', ' with ')} to see why.`,
     );
   }
+}
+
+/** A request's folder is the command's own, which a remote worker may lack. A program then starts in the worker's. */
+export function ifPresent(directory: string | undefined): string | undefined {
+  // With the dot, this is false as well for a folder that may not be entered.
+  return directory !== undefined && existsSync(`${directory}/.`) ? directory : undefined;
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
@@ -6,6 +7,7 @@ import { Client } from '@temporalio/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connectEmbedded, decodedPayloads } from '../../workers/embedded/client.ts';
 import { identify } from '../../workers/embedded/process-identity.ts';
+import { startProxy } from '../proxy-stand-in.ts';
 import { startTemporal } from '../temporal.ts';
 import { install, until } from './installation.ts';
 
@@ -86,6 +88,57 @@ describe('with the embedded server', () => {
     await close();
   });
 
+  test('a plan that preflight held up is shown before anyone is asked to approve it', async () => {
+    const cluster = keelson.cluster('mended');
+    const apply = 'apply -i hosts.ini -e unready=1';
+    cluster.put('hold');
+    expect(await cluster.run(apply)).toMatchObject({ code: 3, stdout: expect.not.stringContaining('Plan abc123:') });
+    const again = cluster.start(apply);
+    await until(() => again.seen.stdout.includes('read the hosts and plan: started'));
+    cluster.take('hold');
+    expect(await again.ended).toMatchObject({ code: 3, stdout: expect.stringContaining('Plan abc123: 2 changes.') });
+    expect((await cluster.run(`${apply} --yes`)).code).toBe(0);
+  });
+
+  test.each(['--yes', '--yes --detach'])('%s counts when it is added while preflight waits', async (flags) => {
+    const cluster = keelson.cluster(`late${flags.replaceAll(' ', '')}`);
+    const apply = 'apply -i hosts.ini -e unready=1';
+    expect((await cluster.run(apply)).code).toBe(3);
+    expect((await cluster.run(`${apply} ${flags}`)).code).toBe(0);
+    expect((await cluster.run('watch -i hosts.ini')).code).toBe(0);
+  });
+
+  test('a new agent, or an edit during a pause, reaches an operation that has no plan yet', async () => {
+    const cluster = keelson.cluster('agent');
+    const apply = 'apply -i hosts.ini -e unready=1';
+    const env = { SSH_AUTH_SOCK: cluster.path('agent.sock') };
+    await cluster.run(apply);
+    expect((await cluster.run(apply, { env })).stderr).toMatch(/SSH agent changed.*Planning again/);
+    await cluster.run('pause -i hosts.ini');
+    cluster.put('hosts.ini', '[kube_control_plane]\nnode1 ansible_host=127.0.0.2\n');
+    expect((await cluster.run(apply, { env })).stderr).toMatch(/inventory was edited.*Planning again/);
+    expect((await cluster.run(`${apply} --yes`, { env })).code).toBe(0);
+  });
+
+  test("running it twice does not get --yes past the worker's policy, and no proxy is in the way", async () => {
+    const proxy = await startProxy();
+    const cluster = keelson.cluster('policy', { KEELSON_AUTO_APPROVE: 'none', https_proxy: `http://${proxy.address}` });
+    expect((await cluster.run('apply -i hosts.ini --yes')).code).toBe(3);
+    expect((await cluster.run('apply -i hosts.ini --yes')).code).toBe(3);
+    expect([cluster.journal(), proxy.requests]).toEqual([[], []]);
+    await cluster.run('cancel -i hosts.ini');
+    expect((await cluster.run('watch -i hosts.ini')).code).toBe(1);
+  });
+
+  test("a worker's setting may name a file in the command's folder", async () => {
+    const cluster = keelson.cluster('signed', { KEELSON_APPROVERS: 'ops', KEELSON_APPROVER_KEYS: 'signers' });
+    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', cluster.path('key')]);
+    cluster.put('signers', `ops ${readFileSync(cluster.path('key.pub'), 'utf8')}`);
+    expect((await cluster.run('apply -i hosts.ini')).code).toBe(3);
+    expect(await cluster.run('approve -i hosts.ini --by ops --sign-with key')).toMatchObject({ code: 0 });
+    expect((await cluster.run('watch -i hosts.ini')).code).toBe(0);
+  });
+
   test('Ctrl-C pauses, a busy worker with other settings is not used in silence, and the same command goes on', async () => {
     const cluster = keelson.cluster('interrupted');
     cluster.put('hold');
@@ -159,7 +212,7 @@ describe('with the embedded server', () => {
   });
 });
 
-test('keelson serve takes plain input, is used by commands, and stops on SIGTERM', async () => {
+test('keelson serve takes plain input, is used by commands, and stops when its terminal closes', async () => {
   const cluster = keelson.cluster('served');
   const serve = cluster.start(`serve --port ${await freePort()} --ui-port ${await freePort()}`);
   await until(() => serve.seen.stdout.includes('every local user can drive it'));
@@ -174,9 +227,11 @@ test('keelson serve takes plain input, is used by commands, and stops on SIGTERM
   expect((await cluster.run('approve --workflow-id by-hand')).code).toBe(0);
   await handle.result();
   expect(cluster.journal()).toEqual(EVERY_STEP);
+  await client.workflow.execute('planCluster', { taskQueue: 'keelson', workflowId: 'errand', args: [input] });
+  expect(await cluster.run('watch -w errand')).toMatchObject({ code: 2, stderr: expect.stringContaining('answers') });
   await close();
   const { serverPid } = keelson.daemon()!;
-  serve.child.kill('SIGTERM');
+  serve.child.kill('SIGHUP');
   expect((await serve.ended).code).toBe(0);
   expect(identify(serverPid)).toBeUndefined();
 });

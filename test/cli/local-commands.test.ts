@@ -73,6 +73,7 @@ test.each([
   [['apply', '-i', 'nowhere.ini'], 'nowhere.ini does not exist'],
   [['apply', '--yse'], 'unknown option'],
   [['plan'], 'with -i'],
+  [['skip', '-i', 'HOSTS', '--limit', 'worker1'], 'keelson skip HOST'],
   [['upgrade', '-i', 'HOSTS', '--to', 'latest'], 'such as 1.34.3'],
 ])('%j is refused before any server starts', async (args, advice) => {
   const { code, stdout, stderr } = await keelson(...args.map((arg) => arg.replace('HOSTS', hosts)), '--json');

@@ -87,6 +87,34 @@ describe.concurrent('an install', () => {
 });
 
 describe.concurrent('before any change', () => {
+  test.for([
+    ['applyCluster', 'limt'],
+    ['applyCluster', 'to'],
+    ['resetCluster', 'hosts'],
+    ['planCluster', 'extraVars'],
+  ] as const)('%s refuses an input with "%s"', async ([type, field], { expect }) => {
+    const run = await stage.play({ ...relabel(), type, input: { [field]: 'node2' } });
+    expect(await run.failure()).toMatchObject({ type: 'Refused', message: expect.stringContaining(`no "${field}"`) });
+    expect(run.calls).toEqual([]);
+  });
+
+  test('a field that is null counts as left out', async ({ expect }) => {
+    const run = await stage.play({ ...upgrade(1, 0), input: { limit: null, vars: null, to: null } });
+    await run.result();
+    expect(run.scopes.get('survey')).toEqual({ inventory: 'hosts.ini' });
+  });
+
+  test('a cancel keeps the first hooks from running', async ({ expect }) => {
+    const lease = gate();
+    const scene = upgrade(1, 1, { hooks: hooksFor(['pre_run', 'post_preflight_nodes']) });
+    const run = await stage.play({ ...scene, on: { takeLease: lease.pass } });
+    await lease.reached;
+    await run.tell('cancel');
+    lease.open();
+    await run.failure();
+    expect(run.calls).toEqual(['survey', 'takeLease', 'releaseLease cancelled']);
+  });
+
   test('an empty plan asks nobody and takes no lease', async ({ expect }) => {
     const run = await stage.play({ spec: aSpec(), facts: installed(aSpec()), autoApprove: false });
     expect([(await run.result()).plan.changes, run.calls]).toEqual([[], ['survey']]);

@@ -5,7 +5,9 @@ import { dial, type Answer } from './control.ts';
 
 export function clientFor(home: string, { address, form }: Answer): Client {
   const dataConverter = form === 'embedded' ? embeddedConverter(home) : undefined;
-  return new Client({ connection: Connection.lazy({ address }), dataConverter });
+  // gRPC would send even a loopback connection to `https_proxy`.
+  const connection = Connection.lazy({ address, channelArgs: { 'grpc.enable_http_proxy': 0 } });
+  return new Client({ connection, dataConverter });
 }
 
 /**

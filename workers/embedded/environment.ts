@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { bundlePath } from '../bundle.ts';
 
 /** Each variable's name with a digest of its value. */
@@ -9,12 +10,21 @@ const BUILD = "Keelson's build";
 
 /** Shells change the first three by themselves. The others steer the command, and never reach an operation. */
 const IMMATERIAL =
-  /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|SIGN_WITH|SIGN_WITH|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
+  /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|SIGN_WITH|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
+
+const NAMES_A_FILE = /^KEELSON_(APPROVER_KEYS|SLACK_\w+_FILE)$/;
+
+/** The daemon runs in another folder than the command that starts it. */
+export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, value && NAMES_A_FILE.test(name) ? resolve(value) : value]),
+  );
+}
 
 export function fingerprint(env: NodeJS.ProcessEnv = process.env): Fingerprint {
   const bundle = bundlePath();
   return Object.fromEntries(
-    Object.entries({ ...env, [BUILD]: `${bundle} ${statSync(bundle).mtimeMs}` })
+    Object.entries({ ...withAbsolutePaths(env), [BUILD]: `${bundle} ${statSync(bundle).mtimeMs}` })
       .filter(([name]) => !IMMATERIAL.test(name))
       .map(([name, value]) => [name, createHash('sha256').update(String(value)).digest('base64url')]),
   );

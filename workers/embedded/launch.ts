@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Refused } from '../../cluster/problem.ts';
 import { dial, type Answer, type Line } from './control.ts';
 import type { DaemonFailure } from './daemon-main.ts';
-import { fingerprint } from './environment.ts';
+import { fingerprint, withAbsolutePaths } from './environment.ts';
 import { payloadKey } from './home.ts';
 import { lockHolder, takeLock } from './lock.ts';
 import { logPath, openLog } from './log-files.ts';
@@ -24,6 +24,7 @@ function spawnDaemon(home: string, binary: string, onFailure: (error: Error) => 
   const main = fileURLToPath(new URL('daemon-main.js', import.meta.url));
   const child = spawn(process.execPath, [main, home, binary], {
     cwd: home,
+    env: withAbsolutePaths(process.env),
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
   });

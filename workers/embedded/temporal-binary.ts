@@ -5,6 +5,7 @@ import { access, mkdir, mkdtemp, rename, rm, stat, writeFile } from 'node:fs/pro
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { proxiedAccess, proxySettings } from '../../activities/http-proxy.ts';
 
 /** The release of Temporal's CLI that Keelson fetches. It holds server 1.31. */
 export const TEMPORAL_VERSION = '1.7.0';
@@ -33,8 +34,9 @@ function cachePath(env: NodeJS.ProcessEnv): string {
   return resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'keelson', `temporal-${TEMPORAL_VERSION}`);
 }
 
-async function download(url: string): Promise<Buffer> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
+async function download(url: string, env: NodeJS.ProcessEnv): Promise<Buffer> {
+  const get = (await proxiedAccess(proxySettings(env)))?.fetch ?? fetch;
+  const response = await get(url, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
   if (!response.ok) throw new Error(`${new URL(url).pathname} answered ${response.status}`);
   return Buffer.from(await response.arrayBuffer());
 }
@@ -46,10 +48,10 @@ async function fromRelease(scratch: string, env: NodeJS.ProcessEnv): Promise<str
   const arch = process.arch === 'x64' ? 'amd64' : process.arch;
   const name = `temporal_cli_${TEMPORAL_VERSION}_${process.platform}_${arch}.tar.gz`;
 
-  const checksums = (await download(`${release}/checksums.txt`)).toString().split('\n');
+  const checksums = (await download(`${release}/checksums.txt`, env)).toString().split('\n');
   const expected = checksums.map((line) => line.trim().split(/\s+/)).find(([, file]) => file === name)?.[0];
   if (expected === undefined) throw new Error(`checksums.txt does not list ${name}`);
-  const archive = await download(`${release}/${name}`);
+  const archive = await download(`${release}/${name}`, env);
   const actual = createHash('sha256').update(archive).digest('hex');
   if (actual !== expected) throw new Error(`${name} has checksum ${actual}, and should have ${expected}`);
 

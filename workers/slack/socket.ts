@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { proxiedAccess } from '../../activities/http-proxy.ts';
 import type { SlackSettings } from '../../activities/slack/settings.ts';
 import { clientOptions } from '../../activities/slack/web-client.ts';
 import type { Receiver, SlackListener } from './listener.ts';
@@ -16,6 +17,7 @@ export async function listenOverSocket(
   const socket = new SocketModeClient({
     appToken,
     clientOptions: clientOptions(settings),
+    dispatcher: (await proxiedAccess(settings.proxy))?.dispatcher,
     logLevel: LogLevel.ERROR,
     // When Slack is out of reach, the SDK's own reconnection ends in an unhandled rejection, and so ends the worker.
     autoReconnectEnabled: false,

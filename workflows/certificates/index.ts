@@ -1,7 +1,7 @@
 import type { CertificateReport } from '../../cluster/certificates/expiry.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import { briefly } from '../activities.ts';
-import { requestOf } from '../approved-plan.ts';
+import { requestOf } from '../input.ts';
 import { errand } from '../errands.ts';
 
 export { renewCertificates } from './renew.ts';

@@ -2,7 +2,7 @@ import type { Surveyed } from '../../activities/certificates/members.ts';
 import type { RenewalSurvey } from '../../activities/certificates/survey.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
 import { activities } from '../activities.ts';
-import { requestOf } from '../approved-plan.ts';
+import { requestOf } from '../input.ts';
 import { Cancelled, causeOf, fail, failureType, operate, skippedHosts, step, waitSeconds } from '../operation/index.ts';
 import type { OperationInput, OperationResult } from '../operation/index.ts';
 import type { Run } from '../run.ts';

@@ -1,7 +1,7 @@
 import type { RotationWork } from '../../cluster/certificates/rotation.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
 import { activities } from '../activities.ts';
-import { requestOf } from '../approved-plan.ts';
+import { requestOf } from '../input.ts';
 import { operate, step, type OperationInput, type OperationResult } from '../operation/index.ts';
 import { prove } from '../roll.ts';
 import type { Run } from '../run.ts';

@@ -1,6 +1,6 @@
 import type { AutomaticWork } from '../../cluster/certificates/automatic.ts';
 import { activities } from '../activities.ts';
-import { requestOf } from '../approved-plan.ts';
+import { requestOf } from '../input.ts';
 import { operate, refuse, skippedHosts, step, type OperationInput, type OperationResult } from '../operation/index.ts';
 import type { Run } from '../run.ts';
 import { approved, carryOut, surveyed, type Look } from './approved.ts';

@@ -1,9 +1,9 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
-import type { Policy, Voter } from '../../activities/approval/policy.ts';
+import type { Voter } from '../../activities/approval/policy.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { causeOf, refuse } from './errors.ts';
 import type { Verdict } from './messages.ts';
-import { type Ballot, openBallot, operation, record, showPlan } from './state.ts';
+import { allowsAuto, type Ballot, openBallot, operation, record, showPlan } from './state.ts';
 import { ANONYMOUS, type Effect, requireGoing } from './steering.ts';
 import { cutShort } from './steps.ts';
 import { verifyVerdict, workerPolicy } from './worker.ts';
@@ -131,10 +131,6 @@ function close(ballot: Ballot, outcome: Ballot['outcome'], summary: string): str
     record(undefined, 'approval', outcome === 'approved' ? 'done' : 'failed', summary);
   }
   return summary;
-}
-
-function allowsAuto({ autoApprove }: Policy): boolean {
-  return autoApprove === 'all' || autoApprove.includes(workflowInfo().workflowType);
 }
 
 export function stillNeeded(ballot: Ballot): string {

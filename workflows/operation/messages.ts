@@ -70,6 +70,8 @@ export interface OperationStatus {
     expiresAt: string;
     /** Present where the worker names who may approve. A verdict then needs a proof. */
     approvers?: string[];
+    /** The worker's policy lets `--yes` approve this kind of operation. */
+    autoApprovable: boolean;
   };
   waits: Wait[];
   /** Each host's latest event. */

@@ -90,6 +90,10 @@ export function openBallot(): Ballot | undefined {
   return operation.ballot?.outcome || operation.stopping ? undefined : operation.ballot;
 }
 
+export function allowsAuto({ autoApprove }: Policy): boolean {
+  return autoApprove === 'all' || autoApprove.includes(workflowInfo().workflowType);
+}
+
 export function currentState(): OperationState {
   if (operation.ending) return operation.ending.state;
   if (operation.cancelledBy !== undefined) return 'cancelling';
@@ -112,6 +116,7 @@ export function status(): OperationStatus {
       needed: ballot.policy.required,
       expiresAt: new Date(ballot.expiresAt).toISOString(),
       approvers: ballot.policy.approvers.length > 0 ? ballot.policy.approvers : undefined,
+      autoApprovable: allowsAuto(ballot.policy),
     },
     waits: openWaits(),
     hosts: Object.fromEntries(operation.hosts),

@@ -108,6 +108,12 @@ describe('a ProxyCommand', () => {
     await eventually(() => expect(server.openConnections()).toBe(0));
   });
 
+  test("starts on a worker that lacks the command's folder", async () => {
+    const { hello, server } = await setUp();
+    const proxy = { proxyCommand: 'echo It ran >&2', proxyDirectory: `${server.directory}/elsewhere` };
+    expect(await failure(hello(proxy))).toContain('It ran');
+  });
+
   test.each([
     ['echo No route to host >&2; exit 255', /^Error: Cannot reach ops@.*No route to host/],
     ['echo Permission denied >&2; exit 255', /^NeedsPerson: .*Permission denied/],

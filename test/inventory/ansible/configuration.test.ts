@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { describeProblem } from '../../../cluster/problem.ts';
@@ -96,4 +96,12 @@ test('is not applied from beside the inventory or from a folder open to all, and
       message: expect.stringContaining('remote_user, remote_port, private_key_file, host_key_checking, ssh_args'),
     })),
   );
+});
+
+test("an inventory program runs on a worker that cannot enter the command's folder", async () => {
+  const folder = folderWith({ hosts: `#!/bin/sh\necho '{"all": ["a"], "_meta": {"hostvars": {}}}'` });
+  // A loop stands in for a lack of permission, which would not stop root.
+  const directory = join(folder, 'loop');
+  symlinkSync(directory, directory);
+  expect((await readInventory({ inventory: join(folder, 'hosts'), directory })).hosts).toEqual(['a']);
 });

@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findTemporal, TEMPORAL_VERSION } from '../../../workers/embedded/temporal-binary.ts';
+import { startProxy } from '../../proxy-stand-in.ts';
 
 const ARCHIVE = `temporal_cli_${TEMPORAL_VERSION}_${process.platform}_${process.arch.replace('x64', 'amd64')}.tar.gz`;
 
@@ -57,6 +58,15 @@ test('the release is fetched once', async () => {
   expect(readFileSync(path, 'utf8')).toBe('official');
   expect(await findTemporal(env)).toBe(path);
   expect(requests).toHaveLength(2);
+});
+
+test.each([
+  ['', 2],
+  ['127.0.0.1', 0],
+])('with a proxy and NO_PROXY="%s", the release takes %i tunnels', async (NO_PROXY, tunnels) => {
+  const [{ env }, proxy] = await Promise.all([machine(), startProxy()]);
+  expect(readFileSync(await findTemporal({ ...env, http_proxy: proxy.address, NO_PROXY }), 'utf8')).toBe('official');
+  expect(proxy.requests).toHaveLength(tunnels);
 });
 
 test('a wrong checksum leaves nothing behind, and the error says what to install', async () => {

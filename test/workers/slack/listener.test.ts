@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { startSlackListener } from '../../../workers/slack/listener.ts';
+import { startProxy } from '../../proxy-stand-in.ts';
 import { type PressOptions, type SlackMessage, SlackStandIn } from '../../slack-stand-in.ts';
 import { type Bench, failing, planOf, startBench } from '../../workflows/operation/bench.ts';
 
@@ -136,6 +137,15 @@ it('takes one approval through `keelson slack` and the other from `keelson appro
   await run.handle.result();
   listener.kill('SIGTERM');
   expect(await once(listener, 'exit')).toEqual([0, null]);
+});
+
+it('posts and listens through a proxy', async () => {
+  const proxy = await startProxy();
+  const { env, press, offering } = await startSlack('socket', { http_proxy: `http://${proxy.address}` });
+  const run = await bench.start({}, { env });
+  await press(await offering('approve'), 'approve', 'U0OPS');
+  await run.handle.result();
+  expect(proxy.requests).toEqual(expect.arrayContaining(['POST /api/chat.postMessage', 'GET /link']));
 });
 
 it('finishes while Slack is down, and says that it is', async () => {

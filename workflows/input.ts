@@ -1,0 +1,45 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { InventoryRequest } from '../cluster/request.ts';
+import type * as workflows from './index.ts';
+import { refuse } from './operation/index.ts';
+
+const REQUEST = ['inventory', 'vars', 'defaults', 'vaultPasswords', 'limit', 'directory'] as const;
+const OPERATION = ['autoApprove', 'by', 'scheduled'];
+const STORE = ['store', 'recipients', 'keep', 'keepDays'];
+
+const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
+  applyCluster: [],
+  backupCluster: STORE,
+  exportKubeconfig: ['recipient'],
+  inspectCertificates: ['withinDays'],
+  inspectCluster: ['view'],
+  installCluster: [],
+  listBackups: STORE,
+  planCluster: [],
+  removeNodes: ['hosts'],
+  renewCertificates: ['force', 'retrySeconds'],
+  resetCluster: [],
+  restoreCluster: ['backup', 'store', 'identity'],
+  rotateCa: [],
+  scaleCluster: [],
+  scheduleBackups: [...STORE, 'calendar'],
+  scheduleRenewal: ['calendar', 'off'],
+  unlockCluster: ['force'],
+  upgradeCluster: ['to'],
+};
+
+/** People type inputs by hand. A misspelt `limit`, or `hosts` on a reset, must not turn one host into all of them. */
+function refuseUnknownFields(input: object): void {
+  const type = workflowInfo().workflowType as keyof typeof workflows;
+  const known = [...REQUEST, ...OPERATION, ...OWN_OPTIONS[type]];
+  const unknown = Object.keys(input).find((field) => !known.includes(field));
+  if (unknown !== undefined) refuse(`${type} takes no "${unknown.slice(0, 50)}". It takes: ${known.join(', ')}.`);
+}
+
+/** An operation's own options are not the inventory's concern. A field that is null counts as left out. */
+export function requestOf(input: InventoryRequest | undefined): InventoryRequest {
+  if (typeof input !== 'object' || input === null || Array.isArray(input))
+    refuse('The input must be an object, such as {"inventory": "hosts.ini"}.');
+  refuseUnknownFields(input);
+  return Object.fromEntries(REQUEST.map((field) => [field, input[field] ?? undefined])) as unknown as InventoryRequest;
+}
