@@ -98,7 +98,8 @@ export function etcdService({ cluster, host }: NodeScope): Component {
 }
 
 function renderBalancer({ cluster, host, controlPlanes }: NodeScope): { config: HostFile; manifest: HostFile }[] {
-  const backends = controlPlanes.map((peer) => directEndpoint(cluster, peer));
+  // Sorted, so that the inventory's order changes nothing.
+  const backends = controlPlanes.map((peer) => directEndpoint(cluster, peer)).sort();
   return runsBalancer(cluster, host) ? [balancerFiles(cluster, host, backends)] : [];
 }
 

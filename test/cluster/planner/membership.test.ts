@@ -121,9 +121,9 @@ describe('a live cluster', () => {
     expect(planOf(spec, installed(spec))).toMatchObject({ verdict: 'ready', changes: [], problems: [] });
   });
 
-  test('restarts nothing when the inventory is in another order, or silent about versions', () => {
+  test('changes nothing when the inventory is in another order, or silent about versions', () => {
     const silent = { cluster: { ...spec.cluster, versions: {} }, hosts: spec.hosts.toReversed() };
-    expect(planOf(silent, installed(spec)).work).toMatchObject({ stages: [], configure: false });
+    expect(planOf(silent, installed(spec)).changes).toEqual([]);
   });
 
   test('is not installed again', () => {
