@@ -23,8 +23,15 @@ const etcdServers = async (node: number) =>
 const urlsOf = (hosts: number[]) => hosts.map((n) => `https://${lab.address(n)}:2379`).join();
 const etcdPids = (hosts: number[]) => Promise.all(hosts.map((node) => lab.on(node, 'pgrep -x etcd')));
 const newerEtcd = () => /etcd_version: (\S+)/.exec(readFileSync(lab.newerVars, 'utf8'))?.[1];
-const aLearner = (through: number) => () =>
-  until('a learner', async () => (await members(through)).some((name) => name.includes('learner')), 300);
+const aThirdMember = (through: number) => () =>
+  until('a third member', async () => (await members(through)).length === 3, 300);
+
+/** Until its connections to a lost member have timed out, some of an API server's requests hang. */
+async function untilApiIsOver(lost: number): Promise<void> {
+  const connections = `ss -Htn state established dst ${lab.address(lost)}:2379`;
+  const ready = `[ -z "$(${connections})" ] && kubectl get --raw /readyz --request-timeout 5s`;
+  await until(`the API server to give up on node${lost}`, () => lab.on(1, ready));
+}
 
 describe('on three hosts of its own', () => {
   const always = { etcd_deployment_type: 'host', etcd_cert_alt_names: ['etcd.example.org'] };
@@ -56,6 +63,7 @@ describe('on three hosts of its own', () => {
   test('a member that is dead for good is replaced by another host, through kill -9', async () => {
     const others = await etcdPids([3, 4]);
     await lab.kill(2);
+    await untilApiIsOver(2);
     const inventory = inventoryOf([3, 4, 5]);
     const { problems } = JSON.parse((await keelson.run('plan', '--json', ...inventory)).stdout);
     expect(problems).toContainEqual(
@@ -69,7 +77,7 @@ describe('on three hosts of its own', () => {
     expect(removal.code, removal.output).toBe(0);
     expect(await members(3)).toEqual(['node3', 'node4']);
 
-    const { code, output } = await keelson.throughCrashes(['scale', '--yes', ...inventory], [aLearner(3)]);
+    const { code, output } = await keelson.throughCrashes(['scale', '--yes', ...inventory], [aThirdMember(3)]);
     expect(code, output).toBe(0);
     expect(await members(5)).toEqual(['node3', 'node4', 'node5']);
     expect(await etcdServers(1)).toBe(urlsOf([3, 4, 5]));
@@ -82,6 +90,7 @@ describe('on three hosts of its own', () => {
   test('a member that was wiped is noticed, and rejoins', async () => {
     const inventory = inventoryOf([3, 4, 5]);
     await lab.wipe(3);
+    await untilApiIsOver(3);
     expect((await keelson.plan(...inventory)).changes).toMatchObject([
       { host: 'node3', reason: expect.stringMatching(/wiped/) },
     ]);
@@ -146,6 +155,8 @@ describe('on the control planes, with a cluster for events', () => {
     );
     expect(await etcdServers(3)).toBe(urlsOf([2, 3]));
     expect((await keelson.plan(...inventory)).changes).toEqual([]);
+    // A removal deletes no data, and the snapshot from before the upgrade is on this host.
+    await lab.on(1, 'cd /var/lib/keelson; test -s snapshots/before-upgrade-*.db; rm -r snapshots');
     await keelson.succeed('reset', '--yes', ...inventory);
     for (const node of [1, 2, 3]) await expectBlank(node);
   });

@@ -122,17 +122,17 @@ describe('a cluster that shrinks', () => {
       5,
       `mkdir -p /srv/volume '/var/lib/kubelet/plugins/a disk'; echo precious >/srv/volume/data
        mount --bind /srv/volume '/var/lib/kubelet/plugins/a disk'
-       echo mine >/etc/kubernetes/pki/oidc.pem; echo mine >/opt/cni/bin/mine; iptables -A INPUT -p tcp --dport 9 -j DROP`,
+       echo mine >/etc/kubernetes/ssl/oidc.pem; echo mine >/opt/cni/bin/mine; iptables -A INPUT -p tcp --dport 9 -j DROP`,
     );
     const { code, output } = await keelson.throughCrashes(
       ['remove', 'node5', '--yes', ...all],
       [() => until('the reset to begin', () => lab.on(5, 'systemctl is-active --quiet kubelet || echo stopped'))],
     );
     expect(code, output).toBe(0);
-    expect(await lab.on(5, 'cat /srv/volume/data /etc/kubernetes/pki/oidc.pem /opt/cni/bin/mine')).toBe(
+    expect(await lab.on(5, 'cat /srv/volume/data /etc/kubernetes/ssl/oidc.pem /opt/cni/bin/mine')).toBe(
       'precious\nmine\nmine\n',
     );
-    await lab.on(5, 'rm -r /etc/kubernetes/pki/oidc.pem /opt/cni/bin/mine; iptables -D INPUT -p tcp --dport 9 -j DROP');
+    await lab.on(5, 'rm -r /etc/kubernetes/ssl/oidc.pem /opt/cni/bin/mine; iptables -D INPUT -p tcp --dport 9 -j DROP');
     await expectBlank(5);
     await lab.on(1, 'kubectl rollout status deployment/web --timeout 60s');
     expect((await get(1, 'pods -l app=web')).items.map(({ spec }) => spec.nodeName)).toEqual(['node4']);
