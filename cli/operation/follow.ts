@@ -51,6 +51,8 @@ class Follower {
     while (!this.stopped) {
       const status = await this.operation.status(QUERY_TIMEOUT_MS).catch((error: unknown) => error as Error);
       if (this.stopped) return;
+      // It stands for one approval. A later one, such as for the last stage of a rotation, is a new question.
+      lateYes &&= status instanceof Error || !status.approval?.approvedBy.length;
       if (status instanceof Error) {
         if (!this.silent)
           this.say(`No status from the operation (${withCause(status)}). Is a worker running? Still waiting.`);
