@@ -5,10 +5,13 @@ import type { ComponentSettings, HostFile, HostVolume } from '../../cluster/spec
 
 export const CONFIG_DIR = '/etc/kubernetes';
 
+// kubeadm trims a patch before it reads it, which would cut the last newline off a block of text at its end.
+const QUOTED = { blockQuote: false, doubleQuotedAsJSON: true } as const;
+
 /** A sealed secret lands between double quotes, escaped for them, so nothing in it can change the document. */
 export function yamlFile(path: string, document: Json): HostFile {
   const seals = sealsIn(JSON.stringify(document));
-  const options = { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false } as const;
+  const options = { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false, ...QUOTED } as const;
   if (seals.size === 0) return { path, mode: '0640', content: stringify(document, options) };
   let content = `${JSON.stringify(document, null, 2)}\n`;
   for (const [text, ref] of seals) content = content.replaceAll(text, seal({ ...ref, quoted: true }));

@@ -151,6 +151,13 @@ describe('patches', () => {
     ]);
   });
 
+  it.each(['a\n', 'a\n---\nb\n\n', 'a\nb', ' a '])('keep %j whole, though kubeadm trims them', async (note) => {
+    const { host } = await site({ kubeadm_patches: [{ target: 'etcd', patch: { note } }] });
+    const [{ content }] = host('cp1').settings.patches;
+    expect(content).not.toMatch(/^---|: \|/m);
+    expect(parse(content.trim())).toEqual({ note });
+  });
+
   it('can be switched off', async () => {
     expect((await site(`${vars}\nenable_kubeadm_patches: false`, { files })).host('cp1').settings.patches).toEqual([]);
   });
