@@ -4,15 +4,18 @@ import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import type { Findings } from '../../cluster/planner/findings.ts';
 import { planHash } from '../../cluster/planner/plan.ts';
+import { formerHosts } from '../../cluster/planner/removed.ts';
 import { runningRelease } from '../../cluster/planner/versions.ts';
 import { describeProblem, NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { HostSpec, Release, Spec } from '../../cluster/spec.ts';
 import type { Work } from '../../cluster/work.ts';
+import { Api } from '../api/kubectl.ts';
+import { readObjects } from '../api/live-cluster.ts';
 import { hideInProblem } from '../define.ts';
 import { conflictWith } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt, Session } from '../session.ts';
-import { observeAll, readingSession, readInventory, type Reading } from '../survey/gather.ts';
+import { observeAll, orNothing, readingSession, readInventory, type Reading } from '../survey/gather.ts';
 
 /** The variables that decide what is signed, and when. A flaw in any other does not stop a rescue. */
 const USED = /\b(keelson_certs_renew_within_days|kube_(ca_)?cert_validity_period|kube_asymmetric_\w+|bin_dir)\b/;
@@ -47,6 +50,13 @@ async function read(attempt: Attempt, secrets: Secrets, pinned?: PinnedSpec): Pr
   return { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] };
 }
 
+/** One that is dead would count against the majority, and one that runs could never show itself healthy. */
+async function withoutFormerHosts(attempt: Attempt, spec: Spec, hosts: Facts['hosts']): Promise<Spec> {
+  const live = await orNothing(readObjects(new Api(readingSession(attempt, spec, hosts))));
+  const former = formerHosts(spec, hosts, live);
+  return { ...spec, hosts: spec.hosts.filter((host) => !former.includes(host)) };
+}
+
 export async function findMembers(
   attempt: Attempt,
   secrets: Secrets,
@@ -54,13 +64,14 @@ export async function findMembers(
   pinned?: PinnedSpec,
   alsoUsed?: RegExp,
 ): Promise<Members> {
-  const { sealed, spec, hosts, problems } = await read(attempt, secrets, pinned);
+  const { sealed, spec: listed, hosts, problems } = await read(attempt, secrets, pinned);
   const errors = problems.filter(({ severity }) => severity === 'error');
   const fatal = errors.filter(({ message }) => USED.test(message) || alsoUsed?.test(message));
   if (fatal.length > 0) throw new Refused(fatal);
   if (errors.length > 0)
     findings.warn('The inventory has errors that do not matter here.', '`keelson validate` lists them.');
 
+  const spec = await withoutFormerHosts(attempt, listed, hosts);
   const silent = spec.hosts.flatMap((host) => {
     const facts = hosts.get(host.name);
     return facts?.state === 'unreachable' ? [{ host, reason: facts.reason }] : [];

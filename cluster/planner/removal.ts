@@ -15,7 +15,7 @@ import { repointChanges } from './etcd-members.ts';
 import { Findings } from './findings.ts';
 import { clusterIdOf, membershipOf } from './membership.ts';
 import type { Planned } from './plan.ts';
-import { isRemoved } from './removed.ts';
+import { formerHosts, isRemoved } from './removed.ts';
 import { sharedChanges } from './touch-ups.ts';
 import { runningRelease } from './versions.ts';
 
@@ -107,7 +107,8 @@ export function planRemoval(spec: Spec, facts: Facts, names: string[]): Planned<
   const { cluster } = spec;
   const findings = new Findings();
   const wanted = [...new Set(names.map((name) => hostNamed(spec, name)?.name ?? name))];
-  const rest = { cluster, hosts: spec.hosts.filter((host) => !wanted.includes(host.name) && !isRemoved(facts, host)) };
+  const former = formerHosts(spec, facts.hosts, facts.cluster);
+  const rest = { cluster, hosts: spec.hosts.filter((host) => !wanted.includes(host.name) && !former.includes(host)) };
   const clusterId = clusterIdOf(rest, facts, findings);
   const staying = membershipOf(rest, facts, new Findings()).members;
   const answering = staying.filter(({ name }) => reached(facts.hosts.get(name)));

@@ -1,4 +1,5 @@
 /** A host that was removed stays out, though the inventory still lists it, until `scale --limit` names it. */
+import { missedRestore } from '../backup/missed.ts';
 import { recordOf, type Facts, type LiveCluster } from '../facts.ts';
 import { isObject } from '../json.ts';
 import type { HostSpec, Spec } from '../spec.ts';
@@ -14,6 +15,12 @@ export function removedNodes(live: Pick<LiveCluster, 'objects'> | undefined): Re
 
 export function isRemoved(facts: Facts, { nodeName }: Pick<HostSpec, 'nodeName'>): boolean {
   return Object.hasOwn(removedNodes(facts.cluster), nodeName);
+}
+
+/** Hosts that the inventory still lists, and that the cluster has gone on without. Their API servers are not its own. */
+export function formerHosts({ hosts }: Spec, facts: Facts['hosts'], live?: Pick<LiveCluster, 'objects'>): HostSpec[] {
+  const [removed, stale] = [removedNodes(live), missedRestore(hosts, facts)];
+  return hosts.filter((host) => Object.hasOwn(removed, host.nodeName) || stale.includes(host));
 }
 
 /** A group or a wildcard that happens to cover the host is not enough. */

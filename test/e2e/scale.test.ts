@@ -72,6 +72,8 @@ describe('a cluster that grows, and loses its first control plane', () => {
     expect(await nodes(2)).not.toHaveProperty('node1');
     for (const text of [await published(2), await balancerOn(4), await lab.on(4, 'ip route')])
       expect(text).not.toContain(lab.address(1));
+    const renewal = await keelson.succeed('certs', 'renew', '--yes', '--json', ...all);
+    expect(JSON.parse(renewal.stdout).skipped).toEqual([]);
   });
 
   test('a blank host of that name stays out until scale --limit names it, wherever the inventory lists it', async () => {

@@ -55,6 +55,14 @@ describe('remove', () => {
     expect(planned.work).toMatchObject({ repoint: ['node1'], refresh: [], departures: [{ addresses: ['10.0.0.13'] }] });
   });
 
+  test('leads no balancer to a control plane that missed a restore', () => {
+    const facts = installed(aSpec());
+    memberIn(facts, 'node3').record.restored = '2026-02-01T00:00:00.000Z';
+    facts.etcd = facts.etcd.filter(({ name }) => name === 'node3');
+    const { verdict, work } = planRemoval(aSpec(), facts, ['node1']);
+    expect([verdict, work.controlPlanes, work.etcdHosts]).toEqual(['ready', ['node3'], ['node3']]);
+  });
+
   test('shrinks through an even count', () => {
     const six = withEtcdOn([3, 4, 5, 6, 7, 8]);
     expect(planRemoval(six, installed(six), ['node8', 'node7']).verdict).toBe('ready');
