@@ -11,6 +11,7 @@ import type { Remote } from '../remote.ts';
 /** By their names in a backup. */
 export type Keys = Map<string, string>;
 
+export const CLUSTER_CA = `${PKI_FOLDER}ca.crt`;
 export const ENCRYPTION = `${PKI_FOLDER}secrets_encryption.yaml`;
 
 /** The paths of those that this host should have, by their names in a backup. A backup chooses no path of its own. */
@@ -33,6 +34,12 @@ export async function readKeys(host: Remote, paths: ReadonlyMap<string, string>)
   );
   const listing = await host.read("read the cluster's keys", sh`${prints}`);
   return new Map([...listing.matchAll(/([^\0]+)\0([^\0]*)\0/g)].map(([, name = '', content = '']) => [name, content]));
+}
+
+/** During a rotation the file holds two CAs. A controller manager as kubeadm sets it up takes only the one that signs. */
+export function withSignerAlone(keys: Keys): Keys {
+  const [signer = ''] = (keys.get(CLUSTER_CA) ?? '').split(/(?=-----BEGIN)/);
+  return new Map(keys).set(CLUSTER_CA, signer);
 }
 
 export function writeKeys(paths: ReadonlyMap<string, string>, keys: Keys): Script {

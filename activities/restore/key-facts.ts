@@ -7,12 +7,11 @@ import { Refused } from '../../cluster/problem.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Spec } from '../../cluster/spec.ts';
-import { ENCRYPTION, keyPaths, readKeys, type Keys } from '../backup/keys.ts';
+import { CLUSTER_CA, ENCRYPTION, keyPaths, readKeys, type Keys } from '../backup/keys.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { remote, together, type Attempt } from '../session.ts';
 
-const CA = `${PKI_FOLDER}ca.crt`;
-const AUTHORITIES = [CA, `${PKI_FOLDER}etcd/ca.crt`, `${ETCD_PKI_FOLDER}ca.pem`];
+const AUTHORITIES = [CLUSTER_CA, `${PKI_FOLDER}etcd/ca.crt`, `${ETCD_PKI_FOLDER}ca.pem`];
 
 interface Holding {
   host: HostSpec;
@@ -25,7 +24,7 @@ interface Holding {
 
 async function holdingOf(attempt: Attempt, cluster: ClusterSpec, host: HostSpec): Promise<Holding> {
   const paths = keyPaths(cluster, host);
-  if (isNode(host)) paths.set(CA, `${KUBERNETES.pki}/ca.crt`);
+  if (isNode(host)) paths.set(CLUSTER_CA, `${KUBERNETES.pki}/ca.crt`);
   const { controlPlane } = host.roles;
   const certificates = etcdDeployment(cluster).certificates(host);
   const dated = [

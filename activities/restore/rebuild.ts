@@ -9,7 +9,7 @@ import { installedOn } from '../../cluster/planner/versions.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { wantedPod } from '../../cluster/static-pods.ts';
-import { keyPaths, readKeys, writeKeys, type Keys } from '../backup/keys.ts';
+import { keyPaths, readKeys, withSignerAlone, writeKeys, type Keys } from '../backup/keys.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { placeBalancer, updateBackends } from '../host/balancer.ts';
 import { converge } from '../host/converge.ts';
@@ -63,12 +63,13 @@ export async function rebuildHost(given: RestoreSession, backup: BackupRef, dono
   const session = asInstalled(given, seen);
   const { cluster, host } = session;
   const paths = keyPaths(cluster, host);
+  const keys = await chosenKeys(session, backup, donors);
   await here(session).change(
     "write the cluster's keys",
     sh`${ALONE}
 ${seen.state === 'member' ? keepCopies(session, [...paths.values(), ...OWN_PAIRS, ...KUBECONFIGS]) : recordState(session, 'joining')}
 ${host.roles.controlPlane && cluster.certDir !== KUBERNETES.pki ? sh`mkdir -p ${cluster.certDir}; ln -sfnT ${cluster.certDir} ${KUBERNETES.pki}` : sh``}
-${writeKeys(paths, await chosenKeys(session, backup, donors))}`,
+${writeKeys(paths, seen.state === 'member' ? keys : withSignerAlone(keys))}`,
   );
   if (runsEtcdService(cluster, host)) {
     await etcdDeployment(cluster).reissueCertificates(session);

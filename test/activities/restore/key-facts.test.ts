@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ENCRYPTION, keyPaths } from '../../../activities/backup/keys.ts';
+import { ENCRYPTION, keyPaths, withSignerAlone } from '../../../activities/backup/keys.ts';
 import { readKeyFacts } from '../../../activities/restore/key-facts.ts';
 import type { Shells } from '../../../activities/ssh/shell.ts';
 import { blankHost, installed } from '../../cluster/facts.ts';
@@ -61,4 +61,8 @@ test("the backup's Secrets are readable while its key is among the cluster's", a
 
 test('a key that neither a host nor the backup has is a refusal', async () => {
   await expect(factsFor(trusting('ca'))).rejects.toThrow(/needs pki\/ca.key, which the backup lacks/);
+});
+
+test('a control plane that is built in mid-rotation gets the CA that signs, and no second one', () => {
+  expect(withSignerAlone(new Map([...keysOf('new'), ...trusting('new', 'old')]))).toEqual(keysOf('new'));
 });
