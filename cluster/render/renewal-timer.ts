@@ -1,7 +1,8 @@
 /** The last resort, for when no Temporal Schedule has fired for weeks. It does nothing before the last two. */
 import { KUBEADM_CERTIFICATES } from '../certificates/expiry.ts';
 import { RENEWAL_DEBT, renewalScript } from '../certificates/kubeadm.ts';
-import { KEELSON, KUBERNETES } from '../layout.ts';
+import { READERS_AT_START } from '../certificates/renewal.ts';
+import { KEELSON, KUBERNETES, manifestPath } from '../layout.ts';
 import type { NodeScope } from '../scope.ts';
 import { sh, type Script } from '../shell.ts';
 import type { HostFile } from '../spec.ts';
@@ -46,6 +47,10 @@ restart() {
   within 400 replaced "$2" "$pid" || { echo "$1 did not come back." >&2; exit 1; }
 }
 if [[ -e ${debt} ]]; then
+  # Waiting here would hold up the command that is about to start it again.
+  for manifest in ${READERS_AT_START.map(manifestPath)}; do
+    [[ -e $manifest ]] || { echo "There is no $manifest. Run keelson certs renew." >&2; exit 1; }
+  done
   restart kube-apiserver ${cluster.api.port}
   # The other two crash if they start before their API server is ready.
   within 400 ready || { echo 'kube-apiserver is not ready.' >&2; exit 1; }
