@@ -72,7 +72,7 @@ export function clearKubeadmScript(certDir: string): Script {
   return sh`rm -f ${[...STATIC_PODS.map(manifestPath), ...KUBECONFIGS.map((name) => `${root}/${name}.conf`), kubeadmConfig]}
 rm -rf ${root}/tmp/kubeadm-*
 rm -f ${certDir}/{ca,apiserver,apiserver-{etcd,kubelet}-client,front-proxy-{ca,client},etcd/{ca,server,peer,healthcheck-client}}.{crt,key}
-rm -f ${certDir}/{sa.key,sa.pub,secrets_encryption.yaml}
+rm -f ${certDir}/{sa.key,sa.pub,secrets_encryption.yaml,ca-signer.crt,ca-bridge.crt}
 [[ ! -L ${pki} ]] || rm ${pki}
 for folder in ${[`${certDir}/etcd`, certDir, manifests]}; do rmdir "$folder" 2>/dev/null || true; done
 [[ ! -d ${root} ]] || find ${root} -depth -type d -empty -delete 2>/dev/null || true`;
