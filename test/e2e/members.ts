@@ -15,7 +15,9 @@ export async function showJournalsOnFailure({ task }: TestContext): Promise<void
 /** Opens one connection through a worker's balancer. The result tells whether that same one is still open. */
 export async function watchThroughBalancer(worker: number, through: number): Promise<() => Promise<boolean>> {
   const client = '/var/lib/kubelet/pki/kubelet-client-current.pem';
-  const url = `https://127.0.0.1:6443/api/v1/nodes?watch=1&fieldSelector=metadata.name=node${worker}`;
+  // The bookmarks keep it from the balancer's idle timeout.
+  const query = `watch=1&allowWatchBookmarks=true&fieldSelector=metadata.name=node${worker}`;
+  const url = `https://127.0.0.1:6443/api/v1/nodes?${query}`;
   await lab.on(worker, `systemd-run --quiet --unit watch curl -sSfkN --cert ${client} -o /root/watch '${url}'`);
   await until('the watch to open', () => lab.on(worker, 'grep ADDED /root/watch'));
   return async () => {
