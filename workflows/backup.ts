@@ -25,7 +25,7 @@ export function withStoreOptions(input: InventoryRequest & StoreOptions, more: J
   const request = requestOf(input);
   const { store, recipients, keep, keepDays: keep_days } = input;
   const given = Object.entries({ store, recipients, keep, keep_days, ...more }).flatMap(([name, value]) =>
-    value === undefined ? [] : [[`keelson_backup_${name}`, value] as const],
+    value === undefined || value === null ? [] : [[`keelson_backup_${name}`, value] as const],
   );
   return given.length === 0
     ? request

@@ -10,9 +10,7 @@ export async function hooks(node: NodeScope, ...events: string[]): Promise<void>
   for (const hook of events.flatMap((event) => node.cluster.hooks.filter((one) => one.event === event))) {
     const label = `run ${hook.event} hook ${hook.path.split('/').at(-1)}`;
     const run = OPENING.test(hook.event) ? step : followThrough;
-    await unlessSkipped(
-      run(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }),
-    );
+    await unlessSkipped(run(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }));
   }
 }
 

@@ -28,6 +28,23 @@ const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
   upgradeCluster: ['to'],
 };
 
+/** Options that nothing else checks, and that would count as left out: `"off": "true"` would turn a schedule on. */
+const KINDS = {
+  boolean: { fields: ['autoApprove', 'scheduled', 'force', 'off'], expected: 'true or false, without quotes' },
+  number: { fields: ['withinDays', 'retrySeconds'], expected: 'a number, without quotes' },
+  string: { fields: ['by', 'to', 'view', 'recipient'], expected: 'text, in quotes' },
+};
+
+function refuseWrongKinds(input: object): void {
+  for (const [kind, { fields, expected }] of Object.entries(KINDS)) {
+    for (const [field, value] of Object.entries(input)) {
+      if (fields.includes(field) && value !== null && typeof value !== kind) {
+        refuse(`In the input, ${field} must be ${expected}.`);
+      }
+    }
+  }
+}
+
 /** People type inputs by hand. A misspelt `limit`, or `hosts` on a reset, must not turn one host into all of them. */
 function refuseUnknownFields(input: object): void {
   const type = workflowInfo().workflowType as keyof typeof workflows;
@@ -41,5 +58,6 @@ export function requestOf(input: InventoryRequest | undefined): InventoryRequest
   if (typeof input !== 'object' || input === null || Array.isArray(input))
     refuse('The input must be an object, such as {"inventory": "hosts.ini"}.');
   refuseUnknownFields(input);
+  refuseWrongKinds(input);
   return Object.fromEntries(REQUEST.map((field) => [field, input[field] ?? undefined])) as unknown as InventoryRequest;
 }

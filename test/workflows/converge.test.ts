@@ -98,7 +98,20 @@ describe.concurrent('before any change', () => {
     expect(run.calls).toEqual([]);
   });
 
+  test.for([
+    ['scheduleRenewal', 'off', 'true'],
+    ['upgradeCluster', 'to', 1.3],
+    ['inspectCertificates', 'withinDays', '30'],
+  ] as const)('%s refuses %s: %j', async ([type, field, value], { expect }) => {
+    const run = await stage.play({ ...relabel(), type, input: { [field]: value } });
+    expect(await run.failure()).toMatchObject({ type: 'Refused', message: expect.stringContaining(`${field} must`) });
+    expect(run.calls).toEqual([]);
+  });
+
   test('a field that is null counts as left out', async ({ expect }) => {
+    const listing = await stage.play({ ...relabel(), type: 'listBackups', input: { store: null } });
+    await listing.result();
+    expect(listing.scopes.get('listBackups')).toEqual({ inventory: 'hosts.ini' });
     const run = await stage.play({ ...upgrade(1, 0), input: { limit: null, vars: null, to: null } });
     await run.result();
     expect(run.scopes.get('survey')).toEqual({ inventory: 'hosts.ini' });
