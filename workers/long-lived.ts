@@ -1,6 +1,7 @@
 import { Client } from '@temporalio/client';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { NativeConnection } from '@temporalio/worker';
+import { policyIn } from '../activities/approval/policy.ts';
 import { createActivities } from '../activities/index.ts';
 import { installRuntime } from './logs.ts';
 import { type SlackListener, startSlackListener } from './slack/listener.ts';
@@ -9,6 +10,8 @@ import { createWorker } from './worker.ts';
 
 /** Works for a server that runs elsewhere, until SIGTERM or SIGINT. */
 export async function runWorker({ connectionOptions, namespace }: ClientConnectConfig): Promise<void> {
+  // A mistake in it shows now, and not when somebody needs an operation.
+  policyIn(process.env);
   const logger = installRuntime();
   const connection = await NativeConnection.connect(connectionOptions).catch((cause: unknown) => {
     const server = `the Temporal server at ${connectionOptions.address}`;

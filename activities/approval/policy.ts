@@ -27,6 +27,16 @@ const SLACK_ID = /^[UW][A-Z0-9]{2,}$/;
 const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 };
 const LONGEST_TTL = 365 * SECONDS.d;
 
+const SETTINGS = ['APPROVERS', 'APPROVER_KEYS', 'APPROVALS_REQUIRED', 'APPROVAL_TTL', 'AUTO_APPROVE'].map(
+  (name) => `KEELSON_${name}`,
+);
+
+/** Every default is the open one, so a misspelt name would let anyone approve. */
+function refuseUnknownSettings(env: NodeJS.ProcessEnv): void {
+  const unknown = Object.keys(env).find((name) => /^KEELSON_\w*APPROV/.test(name) && !SETTINGS.includes(name));
+  if (unknown !== undefined) throw new Refused(`${unknown} is no setting. Those for approval: ${SETTINGS.join(', ')}.`);
+}
+
 function words(text = ''): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
 }
@@ -66,10 +76,11 @@ function autoApprove(types: string[]): Policy['autoApprove'] {
   if (types.join() === 'none') return [];
   const odd = types.find((type) => !/^[a-z]+[A-Z]\w*$/.test(type));
   if (odd === undefined) return types;
-  throw new Refused(`KEELSON_AUTO_APPROVE holds "${odd}". Give all, none, or workflow types such as backupCluster.`);
+  throw new Refused(`KEELSON_AUTO_APPROVE holds "${odd}". Give all, none, or workflow types such as scaleCluster.`);
 }
 
 export function policyIn(env: NodeJS.ProcessEnv): Policy {
+  refuseUnknownSettings(env);
   const approvers = approversIn(env);
   const needed = required(env.KEELSON_APPROVALS_REQUIRED?.trim() || '1');
   const hasKeys = Boolean(env.KEELSON_APPROVER_KEYS);

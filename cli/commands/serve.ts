@@ -19,6 +19,9 @@ export const serve: Command<{ port: number; uiPort: number }> = {
     const { openHome } = await import('../../workers/embedded/home.ts');
     const { displaceDaemon, temporalProgram } = await import('../../workers/embedded/launch.ts');
     const { runDaemon } = await import('../../workers/embedded/daemon.ts');
+    const { policyIn } = await import('../../activities/approval/policy.ts');
+    // A mistake in it shows now, and not when somebody needs an operation.
+    policyIn(process.env);
     const home = openHome();
     const binary = await temporalProgram((news) => output.note(news));
     await displaceDaemon(home);

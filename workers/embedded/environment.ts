@@ -9,8 +9,7 @@ export type Fingerprint = Record<string, string>;
 const BUILD = "Keelson's build";
 
 /** Shells change the first three by themselves. The others steer the command, and never reach an operation. */
-const IMMATERIAL =
-  /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|SIGN_WITH|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
+const IMMATERIAL = /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|SIGN_WITH|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
 
 const NAMES_A_FILE = /^KEELSON_(APPROVER_KEYS|SLACK_\w+_FILE)$/;
 

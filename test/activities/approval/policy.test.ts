@@ -29,6 +29,8 @@ it.each([
   [{ KEELSON_APPROVERS: 'ops' }, /only 0 can prove/],
   [{ ...slack, KEELSON_APPROVERS: 'ops=U0OPS,dba', KEELSON_APPROVALS_REQUIRED: '2' }, /only 1 can prove/],
   [{ KEELSON_APPROVER_KEYS: 'keys' }, /names nobody/],
+  [{ KEELSON_APPROVER: 'ops' }, /^KEELSON_APPROVER is no setting/],
+  [{ KEELSON_REQUIRED_APPROVALS: '2' }, /is no setting.*KEELSON_APPROVALS_REQUIRED/],
   [{ KEELSON_APPROVALS_REQUIRED: '0' }, /1 or more/],
   [{ KEELSON_APPROVAL_TTL: '30' }, /with its unit/],
   [{ KEELSON_AUTO_APPROVE: 'false' }, /Give all, none/],
