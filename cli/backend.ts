@@ -14,6 +14,7 @@ const WORKER_PATIENCE_MS = 20_000;
 /** A poll lasts a minute, and the server lists a poller for some minutes after its last one. */
 const POLLER_SILENCE_SECONDS = 90;
 const WORKFLOW_QUEUE_TYPE = 1;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
 /** The Temporal server that a command talks to, and the worker behind it. */
 export interface Backend {
@@ -75,7 +76,9 @@ async function embedded(output: Output): Promise<Backend> {
 async function remote({ connectionOptions, namespace }: ClientConnectConfig, output: Output): Promise<Backend> {
   const { Client, Connection } = await import('@temporalio/client');
   const { address } = connectionOptions;
-  const connection = await Connection.connect({ ...connectionOptions, connectTimeout: '5s' }).catch(
+  // As in Temporal's CLI, `https_proxy` is not for a server on this machine.
+  const channelArgs = { 'grpc.enable_http_proxy': Number(!LOOPBACK.test(address ?? '')) };
+  const connection = await Connection.connect({ ...connectionOptions, channelArgs, connectTimeout: '5s' }).catch(
     (cause: unknown) => {
       throw new Error(`Cannot reach the Temporal server at ${address}. Check TEMPORAL_ADDRESS, or unset it.`, {
         cause,

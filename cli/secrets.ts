@@ -1,11 +1,12 @@
 import { createHmac } from 'node:crypto';
-import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { canonical, type Json } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { fitsSocketPath } from '../workers/embedded/control.ts';
 import { replaceFile } from '../workers/embedded/home.ts';
+import { agentLink, ownAgent, pointAt } from './agent-link.ts';
 import type { ClusterOptions } from './cluster-options.ts';
 import type { LiteralSecret } from './literal-secrets.ts';
 import type { TypedRequest } from './request.ts';
@@ -101,9 +102,8 @@ export function stashSecrets(
   }
   const request = { ...typed, vars, defaults, vaultPasswords };
 
-  // The agent's socket changes with each login, so the operation is given a link that the next command can repoint.
-  const agent = process.env.SSH_AUTH_SOCK ? resolve(process.env.SSH_AUTH_SOCK) : undefined;
-  const link = join(folder, 'agent');
+  const agent = ownAgent();
+  const link = agentLink(folder);
   const socket = agent !== undefined && { keelson_ssh_agent_socket: fitsSocketPath(link) ? link : agent };
 
   return {
@@ -113,9 +113,7 @@ export function stashSecrets(
       if (files.size === 0 && agent === undefined) return;
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       for (const [path, content] of files) replaceFile(path, content);
-      if (agent === undefined) return;
-      symlinkSync(agent, `${link}.${process.pid}`);
-      renameSync(`${link}.${process.pid}`, link);
+      if (agent !== undefined) pointAt(agent, link);
     },
     remove: () => rmSync(folder, { recursive: true, force: true }),
   };

@@ -113,7 +113,7 @@ export async function runHook(session: NodeSession, hook: Hook): Promise<void> {
   const content = await readFile(hook.path).catch(() => undefined);
   if (content === undefined || sha256(content) !== hook.sha256) {
     throw new NeedsPerson(
-      `The hook ${hook.path} is not the one that was approved. Put it back and resume, or skip it.`,
+      `The hook ${hook.path} is not the one that was approved. Put it back and resume, skip it, or cancel and run the command again to approve the new one.`,
     );
   }
   // An upgrade through several minors fires the same hook on the same host once for each.

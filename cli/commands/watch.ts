@@ -1,3 +1,4 @@
+import { lendAgent } from '../agent-link.ts';
 import type { Command } from '../command.ts';
 import { catchInterrupt, EXIT, Interrupted } from '../exit.ts';
 import { findRun, targetOptions, type TargetOptions } from '../operation/find.ts';
@@ -10,7 +11,8 @@ export const watch: Command<TargetOptions> = {
   options: targetOptions,
   async run(options, output) {
     const { withBackend } = await import('../backend.ts');
-    return withBackend(output, async ({ client, runsOperations, lost }) => {
+    return withBackend(output, async (backend) => {
+      const { client, runsOperations, lost } = backend;
       const run = await findRun(client, options);
       const operation = new Operation(client, run);
       if (run.status.name === 'RUNNING' && !runsOperations) {
@@ -23,6 +25,7 @@ export const watch: Command<TargetOptions> = {
       }
       output.note(`Watching ${operation.toString()}.`);
       if (run.status.name !== 'RUNNING') return reportDone(operation, await operation.result(), output);
+      await lendAgent(backend, operation.workflowId);
       return follow(operation, output, { interrupted: catchInterrupt().caught, lost }).catch((error: unknown) => {
         throw error instanceof Interrupted ? new Interrupted('Stopped watching. The operation goes on.') : error;
       });

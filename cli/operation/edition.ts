@@ -1,7 +1,9 @@
 import { createHmac } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { InventoryRequest } from '../../cluster/request.ts';
+
+const VARIABLES_OR_HOOKS = /^(group_vars|host_vars|kubeadm\..+\.d)$/;
 
 const kindOf = (path: string): ReturnType<typeof statSync> => statSync(path, { throwIfNoEntry: false });
 
@@ -14,8 +16,9 @@ function filesIn(folder: string, recursive: boolean): string[] {
 function filesOf(source: string): string[] {
   const isFolder = kindOf(source)?.isDirectory();
   const beside = isFolder ? source : dirname(source);
-  const variables = ['group_vars', 'host_vars'].flatMap((name) => filesIn(join(beside, name), true));
-  return [...(isFolder ? filesIn(source, false) : [source]), ...variables];
+  const neighbours = filesIn(beside, false);
+  const folders = neighbours.filter((path) => VARIABLES_OR_HOOKS.test(basename(path)));
+  return [...(isFolder ? neighbours : [source]), ...folders.flatMap((folder) => filesIn(folder, true))];
 }
 
 /**

@@ -10,7 +10,7 @@ import { Progress } from '../terminal/progress.ts';
 import { hasTerminal } from '../terminal/prompt.ts';
 import { coloured, count, someOf } from '../terminal/text.ts';
 import type { Operation } from './handle.ts';
-import { giveLateYes } from './late-yes.ts';
+import type { LateYes } from './late-yes.ts';
 import { questionIn, type Question, type Reply } from './questions.ts';
 
 export const POLL_MS = 500;
@@ -23,7 +23,7 @@ export interface Following {
   /** Rejects when the embedded server dies. */
   lost: Promise<never>;
   /** This command has `--yes`, and the one that started the operation may have had none. */
-  lateYes?: boolean;
+  lateYes?: LateYes;
 }
 
 type Outcome = { result: OperationResult } | { error: unknown } | { waiting: OperationStatus; question: Question };
@@ -47,16 +47,14 @@ class Follower {
     this.progress = new Progress(output, operation.startTime.getTime());
   }
 
-  async poll(lateYes = false): Promise<void> {
+  async poll(lateYes?: LateYes): Promise<void> {
     while (!this.stopped) {
       const status = await this.operation.status(QUERY_TIMEOUT_MS).catch((error: unknown) => error as Error);
       if (this.stopped) return;
-      // It stands for one approval. A later one, such as for the last stage of a rotation, is a new question.
-      lateYes &&= status instanceof Error || !status.approval?.approvedBy.length;
       if (status instanceof Error) {
         if (!this.silent)
           this.say(`No status from the operation (${withCause(status)}). Is a worker running? Still waiting.`);
-      } else if (!(lateYes && (await giveLateYes(this.operation, status)))) this.show(status);
+      } else if (!(await lateYes?.(status))) this.show(status);
       this.silent = status instanceof Error;
       await sleep(POLL_MS);
     }

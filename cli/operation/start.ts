@@ -10,7 +10,7 @@ import { coloured } from '../terminal/text.ts';
 import { begin } from './begin.ts';
 import { follow, POLL_MS, type Following } from './follow.ts';
 import type { Operation } from './handle.ts';
-import { giveLateYes } from './late-yes.ts';
+import { lateYesFor, type LateYes } from './late-yes.ts';
 
 export interface ChangeOptions extends ClusterOptions {
   yes?: boolean;
@@ -31,10 +31,11 @@ async function pause(operation: Operation, output: Output): Promise<ExitCode> {
 }
 
 /** An answer shows that a worker has taken it up. A late `--yes` has to wait for the plan. */
-async function underWay(operation: Operation, lateYes = false): Promise<OperationStatus> {
+async function underWay(operation: Operation, lateYes?: LateYes): Promise<OperationStatus> {
   for (; ; await sleep(POLL_MS)) {
     const status = await operation.status();
-    if (!lateYes || (status.state !== 'planning' && !(await giveLateYes(operation, status)))) return status;
+    const planning = status.approval === undefined && (status.state === 'planning' || status.state === 'running');
+    if (lateYes === undefined || !(planning || (await lateYes(status)))) return status;
   }
 }
 
@@ -62,7 +63,7 @@ export async function runOperation(
     const { caught: interrupted, release } = catchInterrupt();
     const yes = options.yes ?? false;
     const { operation, attached } = await begin(backend, { type, workflowId, stash, extra, yes }, output);
-    const following = { interrupted, lost: backend.lost, lateYes: attached && yes };
+    const following = { interrupted, lost: backend.lost, lateYes: attached && yes ? lateYesFor(operation) : undefined };
     try {
       return await (options.detach === true ? detach : follow)(operation, output, following);
     } catch (error) {

@@ -1,4 +1,5 @@
 import { Refused } from '../../cluster/problem.ts';
+import { lendAgent } from '../agent-link.ts';
 import { withBackend } from '../backend.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
 import type { Output } from '../terminal/output.ts';
@@ -17,6 +18,7 @@ export function steer(
     if (run.status.name !== 'RUNNING') {
       throw new Refused(`${operation.toString()} has already ended (${run.status.name.toLowerCase()}).`);
     }
+    await lendAgent(backend, operation.workflowId);
     await backend.queueFor('operations');
     const message = await act(operation, !backend.runsOperations);
     output.print(message);

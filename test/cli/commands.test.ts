@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
@@ -104,7 +104,36 @@ describe('with the embedded server', () => {
     const cluster = keelson.cluster(`late${flags.replaceAll(' ', '')}`);
     const apply = 'apply -i hosts.ini -e unready=1';
     expect((await cluster.run(apply)).code).toBe(3);
-    expect((await cluster.run(`${apply} ${flags}`)).code).toBe(0);
+    cluster.put('hold');
+    const late = cluster.start(`${apply} ${flags}`);
+    await until(() => cluster.journal().includes('all survey'));
+    cluster.take('hold');
+    expect((await late.ended).code).toBe(0);
+    expect((await cluster.run('watch -i hosts.ini')).code).toBe(0);
+  });
+
+  test('each --yes approves one plan, even if its command attaches in mid-run', async () => {
+    const cluster = keelson.cluster('stages');
+    const apply = 'apply -i hosts.ini -e twice=1 --yes';
+    cluster.put('hold');
+    await cluster.run(`${apply} --detach`);
+    await until(() => cluster.journal().length > 0);
+    const attached = cluster.start(apply);
+    await until(() => attached.seen.stdout.includes('prepare: started'));
+    cluster.take('hold');
+    expect(await attached.ended).toMatchObject({ code: 3, stdout: expect.stringContaining('--plan-hash def456') });
+    expect((await cluster.run(apply)).code).toBe(0);
+  });
+
+  test('a hook that is edited before approval is planned again, and an approval tells of a pause', async () => {
+    const cluster = keelson.cluster('hooked');
+    mkdirSync(cluster.path('kubeadm.pre_run.d'));
+    await cluster.run('apply -i hosts.ini');
+    cluster.put('kubeadm.pre_run.d/check', '#!/bin/sh\n');
+    expect((await cluster.run('apply -i hosts.ini')).stderr).toMatch(/was edited.*Planning again/);
+    await cluster.run('pause -i hosts.ini');
+    expect((await cluster.run('approve -i hosts.ini')).stdout).toMatch(/Approved by .* is still paused/);
+    await cluster.run('resume -i hosts.ini');
     expect((await cluster.run('watch -i hosts.ini')).code).toBe(0);
   });
 
@@ -118,6 +147,21 @@ describe('with the embedded server', () => {
     cluster.put('hosts.ini', '[kube_control_plane]\nnode1 ansible_host=127.0.0.2\n');
     expect((await cluster.run(apply, { env })).stderr).toMatch(/inventory was edited.*Planning again/);
     expect((await cluster.run(`${apply} --yes`, { env })).code).toBe(0);
+  });
+
+  test("a steering command lends its agent once the operation's own has gone, and no sooner", async () => {
+    const cluster = keelson.cluster('logins');
+    const login = (name: string) => ({ env: { SSH_AUTH_SOCK: cluster.path(name) } });
+    cluster.put('monday');
+    const { workflowId } = JSON.parse((await cluster.run('apply -i hosts.ini --json', login('monday'))).stdout);
+    const agent = () => readlinkSync(join(keelson.home, 'embedded/secrets', workflowId, 'agent'));
+    await cluster.run('pause -i hosts.ini', login('tuesday'));
+    expect(agent()).toBe(cluster.path('monday'));
+    cluster.take('monday');
+    await cluster.run('resume -i hosts.ini', login('tuesday'));
+    expect(agent()).toBe(cluster.path('tuesday'));
+    await cluster.run('cancel -i hosts.ini');
+    expect((await cluster.run('watch -i hosts.ini')).code).toBe(1);
   });
 
   test("running it twice does not get --yes past the worker's policy, and no proxy is in the way", async () => {
@@ -239,7 +283,11 @@ test('keelson serve takes plain input, is used by commands, and stops when its t
 test('with TEMPORAL_ADDRESS, a command says that no worker polls, and goes on when one does', async () => {
   const temporal = await startTemporal();
   try {
-    const cluster = keelson.cluster('remote', { TEMPORAL_ADDRESS: temporal.address });
+    const proxy = await startProxy();
+    const https_proxy = `http://${proxy.address}`;
+    const cluster = keelson.cluster('remote', { TEMPORAL_ADDRESS: temporal.address, https_proxy });
+    const misspelt = await cluster.run('worker', { env: { KEELSON_APPROVER: 'ops' } });
+    expect(misspelt).toMatchObject({ code: 2, stderr: expect.stringContaining('KEELSON_APPROVERS') });
     const literal = await cluster.run('apply -i hosts.ini -k -e ansible_password=hunter2');
     expect(literal).toMatchObject({ code: 2, stderr: expect.stringMatching(/-k works only.*\n.*ansible_password/) });
     expect(literal.stderr).not.toContain('hunter2');
@@ -261,7 +309,7 @@ test('with TEMPORAL_ADDRESS, a command says that no worker polls, and goes on wh
         .split('\n')
         .map((line) => JSON.parse(line).level),
     ).toContain('INFO');
-    expect(keelson.daemon()).toBeUndefined();
+    expect([keelson.daemon(), proxy.requests]).toEqual([undefined, []]);
   } finally {
     await temporal.teardown();
   }

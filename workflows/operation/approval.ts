@@ -4,7 +4,7 @@ import type { Plan } from '../../cluster/plan.ts';
 import { causeOf, refuse } from './errors.ts';
 import type { Verdict } from './messages.ts';
 import { allowsAuto, type Ballot, openBallot, operation, record, showPlan } from './state.ts';
-import { ANONYMOUS, type Effect, requireGoing } from './steering.ts';
+import { ANONYMOUS, type Effect, pauseNote, requireGoing } from './steering.ts';
 import { cutShort } from './steps.ts';
 import { verifyVerdict, workerPolicy } from './worker.ts';
 
@@ -95,7 +95,7 @@ export function vote(choice: Choice, verdict: Partial<Verdict>): Effect {
         : { name: by, credential: by.toLowerCase() };
     // The ballot may have closed while the proof was checked.
     ballotFor(choice, planHash);
-    if (choice === 'approve') return count(ballot, voter);
+    if (choice === 'approve') return count(ballot, voter) + pauseNote();
     return close(ballot, 'rejected', `The plan was rejected by ${voter.name}${reason ? `: ${reason}` : '.'}`);
   };
 }

@@ -82,7 +82,7 @@ function nothingWaits({ host, wait }: Steering): string {
   return openBallot() ? 'The plan waits for approve or reject.' : 'Nothing waits for a person.';
 }
 
-function pauseNote(): string {
+export function pauseNote(): string {
   return operation.pausedBy === undefined ? '' : ' The operation itself is still paused.';
 }
 
