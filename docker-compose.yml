@@ -3,8 +3,8 @@
 #   docker compose up -d
 #   TEMPORAL_ADDRESS=127.0.0.1:7233 keelson apply -i /workspace/prod/hosts.ini
 #
-# Paths are the worker's: it reads KEELSON_WORKSPACE (~/clusters) at /workspace, as uid 1000. Keep the inventories,
-# SSH keys and known_hosts there. This server has no authentication, so every local user can drive the worker.
+# Paths are the worker's: it reads KEELSON_WORKSPACE (~/clusters) at /workspace, as uid 1000. See docs/temporal.md.
+# This server has no authentication, so every local user can drive the worker.
 name: keelson
 
 services:
@@ -31,8 +31,23 @@ services:
     init: true
     environment:
       TEMPORAL_ADDRESS: temporal:7233
+      # Each of these is taken from your environment, if it is set there.
+      KEELSON_APPROVERS:
+      KEELSON_APPROVER_KEYS:
+      KEELSON_APPROVALS_REQUIRED:
+      KEELSON_APPROVAL_TTL:
+      KEELSON_AUTO_APPROVE:
+      KEELSON_SLACK_BOT_TOKEN:
+      KEELSON_SLACK_BOT_TOKEN_FILE:
+      KEELSON_SLACK_APP_TOKEN:
+      KEELSON_SLACK_APP_TOKEN_FILE:
+      KEELSON_SLACK_CHANNEL:
+      KEELSON_SLACK_API_URL:
+      KEELSON_LOG_LEVEL:
     volumes:
       - ${KEELSON_WORKSPACE:-~/clusters}:/workspace:ro
+      # Host keys that were accepted must outlive the container, or a changed one would pass as new.
+      - worker:/home/node
     depends_on:
       temporal:
         condition: service_healthy
@@ -42,3 +57,4 @@ services:
 
 volumes:
   temporal:
+  worker:
