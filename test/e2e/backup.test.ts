@@ -123,6 +123,7 @@ describe('stacked etcd', () => {
     expect(readdirSync(store)).toEqual([name]);
     expect(readFileSync(join(store, name)).length).toBe(bytes);
     expect(await lab.on(1, "find /var/lib/keelson/snapshots -name '.backup-*'")).toBe('');
+    await keelson.record('backupCluster', 'backup');
   });
 
   test('a schedule takes backups to S3 and deletes old ones, and status shows it', async () => {

@@ -115,6 +115,7 @@ describe('on three hosts of its own', () => {
     const statuses = JSON.parse(await etcdctl(3, 'endpoint status --cluster -w json'));
     expect(statuses.map(({ Status }) => Status.version)).toEqual([newer, newer, newer]);
     expect(await lab.on(5, 'grep -az MAX_WALS /proc/$(pgrep -x etcd)/environ')).toBe('ETCD_MAX_WALS=7\0');
+    await keelson.record('applyCluster', 'roll-through-etcd');
     expect((await keelson.plan(...inventory)).changes).toEqual([]);
   });
 });

@@ -42,6 +42,7 @@ describe('a cluster that grows, and loses its first control plane', () => {
     // CoreDNS gains a replica, and its pods may move.
     for (const [index, { coredns, ...ids }] of before.entries()) expect(after[index]).toMatchObject(ids);
     expect((await keelson.plan(...grown)).changes).toEqual([]);
+    await keelson.record('scaleCluster', 'grow');
   });
 
   test('a worker joins while the first control plane is dead, through kill -9, and restarts nothing', async () => {
@@ -72,6 +73,7 @@ describe('a cluster that grows, and loses its first control plane', () => {
     expect(await nodes(2)).not.toHaveProperty('node1');
     for (const text of [await published(2), await balancerOn(4), await lab.on(4, 'ip route')])
       expect(text).not.toContain(lab.address(1));
+    await keelson.record('removeNodes', 'remove-dead-control-plane');
     const renewal = await keelson.succeed('certs', 'renew', '--yes', '--json', ...all);
     expect(JSON.parse(renewal.stdout).skipped).toEqual([]);
   });
@@ -168,6 +170,7 @@ describe('a cluster that shrinks', () => {
     );
     expect(code, output).toBe(0);
     for (const node of [2, 4]) await expectBlank(node);
+    await keelson.record('resetCluster', 'reset');
 
     await keelson.succeed('install', '--yes', ...inventoryOf([2], [4]));
     expect((await get(2, 'deployments')).items).toEqual([]);
