@@ -4,7 +4,7 @@ import { externalEndpoint } from '../../cluster/endpoints.ts';
 import { reached, recordOf, type LeaseHolder } from '../../cluster/facts.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { planCluster } from '../../cluster/planner/plan.ts';
-import { Refused } from '../../cluster/problem.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { ClusterReport, HostReport } from '../../cluster/report.ts';
 import { withServer } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
@@ -88,6 +88,10 @@ export async function sealKubeconfig(attempt: Attempt, secrets: Secrets, recipie
 
 export async function breakLeases(attempt: Attempt, secrets: Secrets, force: boolean): Promise<BrokenLease[]> {
   const { spec, hosts } = await readInventory(attempt, secrets, false);
+  const answers = [...hosts.values()];
+  if (answers[0]?.state === 'unreachable' && !answers.some(reached)) {
+    throw new NeedsPerson(`No host answers, so no lease was broken.\n${answers[0].reason}`);
+  }
   const held = spec.hosts.flatMap((host) => {
     const { holder, epoch = 0 } = reached(hosts.get(host.name))?.lease ?? {};
     return holder ? [{ host, holder, epoch }] : [];

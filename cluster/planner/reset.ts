@@ -45,6 +45,10 @@ export function planReset(spec: Spec, facts: Facts): Planned<ResetWork> {
   const findings = new Findings();
   const selected = hosts.filter((host) => host.selected);
   if (selected.length === 0) findings.refuse('--limit selects no host of the cluster.');
+  const answers = selected.map(({ name }) => facts.hosts.get(name));
+  if (answers[0]?.state === 'unreachable' && !answers.some(reached)) {
+    findings.refuse(`No host to reset answers. ${answers[0].reason}`);
+  }
   const clusterId = clusterIdOf({ cluster, hosts: selected }, facts, findings);
   const targets = selected.filter(({ name }) => holdsOurs(facts.hosts.get(name)));
   const mayBelong = (host: HostSpec): boolean => {

@@ -197,6 +197,12 @@ describe('reset', () => {
     });
   });
 
+  test('is refused if no host answers, since an empty plan would pass for done', () => {
+    const spec = aSpec();
+    const hosts = new Map(spec.hosts.map(({ name }) => [name, UNREACHABLE]));
+    expect(errorsOf(planReset(spec, { hosts }))).toEqual([expect.stringMatching(/^No host to reset answers/)]);
+  });
+
   test('leaves alone what Keelson did not build', () => {
     const spec = aSpec({ controlPlanes: 1, workers: 1 });
     const foreign = { ...blankHost(spec.hosts[0]), state: 'foreign', evidence: 'it has a kubelet' } as const;
