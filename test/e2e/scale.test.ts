@@ -86,7 +86,11 @@ describe('a cluster that grows, and loses its first control plane', () => {
       expect.objectContaining({ host: 'node1', message: 'It was removed, and stays out.' }),
     );
 
-    await keelson.succeed('scale', '--yes', '--limit', 'node1', ...all);
+    const { code, output } = await keelson.throughCrashes(
+      ['scale', '--yes', '--limit', 'node1', ...all],
+      [() => until('it to join', () => runs(1, 'join'), 300)],
+    );
+    expect(code, output).toBe(0);
     expect(await etcdMembers(2)).toEqual(['node1', 'node2', 'node3']);
     expect((await nodes(1)).node1.ready).toBe(true);
     expect(await balancerOn(4)).toContain(`${lab.address(1)}:6443`);
