@@ -19,7 +19,11 @@ export const inventory: Command<ClusterOptions & { showSecrets?: boolean; explai
     const { listing } = await import('../../inventory/ansible/listing.ts');
     const conventions = conventionsOf(await readInventory(await localRequest(options)));
     const { inventory } = conventions;
-    const listed = listing(inventory, { showSecrets: options.showSecrets ?? false });
+    const listed = listing(inventory, {
+      showSecrets: options.showSecrets,
+      only: options.explain,
+      limit: options.limit,
+    });
     output.problems(inventory.warnings);
     if (options.explain === undefined) {
       output.printJson(listed);

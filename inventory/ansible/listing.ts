@@ -1,5 +1,6 @@
 import { isObject } from '../../cluster/json.ts';
 import type { Json, JsonObject } from '../../cluster/json.ts';
+import { Refused } from '../../cluster/problem.ts';
 import { UndefinedVariable } from './evaluator.ts';
 import { FactsNeeded } from './inventory.ts';
 import type { Definition, Inventory, Value } from './inventory.ts';
@@ -37,30 +38,51 @@ function masked(value: Json, paths: Value['secretPaths'], hide: boolean): Json {
   return typeof value === 'string' ? value.replace(/(:\/\/[^/:@\s]*:)[^/\s]+@/g, `$1${MASK}@`) : value;
 }
 
-/** A template that needs facts or a role's defaults is shown as it was written. */
-function shown(inventory: Inventory, host: string, name: string, definition: Definition): Value | undefined {
-  try {
-    return inventory.value(host, name);
-  } catch (error) {
-    if (error instanceof FactsNeeded || error instanceof UndefinedVariable)
-      return { value: definition.raw, secretPaths: [] };
-    throw error;
-  }
+interface Options {
+  showSecrets?: boolean;
+  /** The one variable to list. */
+  only?: string;
+  limit?: string | string[];
 }
 
-/** Every host's variables, evaluated, and every group's hosts. */
-export function listing(inventory: Inventory, { showSecrets }: { showSecrets?: boolean } = {}): Listing {
-  const findings = new Findings();
-  const hosts = inventory.hosts.map((host): [string, JsonObject] => {
-    const definitions = [...inventory.definitions(host)].sort(([a], [b]) => (a < b ? -1 : 1));
+/**
+ * Every host's variables, evaluated, and every group's hosts. A template that fails is refused, unless it works for
+ * another host: one that is meant for control planes often stands where workers have it too.
+ */
+export function listing(inventory: Inventory, { showSecrets, only, limit }: Options = {}): Listing {
+  const selected = new Set(limit === undefined ? inventory.hosts : inventory.select(limit));
+  const working = new Set<Definition>();
+  const failures = new Map<Definition, Refused>();
+  const valueOf = (host: string, name: string, definition: Definition): Value | undefined => {
+    try {
+      const value = inventory.value(host, name);
+      working.add(definition);
+      return value;
+    } catch (error) {
+      // What needs facts or a role's defaults is no fault either.
+      if (error instanceof FactsNeeded || error instanceof UndefinedVariable) working.add(definition);
+      else if (!(error instanceof Refused)) throw error;
+      else if (!failures.has(definition)) failures.set(definition, error);
+      return { value: definition.raw, secretPaths: [] };
+    }
+  };
+  const hosts = [...selected].map((host): [string, JsonObject] => {
+    const definitions = [...inventory.definitions(host)]
+      .filter(([name]) => only === undefined || name === only)
+      .sort(([a], [b]) => (a < b ? -1 : 1));
     const variables = definitions.flatMap(([name, definition]): [string, Json][] => {
-      const found = findings.attempt(() => shown(inventory, host, name, definition));
+      const found = valueOf(host, name, definition);
       if (found === undefined) return [];
       return [[name, showSecrets ? found.value : masked(found.value, found.secretPaths, saysSecret(name))]];
     });
     return [host, Object.fromEntries(variables)];
   });
+  const findings = new Findings();
+  for (const [definition, error] of failures) if (!working.has(definition)) findings.record(error);
   findings.refuseIfAny();
-  const groups = [...inventory.groups].map(([name, members]): [string, string[]] => [name, [...members]]);
+  const groups = [...inventory.groups].map(([name, members]): [string, string[]] => [
+    name,
+    members.filter((host) => selected.has(host)),
+  ]);
   return { hosts: Object.fromEntries(hosts), groups: Object.fromEntries(groups) };
 }

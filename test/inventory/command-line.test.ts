@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { run } from '../../cli/program.ts';
 import { describeProblem } from '../../cluster/problem.ts';
+import { folderWith } from './ansible/folder.ts';
 
 /** Kubespray makes these as it runs, so `ansible-inventory` does not show them. */
 const RUN_TIME_GROUPS = ['k8s_cluster', 'kube_control_plane', 'kube_node', 'calico_rr', 'no_floating'];
@@ -56,4 +57,26 @@ test.each(casesIn('checked'))('keelson validate gives $name its verdict', async 
 test('keelson inventory --explain gives the default of a variable that the inventory does not set', async () => {
   const { hosts } = await keelson('inventory', '-i', 'a,', '--explain', 'kube_apiserver_port');
   expect(hosts).toEqual({ a: { default: 6443, definitions: [] } });
+});
+
+test('keelson inventory shows a template as written for the hosts that it is not meant for', async () => {
+  const place = '{{ groups.first.index(inventory_hostname) }}';
+  const folder = folderWith({ hosts: 'b\n[first]\na', 'group_vars/all': `place: "${place}"` });
+  expect(await keelson('inventory', '-i', folder)).toMatchObject({ code: 0, hosts: { a: { place: 0 }, b: { place } } });
+});
+
+test('keelson inventory refuses a template that fails everywhere once, and still explains other variables', async () => {
+  const folder = folderWith({ hosts: 'h[1:200]', 'group_vars/all': 'bad: "{{ 1 | nope }}"\ngood: 1' });
+  const refusal = await keelson('inventory', '-i', folder);
+  expect(refusal).toMatchObject({ code: 2, problems: [{ line: 1, message: expect.stringContaining('nope') }] });
+  expect(await keelson('inventory', '-i', folder, '--explain', 'good')).toMatchObject({ hosts: { h1: { value: 1 } } });
+});
+
+test('keelson inventory --limit lists only those hosts, and templates still see them all', async () => {
+  const folder = folderWith({ hosts: '[web]\na\nb\n[db]\nc', 'group_vars/all': 'n: "{{ groups.all | length }}"' });
+  expect(await keelson('inventory', '-i', folder, '--limit', 'web:!a')).toEqual({
+    code: 0,
+    hosts: { b: { n: 3 } },
+    groups: { all: ['b'], ungrouped: [], web: ['b'], db: [] },
+  });
 });
