@@ -36,6 +36,12 @@ export function numberOf(address: string): bigint {
   return BigInt(`0x${Buffer.from(ipaddr.parse(address).toByteArray()).toString('hex')}`);
 }
 
+/** Whether other machines could reach a host at it: not 0.0.0.0, loopback or multicast, in either family. */
+export function isHostAddress(address: string): boolean {
+  if (isIPv4(address)) return !/^(0|127|22[4-9]|23\d|255)\./.test(address);
+  return !['unspecified', 'loopback', 'multicast'].includes(ipaddr.parse(address).range());
+}
+
 export function parseRange(text: string): Range | undefined {
   const [, address = '', digits] = /^(.+)\/(\d{1,3})$/.exec(text) ?? [];
   const family = familyOf(address);

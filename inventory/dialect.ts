@@ -1,6 +1,6 @@
 import type { JsonObject } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
-import { DEFAULT_KUBERNETES, releaseFor, supportOf } from '../cluster/releases.ts';
+import { corednsTag, DEFAULT_KUBERNETES, pauseTag, releaseFor, supportOf } from '../cluster/releases.ts';
 import { FactsNeeded, type Inventory } from './ansible/inventory.ts';
 import { ROLE_DEFAULTS } from './variables/role-defaults.ts';
 import { VARIABLES } from './variables/table.ts';
@@ -67,6 +67,8 @@ function versionDefaults(inventory: Inventory): JsonObject {
     runc_version: v + release.runc,
     cni_version: v + release.cniPlugins,
     etcd_version: v + release.etcd,
+    coredns_version: v + corednsTag(release.kubernetes).slice(1),
+    pod_infra_version: pauseTag(release.kubernetes),
   };
 }
 

@@ -52,6 +52,15 @@ function extraLayer(entry: JsonObject | string, directory: string, vault: Vault,
   return readVarsFile(resolve(directory, expandHome(given.slice(1))), 'extra vars', vault, findings);
 }
 
+/** A copied line whose name was not changed: Ansible merges the two, and one machine is never touched. */
+function warnOfTwoAddresses(host: string, layers: Layer[], findings: Findings): void {
+  if (layers.length < 2) return;
+  const [last, before] = layers.flatMap((layer) => layer.get('ansible_host') ?? []).reverse();
+  if (!last || before?.origin.file !== last.origin.file || before.raw === last.raw) return;
+  const message = `${host} is listed twice with a different ansible_host, and is one host: this address counts.`;
+  findings.warn(last.origin, message, 'Give each machine a name of its own.');
+}
+
 /** Reads every file of an inventory, and refuses it with all that is wrong. Templates wait until they are asked for. */
 export async function readInventory(request: InventoryRequest): Promise<Inventory> {
   checkShape(request);
@@ -73,6 +82,7 @@ export async function readInventory(request: InventoryRequest): Promise<Inventor
     .filter((one, at) => folders.lastIndexOf(one) === at)
     .map((one) => new VarsFolder(one, vault));
   for (const [name, { layers }] of draft.hosts) {
+    warnOfTwoAddresses(name, layers, findings);
     for (const folder of varsFolders) layers.push(...(findings.attempt(() => folder.of('host', name, findings)) ?? []));
   }
 

@@ -2,7 +2,7 @@ import type { Problem } from '../../cluster/problem.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
 import { familyOf, numberOf } from '../addresses.ts';
 import type { Members } from '../members.ts';
-import type { Scope } from '../scope.ts';
+import { HostScope, type Scope } from '../scope.ts';
 
 /** How a check that Kubespray's `ignore_assert_errors` waives is reported. */
 export function assertion({ cluster }: Spec): Problem['severity'] {
@@ -91,6 +91,26 @@ function checkUnique(
   }
 }
 
+/** Until a host without `ip` has answered, the address that SSH goes straight to stands for its own. */
+function checkLoginAddresses(scope: Scope, spec: Spec, addresses: ReadonlyMap<string, string[]>): void {
+  const silent = spec.hosts.filter(
+    ({ name, login }) =>
+      !addresses.get(name)?.length && login.port === 22 && !login.jumps.length && !login.proxyCommand,
+  );
+  if (silent.length === 0) return;
+  const reachedAt = new Map(silent.map(({ name, login }) => [login.address, name]));
+  for (const [host, own] of addresses) {
+    for (const address of own.filter((address) => reachedAt.has(address))) {
+      scope.reader.findings.add({
+        severity: 'error',
+        message: `${reachedAt.get(address)} and ${host} have the same address, ${address}.`,
+        remedy: 'Give each its own ip and access_ip.',
+        ...new HostScope(scope.reader, host).origin(['ip', 'access_ip', 'ip6', 'access_ip6']),
+      });
+    }
+  }
+}
+
 export function checkMembers(
   scope: Scope,
   spec: Spec,
@@ -100,6 +120,7 @@ export function checkMembers(
   checkGroups(scope, spec, members);
   checkUnique(scope, spec, 'node name', 'Give each its own kube_override_hostname.', ({ nodeName }) => [nodeName]);
   checkUnique(scope, spec, 'address', 'Give each its own ip and access_ip.', ({ name }) => addresses.get(name) ?? []);
+  if (!scope.source.machines) checkLoginAddresses(scope, spec, addresses);
   checkUnique(scope, spec, 'etcd_member_name', 'Give each its own.', ({ settings }) => [settings.etcd?.memberName]);
   // Behind different jump hosts, one address can be two machines.
   checkUnique(scope, spec, 'SSH address', 'Give each its own ansible_host or ansible_port.', ({ login }) => [

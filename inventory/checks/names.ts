@@ -86,8 +86,11 @@ function checkUnknown(scope: Scope, spec: Spec, name: string, use: Use): void {
   if (name.startsWith('keelson_')) {
     const remedy = guess ? `Did you mean ${guess.meant}?` : "Keelson's variables are listed in docs/variables.md.";
     report(scope, use, 'error', `Keelson has no variable ${name}.`, remedy);
-  } else if (guess && !scope.source.definitions.uses.has(guess.meant)) {
-    const severity = guess.slip && VARIABLES.has(guess.meant) ? assertion(spec) : 'warning';
+  } else if (guess) {
+    // Beside the right name, another wording is the user's own, and a slip may be an override that does nothing.
+    const isSet = scope.source.definitions.of(use.host).has(guess.meant);
+    if (isSet && !guess.slip) return;
+    const severity = guess.slip && !isSet && VARIABLES.has(guess.meant) ? assertion(spec) : 'warning';
     const remedy = `Did you mean ${guess.meant}? If it is your own, give it a name less like that one.`;
     report(scope, use, severity, `Nothing reads ${name}.`, remedy);
   }

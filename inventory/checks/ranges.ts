@@ -1,7 +1,9 @@
 import type { Flags, Spec } from '../../cluster/spec.ts';
-import { contains, overlap } from '../addresses.ts';
+import { addressAt, contains, numberOf, overlap, parseEndpoint } from '../addresses.ts';
+import type { Origin } from '../ansible/inventory.ts';
 import { HostScope, type Scope } from '../scope.ts';
-import { nodePrefixName, type Subnet, type Subnets } from '../spec/network.ts';
+import { nodePrefixName, subnet, type Subnet, type Subnets } from '../spec/network.ts';
+import type { Name } from '../variables/table.ts';
 import { assertion } from './members.ts';
 
 // The limits of kubeadm and the controller manager.
@@ -10,17 +12,25 @@ const FEWEST_SERVICES = 16n;
 const MOST_NODE_BITS = 16;
 const DEFAULT_MAX_PODS = 110;
 
+const ENDPOINT_NAMES: Name[] = [
+  'loadbalancer_apiserver',
+  'kube_apiserver_endpoint',
+  'control_plane_endpoint',
+  'cluster_config',
+];
+
 const named = ({ label, text }: Subnet): string => `${label} (${text})`;
 
+function checkApart(scope: Scope, pod: Subnet, services: Subnet[]): void {
+  for (const service of services.filter((service) => overlap(pod, service))) {
+    const message = `${named(pod)} overlaps ${named(service)}.`;
+    scope.refuse([pod.variable, service.variable], message, 'Give pods and Services separate ranges.');
+  }
+}
+
 function checkShape(scope: Scope, { pods, services }: Subnets): void {
+  for (const pod of pods) checkApart(scope, pod, services);
   for (const service of services) {
-    for (const pod of pods.filter((pod) => overlap(pod, service))) {
-      scope.refuse(
-        [pod.variable, service.variable],
-        `${named(pod)} overlaps ${named(service)}.`,
-        'Give pods and Services separate ranges.',
-      );
-    }
     if (service.size > MOST_SERVICES || service.size < FEWEST_SERVICES) {
       const prefixes = service.family === 'ipv4' ? '/12 to /28' : '/108 to /124';
       const size = service.size > MOST_SERVICES ? 'large' : 'small';
@@ -35,6 +45,36 @@ function checkShape(scope: Scope, { pods, services }: Subnets): void {
   }
 }
 
+/** Kubespray gets no Service addresses out of such a range, and Calico no pool. kubeadm rounds it down. */
+function checkStart(scope: Scope, spec: Spec, range: Subnet): void {
+  if (numberOf(range.text.replace(/\/.*/, '')) === range.first) return;
+  scope.report(
+    scope.source.dialect === 'kubespray' ? assertion(spec) : 'warning',
+    range.variable,
+    `${named(range)} does not start at the first address of a network.`,
+    `Write ${addressAt(range, 0)}/${range.prefix}, or correct the prefix.`,
+  );
+}
+
+/** These hand out blocks of their own, and Kubespray then has the controller manager hand out none. */
+function pluginAllocates(scope: Scope): boolean {
+  const plugin = scope.get('kube_network_plugin');
+  if (plugin === 'calico') return !scope.get('calico_ipam_host_local');
+  return plugin === 'cilium' && scope.get('cilium_ipam_mode') === 'cluster-pool';
+}
+
+function checkCalicoPool(scope: Scope, pod: Subnet, services: Subnet[]): void {
+  const suffix = pod.family === 'ipv4' ? '' : '_ipv6';
+  const [poolName, blockName] = [`calico_pool_cidr${suffix}`, `calico_pool_blocksize${suffix}`] as const;
+  const own = scope.get(poolName);
+  const pool = own === undefined ? pod : subnet(own, poolName);
+  if (pool !== pod) checkApart(scope, pool, services);
+  const block = scope.get(blockName);
+  if (pool.prefix <= block) return;
+  const message = `${named(pool)} is smaller than one block of ${blockName} ${block}.`;
+  scope.refuse([pool.variable, blockName], message, `Widen the range, or raise ${blockName}.`);
+}
+
 function checkRoom(scope: Scope, spec: Spec, pod: Subnet, flags: Flags): void {
   const prefixName = nodePrefixName(pod.family);
   const prefix = Number(
@@ -43,13 +83,13 @@ function checkRoom(scope: Scope, spec: Spec, pod: Subnet, flags: Flags): void {
   if (!Number.isInteger(prefix)) return;
   const nodes = spec.hosts.filter(({ roles }) => roles.controlPlane || roles.worker);
   const plugin = scope.get('kube_network_plugin');
+  const ownBlocks = pluginAllocates(scope);
   const shares = prefix < pod.prefix ? 0 : 2 ** (prefix - pod.prefix);
-  // Calico hands out blocks of its own.
-  if (shares === 0 || (shares < nodes.length && plugin !== 'calico')) {
+  if (plugin === 'calico' ? shares === 0 && !ownBlocks : shares < nodes.length) {
     const message = `${named(pod)} has room for ${shares} nodes with ${prefixName} ${prefix}, and there are ${nodes.length}.`;
     scope.refuse([pod.variable, prefixName], message, `Widen the range, or raise ${prefixName}.`);
   }
-  if (prefix - pod.prefix > MOST_NODE_BITS) {
+  if (prefix - pod.prefix > MOST_NODE_BITS && !ownBlocks) {
     const message = `${named(pod)} splits into more than 65,536 shares with ${prefixName} ${prefix}, which kubeadm refuses.`;
     scope.refuse([pod.variable, prefixName], message, `Narrow the range, or lower ${prefixName}.`);
   }
@@ -73,7 +113,12 @@ export function checkRanges(
   subnets: Subnets,
   addresses: ReadonlyMap<string, string[]>,
 ): void {
+  const ranges = [...subnets.pods, ...subnets.services];
   checkShape(scope, subnets);
+  for (const range of ranges) checkStart(scope, spec, range);
+  if (scope.get('kube_network_plugin') === 'calico') {
+    for (const pod of subnets.pods) checkCalicoPool(scope, pod, subnets.services);
+  }
   const flags =
     spec.hosts.find(({ roles }) => roles.controlPlane)?.settings.controlPlane?.controllerManager.flags ?? {};
   if (flags['allocate-node-cidrs'] !== 'false') {
@@ -84,16 +129,23 @@ export function checkRanges(
   }
   const taken = spec.hosts.flatMap(({ name, login }) => {
     const known = addresses.get(name) ?? [];
-    return (known.length > 0 ? known : [login.address]).map((address) => ({ name, address, known: known.length > 0 }));
+    const origin = (): Origin | undefined => scope.source.inventory.hostOrigin(name);
+    const certain = known.length > 0;
+    return (certain ? known : [login.address]).map((address) => ({ name, address, certain, origin }));
   });
-  for (const range of [...subnets.pods, ...subnets.services]) {
+  const balancer = parseEndpoint(spec.cluster.api.externalEndpoint ?? '')?.host;
+  if (balancer !== undefined) {
+    const origin = (): Origin | undefined => scope.origin(ENDPOINT_NAMES);
+    taken.push({ name: "the API's load balancer", address: balancer, certain: false, origin });
+  }
+  for (const range of ranges) {
     const inside = taken.find(({ address }) => contains(range, address));
     if (!inside) continue;
     scope.reader.findings.add({
-      severity: inside.known ? assertion(spec) : 'warning',
+      severity: inside.certain ? assertion(spec) : 'warning',
       message: `${named(range)} holds ${inside.address}, the address of ${inside.name}.`,
       remedy: "Pick a range outside the hosts' network.",
-      ...(scope.origin(range.variable) ?? scope.source.inventory.hostOrigin(inside.name)),
+      ...(scope.origin(range.variable) ?? inside.origin()),
     });
   }
 }

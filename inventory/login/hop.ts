@@ -1,3 +1,4 @@
+import { isIPv4 } from 'node:net';
 import type { SshHop } from '../../cluster/login.ts';
 import type { Origin } from '../ansible/inventory.ts';
 import { addressOf, applySshConfig, OptionSet, type Section } from './ssh-config.ts';
@@ -36,7 +37,7 @@ export function resolveServer(name: string, origin: () => Origin, given: SshOpti
   for (const option of options.first.values()) checkOption(option, report);
 
   const address = addressOf(name, options).replace(/^\[(.*)\]$/, '$1');
-  if (!/^[\w:][\w.:%-]*$/.test(address)) {
+  if (!/^[\w:][\w.:%-]*$/.test(address) || (/^\d+(\.\d+){2,}$/.test(address) && !isIPv4(address))) {
     const message = `${JSON.stringify(address)} is not a host name or an IP address.`;
     report('error', (options.first.get('hostname')?.origin ?? origin)(), message, 'Correct the address.');
   }

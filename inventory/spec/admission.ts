@@ -53,6 +53,16 @@ export function admissionOf(
   ownFlags: ComponentSettings['flags'],
 ): ComponentSettings {
   const enabled = scope.get('kube_apiserver_enable_admission_plugins');
+  for (const name of (scope.get('kube_apiserver_disable_admission_plugins') ?? []).filter((one) =>
+    enabled.includes(one),
+  )) {
+    const message = `The admission plugin ${name} is both enabled and disabled.`;
+    scope.refuse('kube_apiserver_disable_admission_plugins', message, 'Take it out of one list.');
+  }
+  if (enabled.includes('PodSecurityPolicy')) {
+    const message = 'kube_apiserver_enable_admission_plugins has PodSecurityPolicy, which Kubernetes has removed.';
+    scope.refuse('kube_apiserver_enable_admission_plugins', message, 'Use PodSecurity in its place.');
+  }
   const writesFile = scope.get('kube_apiserver_admission_control_config_file');
   const configurations = {
     EventRateLimit: eventRateLimit(scope),

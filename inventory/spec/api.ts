@@ -1,6 +1,8 @@
 import type { ApiSettings } from '../../cluster/spec.ts';
 import { familyOf, hostAndPort, type Endpoint } from '../addresses.ts';
+import { show } from '../reader.ts';
 import type { Scope } from '../scope.ts';
+import { at } from '../sealing.ts';
 import type { Name } from '../variables/table.ts';
 import { lifted } from './cluster-config.ts';
 
@@ -43,6 +45,11 @@ export function apiOf(scope: Scope): ApiSettings {
   if (forwardedTo !== port) {
     const message = `apiserver_proxy_apiserver_port is ${forwardedTo}, and the API server listens on ${port}.`;
     scope.refuse('apiserver_proxy_apiserver_port', message, `Set kube_apiserver_port to ${forwardedTo} too.`);
+  }
+  const bindPort = at(scope.get('init_config'), ['localAPIEndpoint', 'bindPort']) ?? port;
+  if (bindPort !== port) {
+    const message = `init_config.localAPIEndpoint.bindPort is ${show(bindPort)}, and kube_apiserver_port is ${port}.`;
+    scope.refuse('init_config', message, 'Set kube_apiserver_port to that port: it holds for every control plane.');
   }
   const endpoint = endpointOf(scope, port);
   const inCluster = scope.get('kube_apiserver_cluster_internal_endpoint');

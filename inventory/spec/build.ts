@@ -1,6 +1,7 @@
 import type { Login } from '../../cluster/login.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { HostSettings, HostSpec, Spec } from '../../cluster/spec.ts';
+import { checkAddons } from '../checks/addons.ts';
 import { checkCombinations } from '../checks/combinations.ts';
 import { checkMembers } from '../checks/members.ts';
 import { checkNames } from '../checks/names.ts';
@@ -85,6 +86,7 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
   checkMembers(scope, spec, members, certainAddresses);
   checkRanges(scope, spec, subnets, certainAddresses);
   checkCombinations(scope, spec);
+  checkAddons(scope, spec);
   checkRendering(scope, spec);
   checkUnbuilt(scope, members);
   // No part of the spec, and read here so that `validate` reports a bad value.

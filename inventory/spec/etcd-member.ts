@@ -47,6 +47,17 @@ export function metricsServiceOf(scope: Scope, nodes: Node[]): EtcdMetricsServic
   return { labels, port, members: members.sort((a, b) => (a.name < b.name ? -1 : 1)) };
 }
 
+/** etcd does not start otherwise. */
+function checkTimers(scope: HostScope, flags: Record<string, string>): void {
+  const [heartbeat, election] = [Number(flags['heartbeat-interval'] ?? 100), Number(flags['election-timeout'] ?? 1000)];
+  if (!(5 * heartbeat > election)) return;
+  scope.refuse(
+    ['etcd_heartbeat_interval', 'etcd_election_timeout', 'etcd_extra_vars', 'cluster_config'],
+    `etcd's election timeout (${election}) is less than five times its heartbeat interval (${heartbeat}).`,
+    `Set etcd_election_timeout to ${5 * heartbeat} or more.`,
+  );
+}
+
 export function etcdMemberOf(scope: HostScope, node: Node, { deployment }: EtcdSettings): EtcdMemberSettings {
   const own = Object.entries({ ...scope.get('etcd_extra_vars'), ...lifted(scope, 'etcd.local.extraArgs') }).map(
     ([name, value]): [string, string] => [
@@ -59,9 +70,11 @@ export function etcdMemberOf(scope: HostScope, node: Node, { deployment }: EtcdS
     if (Object.hasOwn(OWN_FLAGS, flag))
       scope.refuse(['etcd_extra_vars', 'cluster_config'], message, OWN_FLAGS[flag] as string);
   }
+  const flags = { ...metricsUrls(scope, node), ...passedFlags(scope, 'etcd'), ...Object.fromEntries(own) };
+  checkTimers(scope, flags);
   return {
     // kubeadm names a stacked member after its node, in Kubespray too.
     memberName: deployment === 'host' ? scope.get('etcd_member_name') : undefined,
-    flags: { ...metricsUrls(scope, node), ...passedFlags(scope, 'etcd'), ...Object.fromEntries(own) },
+    flags,
   };
 }

@@ -1,6 +1,7 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import type { KubeletSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
+import { duration, secondsIn } from '../variables/kinds.ts';
 import type { NodeRoles, Surroundings } from './host.ts';
 import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
 import { patchKubelet, type Patch } from './patches.ts';
@@ -73,6 +74,21 @@ function check(scope: Scope, config: JsonObject): void {
       continue;
     const message = `kubelet_enforce_node_allocatable has ${owner}-reserved, and no cgroup is named for it.`;
     scope.refuse(['kubelet_enforce_node_allocatable', 'kubelet_config'], message, `Set ${owner}_reserved: true.`);
+  }
+  const { shutdownGracePeriod: whole = '0', shutdownGracePeriodCriticalPods: critical = '0' } = config;
+  // Text from a vault is sealed by now.
+  const readable = [whole, critical].every((time) => duration.schema.safeParse(time).success);
+  if (readable && secondsIn(String(critical)) > secondsIn(String(whole))) {
+    scope.refuse(
+      [
+        'kubelet_shutdown_grace_period',
+        'kubelet_shutdown_grace_period_critical_pods',
+        'kubelet_config_extra_args',
+        'kubelet_config',
+      ],
+      `The kubelet's time for critical pods at shutdown (${String(critical)}) is more than its time for all pods (${String(whole)}).`,
+      'Lower kubelet_shutdown_grace_period_critical_pods.',
+    );
   }
   const { imageGCLowThresholdPercent: low = 80, imageGCHighThresholdPercent: high = 85 } = config;
   if (Number(low) >= Number(high)) {

@@ -1,6 +1,6 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import type { DnsSettings, Flags, HostSpec, NetworkSettings } from '../../cluster/spec.ts';
-import { addressAt, contains, parseRange, type Family, type Range } from '../addresses.ts';
+import { addressAt, contains, numberOf, parseRange, type Family, type Range } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
 import { lifted } from './cluster-config.ts';
@@ -28,7 +28,7 @@ const NAMES = {
   },
 } as const;
 
-function subnet(text: string, variable: Name, label: string = variable): Subnet {
+export function subnet(text: string, variable: Name, label: string = variable): Subnet {
   return { ...(parseRange(text) as Range), variable, label };
 }
 
@@ -133,6 +133,11 @@ function dnsAddressOf(scope: Scope, services: Subnet[]): string {
   const derived = scope.source.definitions.mentions(scope.hostFor('skydns_server'), 'skydns_server');
   const followsRange = derived.some((name) => name.startsWith('kube_service_'));
   const address = scope.get('skydns_server') ?? usual;
+  if (contains(primary, address) && numberOf(address) <= primary.first + 1n) {
+    const message = `skydns_server is ${address}, and the first two addresses of ${primary.label} are taken.`;
+    scope.refuse('skydns_server', message, `Pick a later one, such as ${usual}.`);
+    return usual;
+  }
   if (services.some((range) => contains(range, address))) return address;
   if (!followsRange) {
     const message = `skydns_server is ${address}, outside ${primary.label} (${primary.text}).`;

@@ -74,17 +74,23 @@ export function addressesOf(scope: HostScope, { families, pods, services }: Subn
   };
 }
 
+/** The name is also the value of the label kubernetes.io/hostname. */
+const LONGEST_NAME = 63;
+
 export function nodeNameOf(scope: HostScope): string {
   const given = scope.peek('kube_override_hostname');
   const takesHostName = given === '' || (given === undefined && scope.source.dialect === 'ansible-kubeadm');
   const machine = scope.source.machines?.get(scope.host);
   if (takesHostName && !machine) return scope.host.toLowerCase();
   const name = takesHostName ? (machine?.hostname.toLowerCase() ?? '') : (given ?? scope.host);
-  const valid = name.length <= 253 && name.split('.').every((label) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(label));
-  if (!valid) {
+  const wellFormed = name.split('.').every((label) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(label));
+  if (!wellFormed || name.length > LONGEST_NAME) {
+    const rule = wellFormed
+      ? `it has more than ${LONGEST_NAME} characters`
+      : 'only lower-case letters, digits, - and . can';
     scope.reader.findings.add({
       severity: 'error',
-      message: `${JSON.stringify(name)} cannot be the name of a node: only lower-case letters, digits, - and . can.`,
+      message: `${JSON.stringify(name)} cannot be the name of a node: ${rule}.`,
       remedy: 'Rename the host, or set kube_override_hostname for it.',
       ...(scope.origin('kube_override_hostname') ?? scope.source.inventory.hostOrigin(scope.host)),
     });

@@ -4,6 +4,12 @@ import { optional, passed, setting, type Variable } from './variable.ts';
 
 const words = is.listOf(is.matching('a word', /^[\w./=-]+$/));
 
+const portRange = is.parsedBy('a range of ports such as 30000-32767', (text) => {
+  const [, first, sign, second] = /^(\d+)([-+])(\d+)$/.exec(text) ?? [];
+  const last = Number(second) + (sign === '+' ? Number(first) : 0);
+  return Number(first) <= last && last <= 65535 ? text : undefined;
+});
+
 const flagValue = is.opaque(
   'a value or a list of them',
   z.union([is.lineOrEmpty.schema, z.array(is.lineOrEmpty.schema)]),
@@ -50,10 +56,7 @@ export const CONTROL_PLANE = {
     kubelet: 'tlsMinVersion',
   }),
   tls_cipher_suites: passed(words, { ...everywhere('tls-cipher-suites'), kubelet: 'tlsCipherSuites' }),
-  kube_apiserver_node_port_range: api(
-    is.matching('a range such as 30000-32767', /^\d+[-+]\d+$/),
-    'service-node-port-range',
-  ),
+  kube_apiserver_node_port_range: api(portRange, 'service-node-port-range'),
   kube_apiserver_request_timeout: api(is.duration, 'request-timeout'),
   kube_apiserver_etcd_compaction_interval: api(is.duration, 'etcd-compaction-interval'),
   kube_apiserver_service_account_lookup: api(is.boolean, 'service-account-lookup'),

@@ -25,26 +25,28 @@ const TRUTHS = new Map([
   ...['false', 'no', 'off', 'n', 'f', '0'].map((word) => [word, false] as const),
 ]);
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform((value) => String(value).trim());
-const oneLine = scalar.refine((value) => !/[\p{Cc}\u2028\u2029]/u.test(value), 'it must be one line');
-const filled = oneLine.refine((value) => value !== '', 'it is empty');
-
-export function matching(expects: string, pattern: RegExp): Kind<string> {
-  return kind(
-    expects,
-    filled.refine((value) => pattern.test(value), `it must be ${expects}`),
-  );
+/** One step and not a chain of them: there are hundreds of these, and some run for every host. */
+function oneLine<T>(expects: string, parse: (text: string) => T | undefined): z.ZodType<T> {
+  return z.transform((value: unknown, context) => {
+    const text = ['string', 'number', 'boolean'].includes(typeof value) ? String(value).trim() : undefined;
+    const broken = text !== undefined && /[\p{Cc}\u2028\u2029]/u.test(text);
+    const parsed = text === undefined || broken ? undefined : parse(text);
+    if (parsed !== undefined) return parsed;
+    const message = broken ? 'it must be one line' : text === '' ? 'it is empty' : `it must be ${expects}`;
+    context.issues.push({ code: 'custom', message, input: value });
+    return z.NEVER;
+  });
 }
 
 export function parsedBy<T>(expects: string, parse: (text: string) => T | undefined): Kind<T> {
   return kind(
     expects,
-    filled.transform((text, context) => {
-      const parsed = parse(text);
-      if (parsed === undefined) context.addIssue(`it must be ${expects}`);
-      return parsed ?? z.NEVER;
-    }),
+    oneLine(expects, (text) => (text === '' ? undefined : parse(text))),
   );
+}
+
+export function matching(expects: string, pattern: RegExp): Kind<string> {
+  return parsedBy(expects, (text) => (pattern.test(text) ? text : undefined));
 }
 
 export function oneOf<const Choice extends string>(...choices: Choice[]): Kind<Choice> {
@@ -97,8 +99,8 @@ function fromJson(text: string): unknown {
 }
 
 export const boolean = parsedBy('true or false', (text) => TRUTHS.get(text.toLowerCase()));
-export const line = opaque('a line of text', filled);
-export const lineOrEmpty = opaque('a line of text', oneLine);
+export const line = { ...parsedBy('a line of text', String), opaque: true };
+export const lineOrEmpty = opaque('a line of text', oneLine('a line of text', String));
 export const word = { ...matching('a word', /^[\w.:/@=+*-]+$/), opaque: true };
 export const text = opaque('text', z.string().min(1));
 export const anything = opaque('any value', z.custom<Json>());
@@ -163,10 +165,12 @@ export function rangeOf(family: 'ipv4' | 'ipv6'): Kind<string> {
   return parsedBy(expects, (text) => (parseRange(text)?.family === family ? text : undefined));
 }
 
-export const url = opaque(
-  'an http or https URL',
-  filled.refine((text) => /^https?:\/\/[^\s"'\\]+$/.test(text) && URL.canParse(text), 'it must be a URL'),
-);
+export const url = {
+  ...parsedBy('an http or https URL', (text) =>
+    /^https?:\/\/[^\s"'\\]+$/.test(text) && URL.canParse(text) ? text : undefined,
+  ),
+  opaque: true,
+};
 
 export const digest = parsedBy('a SHA-256 or SHA-512 digest', (text) => {
   const hex = /^(?:(?:sha256:)?([\da-f]{64})|(?:sha512:)?([\da-f]{128}))$/.exec(text.toLowerCase());

@@ -1,15 +1,17 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { familyOf, parseEndpoint } from '../addresses.ts';
+import { familyOf, isHostAddress, parseEndpoint, type Family } from '../addresses.ts';
 import * as is from './kinds.ts';
 import { optional, passed, setting, type Variable } from './variable.ts';
 
 const PLUGINS = ['routed', 'cni', 'none', 'calico', 'cilium', 'flannel', 'kube-router', 'kube-ovn', 'macvlan'] as const;
 
-const addressOf = (family: 'ipv4' | 'ipv6'): is.Kind<string> =>
-  is.parsedBy(family === 'ipv4' ? 'an IPv4 address' : 'an IPv6 address', (text) =>
-    familyOf(text) === family ? text.toLowerCase() : undefined,
+const ofHost = (what: string, ...families: (Family | undefined)[]): is.Kind<string> =>
+  is.parsedBy(`${what} that other hosts can reach`, (text) =>
+    families.includes(familyOf(text)) && isHostAddress(text) ? text.toLowerCase() : undefined,
   );
+const hostAddress = ofHost('an IP address', 'ipv4', 'ipv6');
+const hostAddress6 = ofHost('an IPv6 address', 'ipv6');
 
 export const NETWORK = {
   kube_network_plugin: setting(
@@ -37,10 +39,10 @@ const filter = (what: string): Variable<string | undefined> =>
   optional(is.range, `Picks ${what} from the host's addresses.`);
 
 export const ADDRESSES = {
-  ip: optional(is.address, "The node's address. By default, that of its default route."),
-  ip6: optional(addressOf('ipv6'), "The node's IPv6 address."),
-  access_ip: optional(is.address, 'Where other hosts reach it. By default, `ip`.'),
-  access_ip6: optional(addressOf('ipv6'), 'The same in an IPv6-only cluster.'),
+  ip: optional(hostAddress, "The node's address. By default, that of its default route."),
+  ip6: optional(hostAddress6, "The node's IPv6 address."),
+  access_ip: optional(hostAddress, 'Where other hosts reach it. By default, `ip`.'),
+  access_ip6: optional(hostAddress6, 'The same in an IPv6-only cluster.'),
   kube_override_hostname: optional(
     is.lineOrEmpty,
     "The Node's name. By default the inventory's name for the host, or with ansible-kubeadm or `\"\"` the host's own.",
@@ -71,9 +73,9 @@ export const KUBE_PROXY = {
   kube_proxy_nodeport_addresses: proxy(
     is.kind(
       'a list of ranges, or [primary]',
-      // Kubespray's sample builds this list as text, without quotes.
+      // Kubespray's sample builds this list as text, without quotes. That of 2.8 has `false` for none.
       z.preprocess(
-        (value) => (typeof value === 'string' ? value.replace(/[[\]'"]/g, '') : value),
+        (value) => (typeof value === 'string' ? value.replace(/[[\]'"]/g, '') : value || []),
         z.union([is.listOf(is.range).schema, is.listOf(is.oneOf('primary')).schema]),
       ),
     ),

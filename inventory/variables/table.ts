@@ -1,3 +1,4 @@
+import { ADDONS } from './addons.ts';
 import { BACKUP } from './backup.ts';
 import { CALICO } from './calico.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
@@ -43,6 +44,7 @@ export const SECTIONS = {
   Hooks: { ...HOOKS, ...HOOK_FILES },
   'Features that Keelson lacks': UNBUILT,
   'Calico, which is only checked': CALICO,
+  'Other networks and add-ons, which are only checked': ADDONS,
 };
 
 type Section = (typeof SECTIONS)[keyof typeof SECTIONS] | typeof HOOK_FILES;

@@ -77,6 +77,29 @@ describe('dialects', () => {
     });
     expect([errors, host('w1').settings.labels]).toEqual([[], { a: '110', b: '10.233.0.3', c: '169.254.25.10' }]);
   });
+
+  it.each([
+    ['/{{ kube_service_cgroups }}/kubelet.service', {}, '/system.slice/kubelet.service'],
+    ['{{ kube_service_cgroups }}', { kube_reserved: true }, 'kube.slice'],
+    ['{{ etcd_access_addresses }} {{ etcd_peer_url }}', {}, 'https://10.0.0.1:2379 https://10.0.0.1:2380'],
+    ['{{ fallback_ips.w2 }} {{ first_kube_control_plane_address }}', {}, '10.0.0.3 10.0.0.1'],
+    ['{{ kube_apiserver_endpoint }}', {}, 'https://127.0.0.1:6443'],
+    ['{{ hostvars.w1.kube_apiserver_endpoint }}', {}, 'https://localhost:6443'],
+    ['{{ kube_apiserver_global_endpoint }}', { loadbalancer_apiserver_localhost: false }, 'https://10.0.0.1:6443'],
+    [
+      '{{ kube_apiserver_endpoint }}',
+      { loadbalancer_apiserver: { address: 'fd00::1', port: 1 } },
+      'https://[fd00::1]:1',
+    ],
+    ['{{ coredns_version }} {{ pod_infra_version }}', { kube_version: '1.33.4' }, '1.12.0 3.10'],
+  ])('gives %s the value that Kubespray would, with %j', async (template, vars, value) => {
+    const machines = Object.fromEntries(
+      ['cp1', 'w1', 'w2'].map((name, at) => [name, machine(name, `10.0.0.${at + 1}`)]),
+    );
+    const own = { kube_kubeadm_apiserver_extra_args: { mine: template } };
+    const { controlPlane, errors } = await site({ ...vars, ...own }, { machines });
+    expect([errors, controlPlane.apiServer.flags.mine]).toEqual([[], value]);
+  });
 });
 
 describe('bad values', () => {

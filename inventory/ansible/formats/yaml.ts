@@ -44,7 +44,9 @@ function isJson(text: string): boolean {
 }
 
 /** The library's own words, less any text of the file's that they quote. */
-function explained({ code, message }: YAMLError): [string, string] {
+function explained({ code, message, pos }: YAMLError, text: string): [string, string] {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', pos[0]) + 1).split('\n', 1);
+  if (/(^\s*|:)\u00a0/.test(line)) return ['YAML does not take a no-break space for a space.', 'Type this line again.'];
   if (code === 'TAB_AS_INDENT') return ['YAML cannot be indented with tabs.', 'Use spaces.'];
   if (code === 'MULTIPLE_DOCS') return ['There is more than one YAML document here.', 'Remove the second ---.'];
   const cause = /^(Unexpected|Invalid|Block scalar header|Not a YAML)/.test(message)
@@ -84,7 +86,7 @@ class Reader implements YamlDocument {
     }
     const { contents, error, lines } = parsed;
     this.lines = lines;
-    if (error !== undefined) throw refusal(this.at(error.pos[0]), ...explained(error));
+    if (error !== undefined) throw refusal(this.at(error.pos[0]), ...explained(error, text));
     this.root = this.node(contents, source.literal ?? false, 0);
   }
 

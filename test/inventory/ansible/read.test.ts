@@ -15,6 +15,7 @@ test.each([
   [{ hosts: '[a:children]\nb\n[b:children]\na' }, /hosts:4: .*cycle: a > b > a/],
   [{ hosts: '[a:children]\nb' }, /hosts:2: The group b is not defined/],
   [{ hosts: 'all:\n\thosts:' }, /hosts:2: .*tabs/],
+  [{ hosts: 'all:\n  hosts:\u00a0a\n  vars:' }, /hosts:2: .*no-break space/],
   [{ hosts: 'all:\n  hosts:\n    - h' }, /hosts:2: hosts of the group all must be a map/],
   [{ hosts: 'plugin: aws_ec2' }, /plugins are not supported/],
   [{ hosts: Buffer.from('\ufeffh', 'utf16le') }, /UTF-16/],

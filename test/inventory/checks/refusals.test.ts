@@ -25,6 +25,31 @@ describe('refuses, with file and line', () => {
     [{ kube_network_plugin: 'calico', calico_version: 'v3.26.4' }, '3.27.0'],
     [{ kube_network_plugin: 'calico', calico_ipip_mode: 'Always' }, 'exclude each other'],
     [{ kube_network_plugin: 'calico', ipip: true }, 'calico_ipip_mode'],
+    [{ kube_network_plugin: 'calico', calico_pool_cidr: '10.233.0.0/20' }, 'calico_pool_cidr (10.233.0.0/20) overlaps'],
+    [{ kube_network_plugin: 'calico', kube_pods_subnet: '10.0.0.0/27' }, 'smaller than one block'],
+    [{ kube_network_plugin: 'calico', calico_ipam_host_local: true, kube_pods_subnet: '10.0.0.0/25' }, 'room for 0'],
+    [{ kube_network_plugin: 'cilium', cilium_version: 'v1.14.9' }, '1.15.0'],
+    [{ kube_network_plugin: 'cilium', cilium_encryption_enabled: true }, 'cilium_ipsec_key is not set'],
+    [{ kube_network_plugin: 'cilium', cilium_ipsec_enabled: true, cilium_encryption_type: 'wireguard' }, 'Remove one'],
+    [{ kube_network_plugin: 'cilium', cilium_hubble_event_buffer_capacity: 4096 }, 'power of 2'],
+    [{ kube_network_plugin: 'custom_cni' }, 'custom_cni_manifests is empty'],
+    [{ metallb_enabled: true }, 'Set kube_proxy_strict_arp: true'],
+    [{ kube_vip_enabled: true, kube_vip_arp_enabled: true }, 'Set kube_proxy_strict_arp: true'],
+    [
+      { kube_vip_enabled: true, kube_vip_bgp_enabled: true, kube_vip_bgp_sourceip: 'a', kube_vip_bgp_sourceif: 'b' },
+      'exclude each other',
+    ],
+    [{ registry_enabled: true, registry_service_nodeport: 30500 }, 'Make that NodePort'],
+    [{ kube_service_addresses: '10.233.0.7/18' }, 'Write 10.233.0.0/18'],
+    [{ ipv6_stack: true, kube_pods_subnet_ipv6: 'fd00::1:1/112' }, 'Write fd00::1:0/112'],
+    [{ skydns_server: '10.233.0.1' }, 'such as 10.233.0.3'],
+    [{ kube_apiserver_node_port_range: '32767-30000' }, 'a range of ports'],
+    [{ kube_apiserver_node_port_range: '60000+9000' }, 'a range of ports'],
+    [{ init_config: { localAPIEndpoint: { bindPort: 8443 } } }, 'kube_apiserver_port is 6443'],
+    [{ etcd_heartbeat_interval: 1001 }, '5005 or more'],
+    [{ kubelet_shutdown_grace_period: '10s' }, 'critical pods at shutdown (20s)'],
+    [{ kube_apiserver_enable_admission_plugins: ['PodSecurityPolicy'] }, 'Use PodSecurity'],
+    [{ kube_apiserver_enable_admission_plugins: ['A'], kube_apiserver_disable_admission_plugins: ['A'] }, 'both'],
     [{ etcd_deployment_type: 'docker' }, 'container_manager containerd'],
     [{ etcd_deployment_type: 'kubeadm', etcd_events_cluster_enabled: true }, 'needs etcd as a service'],
     [{ etcd_extra_vars: { ETCD_DATA_DIR: '/srv/etcd' } }, "etcd's flag data-dir"],
@@ -40,6 +65,9 @@ describe('refuses, with file and line', () => {
     [{ containerd_registries_mirrors: [{ prefix: 'a', mirrors: [{ host: 'b', skipverify: true }] }] }, 'skipverify'],
     [{ kubeadm_extra_patches: { 'etcd.yaml': 'missing' } }, 'ENOENT'],
     [{ node_labels: { a: 'b c' } }, 'node_labels["a"] is "b c"'],
+    [{ additional_sysctl: [{ name: 'a.b' }] }, 'additional_sysctl[0]["value"]'],
+    [{ node_labels: { 'a b': 'c' } }, 'node_labels["a b"]'],
+    [{ loadbalancer_apiserver: { address: 'a', port: [1] } }, 'from 1 to 65535'],
     [{ node_taints: ['a=b'] }, 'key=value:Effect'],
     [{ bin_dir: '/opt/$(reboot)' }, 'bin_dir'],
     [{ additional_sysctl: [{ name: 'a.b', value: '1\nc.d=2' }] }, 'one line'],
@@ -76,6 +104,11 @@ describe('refuses, with file and line', () => {
     [`${KUBESPRAY_HOSTS}Big_Box`, '"Big_Box" cannot be the name of a node'],
     [`${KUBESPRAY_HOSTS}w3 kube_override_hostname=w1`, 'same node name, w1'],
     [`${KUBESPRAY_HOSTS}w3 ansible_host=192.0.2.21`, 'same SSH address'],
+    [`${KUBESPRAY_HOSTS}w3 ansible_host=192.0.2.23 ip=192.0.2.21`, 'w1 and w3 have the same address, 192.0.2.21'],
+    [`${KUBESPRAY_HOSTS}w3 ansible_host=192.0.2.300`, '"192.0.2.300" is not a host name or an IP address'],
+    [`${KUBESPRAY_HOSTS}w3 ip=127.0.1.1`, 'that other hosts can reach'],
+    [`${KUBESPRAY_HOSTS}w3 access_ip=0.0.0.0`, 'that other hosts can reach'],
+    [`${KUBESPRAY_HOSTS}${'a.'.repeat(32)}b`, 'more than 63 characters'],
     [`${KUBESPRAY_HOSTS}w3 ip=10.233.0.9`, 'holds 10.233.0.9'],
     [`${KUBESPRAY_HOSTS}w3 ip6=fd00::1\nw4 ip6=FD00:0::1\n[all:vars]\nipv6_stack=true`, 'same address'],
     [`${KUBESPRAY_HOSTS}[etcd]\nw1\n[all:vars]\netcd_deployment_type=kubeadm`, 'the group etcd also has w1'],
@@ -113,14 +146,37 @@ it.each([
   [{ etcd_metrics_service_labels: { a: 'b' } }, 'without etcd_metrics_port'],
   [{ kubeadm_hooks_pre_proxy_upgrade_haproxy: ['hosts.ini'] }, 'never runs'],
   [{ kubernetes_version: '1.33.4' }, 'Did you mean kube_version?'],
+  [{ kube_version: '1.33.4', kube_verison: '1.34.3' }, 'Did you mean kube_version?'],
+  [{ loadbalancer_apiserver: { address: '10.233.0.9' } }, "the address of the API's load balancer"],
   [{ ignore_assert_errors: true, kubelet_max_pods: 255 }, '254 addresses'],
 ])('only warns of %j', async (vars, words) => {
   expect(await site({ ...BUILT, ...vars })).toMatchObject({ errors: [], warnings: [expect.stringContaining(words)] });
 });
 
+it.each([
+  { kube_network_plugin: 'calico', ipv6_stack: true, kube_pods_subnet_ipv6: '2001:db8:1::/64' },
+  { kube_network_plugin: 'cilium', ipv6_stack: true, kube_pods_subnet_ipv6: '2001:db8:1::/64' },
+  { kube_network_plugin: 'calico', kube_pods_subnet: '10.0.0.0/25', calico_pool_blocksize: 28 },
+  { metallb_enabled: true, kube_proxy_mode: 'iptables' },
+  { kube_vip_enabled: true, kube_vip_arp_enabled: true, kube_proxy_remove: true },
+  { kube_proxy_nodeport_addresses: false },
+])('accepts what Kubespray does: %j', async (vars) => {
+  expect(await site(vars)).toMatchObject({ errors: [], warnings: [] });
+});
+
+it("does not take a port that is forwarded from one host's address for that address", async () => {
+  const hosts = `${KUBESPRAY_HOSTS}w3 ansible_host=192.0.2.23 ip=192.0.2.23\nw4 ansible_host=192.0.2.23 ansible_port=2222`;
+  expect((await site(BUILT, { hosts })).errors).toEqual([]);
+});
+
+it('warns of one name for two machines', async () => {
+  const hosts = `${KUBESPRAY_HOSTS}w1 ansible_host=192.0.2.21\nw2 ansible_host=192.0.2.23`;
+  expect((await site(BUILT, { hosts })).warnings).toEqual([expect.stringMatching(/^hosts.ini:9: w2 is listed twice/)]);
+});
+
 it("lists what Keelson lacks, Kubespray's defaults too, with the way around each", async () => {
   const { errors, unbuilt } = await site(
-    { metallb_enabled: true },
+    { metallb_enabled: true, kube_proxy_strict_arp: true },
     { files: { 'host_vars/w2.yml': 'container_manager: crio' } },
   );
   expect(errors).toEqual([]);

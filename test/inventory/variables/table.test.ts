@@ -41,6 +41,9 @@ it('has no row that nothing reads', async () => {
     { hosts: '[kube_control_plane]\na\n[kube_node]\nb\n[other]\nc' },
   );
   await site(allOn);
+  for (const kube_network_plugin of ['cilium', 'custom_cni']) {
+    await site({ ...allOn, kube_network_plugin, kube_vip_bgp_sourceip: '192.0.2.1' });
+  }
   await site({ kubelet_fail_swap_on: false, kubeadm_ignore_preflight_errors: [] });
   const names = new Set(read.mock.calls.map(([, name]) => name));
   read.mockRestore();
