@@ -1,3 +1,4 @@
+import semver from 'semver';
 import { DEFAULT_KUBERNETES, latestPatch, releaseFor, releaseProblems, supportOf } from '../../cluster/releases.ts';
 import type { EtcdSettings, Images, Release } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
@@ -13,6 +14,9 @@ const COMPANIONS = {
   cniPlugins: 'cni_version',
   etcd: 'etcd_version',
 } as const;
+
+/** An inventory that Kubespray takes is valid, though no operation installs a containerd that the kubelet cannot use. */
+const KUBESPRAY_CONTAINERD = '>=1.3.7';
 
 function kubernetesOf(scope: Scope): string | undefined {
   const [given, inConfig] = [scope.get('kube_version'), lifted(scope, 'kubernetesVersion')];
@@ -59,8 +63,9 @@ export function versionsOf(scope: Scope, deployment: EtcdSettings['deployment'])
     versions[program as keyof Release] = version;
     // A live cluster may run another Kubernetes than the default, and the planner checks the pair that it finds.
     const against = kubernetes === undefined && program === 'etcd' ? releaseFor('1.34') : usual;
+    const verdict = program === 'containerd' && semver.satisfies(version, KUBESPRAY_CONTAINERD) ? 'lacks' : 'refuse';
     for (const problem of releaseProblems({ ...against, [program]: version }, deployment)) {
-      scope.refuse([name, 'cluster_config'], `${name} is ${version}.`, problem);
+      scope[verdict]([name, 'cluster_config'], `${name} is ${version}.`, problem);
     }
   }
   return versions;
