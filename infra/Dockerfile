@@ -13,9 +13,9 @@ RUN find node_modules/@temporalio/core-bridge/releases -mindepth 1 -maxdepth 1 \
   ! -name "$(uname -m)-unknown-linux-gnu" -exec rm -r {} +
 
 FROM base
-# git and ssh fetch inventories that are kept in a repository.
+# ssh is for inventories that log in through a ProxyCommand.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates git openssh-client \
+  && apt-get install -y --no-install-recommends ca-certificates openssh-client \
   && rm -rf /var/lib/apt/lists/* \
   && ln -s /opt/keelson/dist/cli/main.js /usr/local/bin/keelson \
   && install -d -o node -g node /workspace

@@ -18,7 +18,7 @@ function changeLines({ action, reason, diff, restarts = [] }: Change): Line[] {
 
 /** Hosts that get the same changes are shown together. Each is named, since this is what a person approves. */
 export function planLines({ hash, changes, path = [] }: Plan): Line[] {
-  if (changes.length === 0) return ['No changes: the cluster matches the inventory.'];
+  if (changes.length === 0) return ['No changes: there is nothing to do.'];
   const byHost = groupBy(changes, ({ host }) => host);
   const alike = groupBy(byHost, (own) => JSON.stringify(own.map(({ host, ...change }) => change)));
   return [
