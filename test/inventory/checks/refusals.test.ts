@@ -193,7 +193,5 @@ it("lists what Keelson lacks, Kubespray's defaults too, with the way around each
 it('a containerd that Kubespray takes and no kubelet can use is valid, and stops an operation', async () => {
   const { errors, unbuilt } = await site({ containerd_version: '1.3.7' });
   expect(errors).toEqual([]);
-  expect(unbuilt).toMatchObject([
-    { message: 'containerd_version is 1.3.7.', remedy: expect.stringContaining('1.6.0') },
-  ]);
+  expect(unbuilt).toContainEqual(expect.stringMatching(/containerd_version is 1.3.7.*Use 1.6.0 or later/));
 });
