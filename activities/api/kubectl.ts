@@ -13,6 +13,12 @@ import type { ExecResult } from '../ssh/shell.ts';
 /** How long a control plane may stay silent before the next one is asked as well. */
 const PATIENCE_MS = 1500;
 
+/**
+ * An API server has connections to every etcd member for each kind of object, uses them in turn, and learns that one
+ * leads to a dead host only by failing a request on it. A read of several kinds can so fail once for each member.
+ */
+const DEAD_MEMBER = /rpc error: code = Unavailable/;
+
 export function kubectl(cluster: ClusterSpec, args: string[], timeout = '20s'): Script {
   const cache = '/run/keelson-kubectl';
   return sh`${`${cluster.binDir}/kubectl`} --kubeconfig ${KUBERNETES.adminKubeconfig} --cache-dir ${cache} --request-timeout ${timeout} ${args}`;
@@ -74,9 +80,11 @@ ${kubectl(cluster, ['get', '--raw', '/readyz'], '5s')}`;
   }
 
   async run(what: string, args: string[], stdin?: string): Promise<string> {
-    const { code, stdout, stderr } = await this.attempt(args, stdin);
-    if (code !== 0) throw new Error(`Could not ${what}. ${tail(stderr, 5)}`);
-    return stdout;
+    for (let retries = args[0] === 'get' ? this.#session.etcdHosts.length + 1 : 0; ; retries--) {
+      const { code, stdout, stderr } = await this.attempt(args, stdin);
+      if (code === 0) return stdout;
+      if (retries === 0 || !DEAD_MEMBER.test(stderr)) throw new Error(`Could not ${what}. ${tail(stderr, 5)}`);
+    }
   }
 
   async get<T = JsonObject>(path: string): Promise<T> {

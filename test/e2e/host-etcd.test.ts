@@ -26,11 +26,10 @@ const newerEtcd = () => /etcd_version: (\S+)/.exec(readFileSync(lab.newerVars, '
 const aThirdMember = (through: number) => () =>
   until('a third member', async () => (await members(through)).length === 3, 300);
 
-/** Until its connections to a lost member have timed out, some of an API server's requests hang. */
-async function untilApiIsOver(lost: number): Promise<void> {
-  const connections = `ss -Htn state established dst ${lab.address(lost)}:2379`;
-  const ready = `[ -z "$(${connections})" ] && kubectl get --raw /readyz --request-timeout 5s`;
-  await until(`the API server to give up on node${lost}`, () => lab.on(1, ready));
+/** The API server's own check takes the members in turn. Other requests go on failing now and then for longer. */
+async function untilApiIsReady(): Promise<void> {
+  const ready = 'for try in {1..5}; do kubectl get --raw /readyz --request-timeout 5s; sleep 2; done';
+  await until('the API server to be ready without a member', () => lab.on(1, ready));
 }
 
 describe('on three hosts of its own', () => {
@@ -63,7 +62,7 @@ describe('on three hosts of its own', () => {
   test('a member that is dead for good is replaced by another host, through kill -9', async () => {
     const others = await etcdPids([3, 4]);
     await lab.kill(2);
-    await untilApiIsOver(2);
+    await untilApiIsReady();
     const inventory = inventoryOf([3, 4, 5]);
     const { problems } = JSON.parse((await keelson.run('plan', '--json', ...inventory)).stdout);
     expect(problems).toContainEqual(
@@ -90,7 +89,7 @@ describe('on three hosts of its own', () => {
   test('a member that was wiped is noticed, and rejoins', async () => {
     const inventory = inventoryOf([3, 4, 5]);
     await lab.wipe(3);
-    await untilApiIsOver(3);
+    await untilApiIsReady();
     expect((await keelson.plan(...inventory)).changes).toMatchObject([
       { host: 'node3', reason: expect.stringMatching(/wiped/) },
     ]);
