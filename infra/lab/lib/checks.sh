@@ -3,7 +3,7 @@
 
 # Each is PROGRAM:DEBIAN_PACKAGE.
 RUN_NEEDS=(docker-registry:docker-registry jq:jq ip:iproute2 capsh:libcap2-bin ssh:openssh-client python3:python3
-  openssl:openssl nsenter:util-linux)
+  openssl:openssl nsenter:util-linux mkfs.ext4:e2fsprogs losetup:mount)
 BUILD_NEEDS=(mmdebstrap:mmdebstrap skopeo:skopeo /bin/busybox:busybox-static gcc:gcc)
 
 say() { echo "lab: $*" >&2; }

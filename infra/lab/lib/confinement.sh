@@ -19,6 +19,27 @@ DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" 
 # Hosts are stopped before the machine has less than this left.
 MEMORY_FLOOR_MB=1024
 DISK_FLOOR_MB=2048
+# All that the hosts can ever write to the machine's disk. A host with a cluster on it takes about 1.5 GB.
+DISK_GB=${LAB_DISK_GB:-16}
+
+# Gives $RUN a file system of its own. A host holds mounts of whatever its folders are on, and may remount, freeze or
+# fill that. Deletions and flushes stop here too, so replacing hosts costs the machine's disk nothing more.
+mount_disk() {
+  local device status=0
+  mkdir -p "$RUN"
+  truncate -s "${DISK_GB}G" "$RUN.img"
+  mkfs.ext4 -q -m 0 -O ^has_journal -E nodiscard "$RUN.img"
+  device=$(losetup --find --show --direct-io=on "$RUN.img") || die 'this machine has no loop device for the hosts.'
+  mount -o nobarrier,noinit_itable,noatime "$device" "$RUN" || status=$?
+  # A device that is in use is only marked, and goes when it is unmounted.
+  losetup --detach "$device"
+  ((status == 0)) || die "cannot mount $RUN.img."
+}
+
+remove_disk() {
+  ! mountpoint -q "$RUN" || umount --lazy "$RUN"
+  remove "$RUN" "$RUN.img"
+}
 
 # Prints what the machine is short of, if anything.
 shortage() {

@@ -28,7 +28,7 @@ make_disk() {
   local root=$dir/rootfs
   mkdir -p "$dir"/{upper,work,rootfs,sysctl,containerd,kubelet} "${key%/*}"
   mount -t overlay overlay -o "lowerdir=$LAB/base,upperdir=$dir/upper,workdir=$dir/work" "$root" ||
-    die "cannot mount an overlay in $LAB. Set LAB to a folder on a real disk (ext4 or xfs)."
+    die "cannot mount an overlay on $LAB/base."
   echo "$name" >"$root/etc/hostname"
   echo "127.0.0.1 localhost $name" >"$root/etc/hosts"
   echo "nameserver $GATEWAY" >"$root/etc/resolv.conf"
@@ -85,8 +85,8 @@ add_hosts() { # count
       known_hosts_line "$n" >>"$RUN/known_hosts"
     fi
     power_on "$n"
+    await_boot "$n"
   done
-  for n in $(seq "$1"); do await_boot "$n"; done
 }
 
 wipe_host() { # number, [--new-key]

@@ -53,8 +53,8 @@ open_lab() {
   umask 022
   if ! is_up; then
     close_lab
-    mkdir -p "$RUN"
     echo "$LAB" >"$STATE/folder"
+    mount_disk
     make_network
     ssh-keygen -q -t ed25519 -N '' -f "$RUN/key"
     write_inventory
@@ -81,7 +81,8 @@ close_lab() {
   remove_hosts
   stop_services
   [ ! -e "$NETWORK" ] || ip netns del lab
-  remove "$RUN" "$STATE/folder" "$STATE/owner"
+  remove_disk
+  remove "$STATE/folder" "$STATE/owner"
 }
 
 # Whatever the command left in the lab's network, such as a Keelson worker, has nothing more to reach.
