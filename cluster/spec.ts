@@ -1,3 +1,4 @@
+import type { AddonsSpec } from './addons/table.ts';
 import type { JsonObject } from './json.ts';
 import type { Login } from './login.ts';
 import type { InventoryRequest } from './request.ts';
@@ -7,6 +8,7 @@ export interface Spec {
   cluster: ClusterSpec;
   /** In the inventory's order. */
   hosts: HostSpec[];
+  addons?: AddonsSpec;
 }
 
 export interface ClusterSpec {

@@ -2,6 +2,7 @@ import type { Login } from '../../cluster/login.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { HostSettings, HostSpec, Spec } from '../../cluster/spec.ts';
 import { checkAddons } from '../checks/addons.ts';
+import { addonsOf } from '../addons/index.ts';
 import { checkCombinations } from '../checks/combinations.ts';
 import { checkMembers } from '../checks/members.ts';
 import { checkNames } from '../checks/names.ts';
@@ -82,7 +83,8 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
   cluster.network.nodePortRange = nodePortRangeOf(hosts);
   cluster.etcd.metricsService = metricsServiceOf(scope, nodes);
 
-  const spec = { cluster, hosts };
+  const spec: Spec = { cluster, hosts };
+  spec.addons = addonsOf(scope, spec);
   checkMembers(scope, spec, members, certainAddresses);
   checkRanges(scope, spec, subnets, certainAddresses);
   checkCombinations(scope, spec);

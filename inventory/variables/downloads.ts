@@ -76,6 +76,7 @@ export const IMAGES = {
   kube_image_repo: setting(is.imageName, 'registry.k8s.io', "The registry of Kubernetes' images."),
   docker_image_repo: setting(is.imageName, 'docker.io', 'Stands for Docker Hub.'),
   quay_image_repo: setting(is.imageName, 'quay.io', 'Stands for Quay.'),
+  github_image_repo: setting(is.imageName, 'ghcr.io', "Stands for GitHub's registry."),
   kubeadm_image_repo: setting(is.imageName, '{{ kube_image_repo }}', 'Holds kube-apiserver and its siblings.'),
   pod_infra_image_repo: setting(is.imageName, '{{ kube_image_repo }}/pause', 'The pause image.'),
   pod_infra_image_tag: optional(is.imageTag, 'Its tag.'),

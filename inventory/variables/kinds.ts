@@ -112,6 +112,10 @@ export const version = parsedBy('a version such as 1.2.3', (text) => /^v?(\d+\.\
 export const quantity = matching('a quantity such as 100m or 256Mi', /^\d+(\.\d+)?(e\d+|m|k|[KMGTPE]i|[MGTPE])?$/);
 export const imageName = matching('an image name', /^[\w[][\w.:/[\]-]*$/);
 export const imageTag = matching('an image tag', /^\w[\w.-]*(@sha256:[\da-f]{64})?$/);
+export const objectName = matching(
+  'a name of lower-case letters, digits, . and -',
+  /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/,
+);
 export const account = matching('a user or group name', /^\w[\w.-]*$/);
 export const flagName = parsedBy('a flag name', (text) => /^(?:--)?([a-zA-Z\d][\w.-]*)$/.exec(text)?.[1]);
 

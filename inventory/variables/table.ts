@@ -1,4 +1,5 @@
 import { ADDONS } from './addons.ts';
+import { CHECKED_ADDONS } from './checked-addons.ts';
 import { BACKUP } from './backup.ts';
 import { CALICO } from './calico.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
@@ -39,12 +40,13 @@ export const SECTIONS = {
   Runtime: RUNTIME,
   Downloads: DOWNLOADS,
   Images: IMAGES,
+  'Add-ons': ADDONS,
   Rollouts: ROLLOUT,
   Backups: BACKUP,
   Hooks: { ...HOOKS, ...HOOK_FILES },
   'Features that Keelson lacks': UNBUILT,
   'Calico, which is only checked': CALICO,
-  'Other networks and add-ons, which are only checked': ADDONS,
+  'Other networks and add-ons, which are only checked': CHECKED_ADDONS,
 };
 
 type Section = (typeof SECTIONS)[keyof typeof SECTIONS] | typeof HOOK_FILES;

@@ -39,7 +39,6 @@ export const UNBUILT = {
   argocd_enabled: off('Argo CD.'),
   dashboard_enabled: off('The dashboard.'),
   registry_enabled: off('A registry in the cluster.'),
-  local_path_provisioner_enabled: off('The local-path provisioner.'),
   local_volume_provisioner_enabled: off('The local-volume provisioner.'),
   node_feature_discovery_enabled: off('node-feature-discovery.'),
   prometheus_operator_crds_enabled: off("The Prometheus operator's resource definitions."),

@@ -1,0 +1,31 @@
+/** The SHA-256 of makers' manifests, by their URLs before any mirror is filled in. */
+export const MANIFEST_DIGESTS: Record<string, string> = {
+  '{raw}/argoproj/argo-cd/v2.14.21/manifests/install.yaml':
+    'ee39d40847bbb36154ebcdf2f5c93e0a9001ab60131afb60dbe42981a069699e',
+  '{raw}/cloudnativelabs/kube-router/v2.1.1/daemonset/kubeadm-kuberouter-all-features.yaml':
+    '2a4b764690a5ba0210b882888cc3544f96692a10c00582be637b3141b12b158e',
+  '{raw}/cloudnativelabs/kube-router/v2.1.1/daemonset/kubeadm-kuberouter.yaml':
+    '847b9b7a47c31d8e10149f5b4d94c78ea214d1c1d70df1640744ae21b0b9121a',
+  '{raw}/flannel-io/flannel/v0.28.4/Documentation/kube-flannel.yml':
+    '0bd380eb4954227c903bdea96dc9254650badd2d45ebe31978a47c3ffe2e9727',
+  '{raw}/kubernetes/dashboard/v2.7.0/aio/deploy/recommended.yaml':
+    '943ae40251f1ba64ef012c53271bf6766d1883dd024093e854567b56443764b8',
+  '{raw}/kubernetes/ingress-nginx/controller-v1.13.3/deploy/static/provider/baremetal/deploy.yaml':
+    '6e9d7631a7052e2824174518353c1b30c812d3a8e80c50f5c079f6d6e2aa86ec',
+  '{raw}/kubernetes/ingress-nginx/controller-v1.15.1/deploy/static/provider/baremetal/deploy.yaml':
+    '16b9b62df45b8ed8f1ecaed0341d583b3360e4b63c41fe00413f6a1fa2f95bec',
+  '{raw}/metallb/metallb/v0.13.9/config/manifests/metallb-native.yaml':
+    'acf9490589d58d94df025228b58e4bf22190a3d8e50c53736a30b814302a9f77',
+  '{raw}/projectcalico/calico/v3.31.7/manifests/calico-etcd.yaml':
+    '803b42e41514056216773c7da85d7c391c5dbd3a042eb2f602026efcc5c9c0ed',
+  '{raw}/projectcalico/calico/v3.31.7/manifests/calico-typha.yaml':
+    '86bdaabf6098f98320773a257f3408f70a8654e9ccf26a48e717ef2d028d71b7',
+  '{raw}/projectcalico/calico/v3.31.7/manifests/calico-vxlan.yaml':
+    '324475bc90d0fc6b432092b91a011190fdaed47823fcc936762ea58507c6a5a3',
+  '{raw}/projectcalico/calico/v3.31.7/manifests/calico.yaml':
+    'd6d8a489a4ed8e5b8efd8b339047b496ca657b55ee2e3618e791507b0a853e8d',
+  '{raw}/projectcalico/calico/v3.31.7/manifests/crds.yaml':
+    '1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff',
+  '{raw}/rancher/local-path-provisioner/v0.0.32/deploy/local-path-storage.yaml':
+    '1389a68e17a3035b7be0fdada9a9ecc7063cc2e5fee88fcbf9bfd87c0e30a38c',
+};

@@ -1,0 +1,2 @@
+/** Networks and DNS components. */
+export const NETWORK_MODULES = {};
