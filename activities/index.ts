@@ -1,5 +1,6 @@
 import type { PinnedSpec } from '../cluster/pinned.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
+import { addonActivities } from './addons/index.ts';
 import { configureCluster } from './api/configure.ts';
 import { drainNode, uncordonNode } from './api/drain.ts';
 import { waitUntilReady } from './api/nodes.ts';

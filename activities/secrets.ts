@@ -17,6 +17,7 @@ const SHORTEST_HIDDEN = 4;
 /** The secrets that one activity has opened, and so must keep out of what it returns or throws. */
 export class Secrets {
   readonly #opened = new Map<string, string>();
+  readonly #included = new Set<string>();
   readonly #origin: InventoryRequest;
   #inventory?: Promise<LoadedInventory>;
 
@@ -35,8 +36,17 @@ export class Secrets {
     return unseal(value, this.#opened);
   }
 
+  get known(): string[] {
+    return [...new Set([...this.#opened.values(), ...this.#included])];
+  }
+
+  /** For secrets that came from a host or the cluster. */
+  include(secrets: string[]): void {
+    for (const secret of secrets) this.#included.add(secret);
+  }
+
   hide(text: string): string {
-    const secrets = [...new Set(this.#opened.values())].filter((secret) => secret.length >= SHORTEST_HIDDEN);
+    const secrets = this.known.filter((secret) => secret.length >= SHORTEST_HIDDEN);
     const forms = secrets.flatMap((secret) => [
       secret,
       JSON.stringify(secret).slice(1, -1),

@@ -3,7 +3,7 @@ import type { Arch, ClusterSpec, Program } from './spec.ts';
 
 /** One file to download. */
 export interface Artifact {
-  program: Program;
+  program: string;
   version: string;
   /** Its name in a host's cache, which no other program, version or architecture shares. */
   fileName: string;
@@ -55,7 +55,7 @@ export function archOf(unameMachine: string): Arch | undefined {
 }
 
 /** Works on the text, because a URL with a sealed password in it does not parse. */
-function beside(url: string, name: string): string {
+export function beside(url: string, name: string): string {
   const end = url.search(/[?#]|$/);
   return url.slice(0, url.lastIndexOf('/', end) + 1) + name + url.slice(end);
 }

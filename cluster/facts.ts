@@ -1,3 +1,4 @@
+import type { ToolName } from './addons/tools.ts';
 import type { ScheduleFacts } from './certificates/automatic.ts';
 import type { JsonObject } from './json.ts';
 import type { StaticPod } from './layout.ts';
@@ -55,7 +56,7 @@ export interface Observation {
   activeUnits: string[];
   lease: LeaseRecord;
   /** Versions that Keelson installed. `replaced` marks a program that someone has changed since. */
-  programs: Partial<Record<Program, { version: string; replaced: boolean }>>;
+  programs: Partial<Record<Program | ToolName, { version: string; replaced: boolean }>>;
   /** By component, then by path. */
   files: Record<string, Record<string, AppliedFile>>;
   settings: Record<string, Applied>;

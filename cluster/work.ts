@@ -1,3 +1,4 @@
+import type { AddonWork } from './addons/plan.ts';
 import type { Peer } from './scope.ts';
 import type { AutomaticWork } from './certificates/automatic.ts';
 import type { Release } from './spec.ts';
@@ -56,6 +57,10 @@ export interface Work {
   snapshot: boolean;
   /** Present when the renewal schedule or its timers have to change. */
   renewal?: AutomaticWork;
+  /** Present when a network, a DNS component or an add-on changes. */
+  addons?: AddonWork;
+  /** Hosts whose tools change. */
+  tools?: string[];
 }
 
 /** For operations that join and roll nothing. */

@@ -3,6 +3,7 @@ import { uuid4 } from '@temporalio/workflow';
 import type { SurveyOptions } from '../activities/survey/survey.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
+import { applyAddons, applyNewFoundations } from './addons.ts';
 import { approvedPlan } from './approved-plan.ts';
 import { setAutomaticRenewal } from './certificates/schedule.ts';
 import { uncordon } from './drain.ts';
@@ -58,6 +59,7 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   await run.onEach(work.refresh, refresh);
   await run.onEach(newcomers, refresh);
   await repointApiServers(run);
+  await applyNewFoundations(run);
 
   await stage('pull images', activities.stageImages, work.pull);
   const failures = await roll(run);
@@ -68,6 +70,7 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   await run.onEach(work.uncordon, uncordon);
   // A kubelet that was told to ask for a serving certificate has done so by now.
   if (run.spec.cluster.certificates.approveKubeletServing) await run.onEach(rolled, refresh);
+  await applyAddons(run);
   await prove(
     run,
     everyone.filter((name) => !run.leftBehind.has(name)),

@@ -2,6 +2,7 @@
 import type { NodeScope } from '../cluster/scope.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities, briefly } from './activities.ts';
+import { beginNetwork } from './addons.ts';
 import { growEtcd } from './etcd.ts';
 import { hooks, roleHooks } from './hooks.ts';
 import { step } from './operation/index.ts';
@@ -62,6 +63,7 @@ export async function grow(run: Run): Promise<void> {
     }
     // kubeadm reads the cluster's configuration as it joins, so that must name a control plane that is alive.
     await configure(run, release, joins);
+    if (joins.length > 0) await beginNetwork(run);
     const oneAtATime = async (): Promise<void> => {
       for (const name of controlPlanes) await run.on(name, (node) => join(run, node));
     };

@@ -5,8 +5,8 @@ import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
-import type { Program, Release } from '../../cluster/spec.ts';
-import { tail } from '../remote.ts';
+import type { DownloadOptions, Program, Release } from '../../cluster/spec.ts';
+import { tail, type Remote } from '../remote.ts';
 import { here, together, type NodeSession } from '../session.ts';
 import { putPrivate } from './files.ts';
 import { observe } from './observe.ts';
@@ -15,39 +15,52 @@ const WRONG_DIGEST = 65;
 
 class DownloadFailed extends Error {}
 
+/** A host that downloads. */
+export interface Downloader {
+  host: Remote;
+  proxy: Record<string, string>;
+  options: DownloadOptions;
+  signal: AbortSignal;
+}
+
+export function downloaderOf(session: NodeSession): Downloader {
+  const { cluster, host, signal } = session;
+  return { host: here(session), proxy: host.settings.proxy, options: cluster.downloadOptions, signal };
+}
+
 /** The URL and the proxies may hold passwords, so they reach curl on standard input and in its environment. */
-function curl({ cluster, host }: NodeSession, url: string, output: string): Script {
-  const proxies = Object.entries(host.settings.proxy).map(([name, value]) => sh`export ${`${name}=${value}`}`);
-  const insecure = cluster.downloadOptions.validateCertificates ? [] : ['--insecure'];
+export function curl({ proxy, options }: Downloader, url: string, output: string): Script {
+  const proxies = Object.entries(proxy).map(([name, value]) => sh`export ${`${name}=${value}`}`);
+  const insecure = options.validateCertificates ? [] : ['--insecure'];
   return sh`${proxies}
 printf 'url = %s\n' ${JSON.stringify(url)} |
   curl --config - --globoff --fail --silent --show-error --location ${insecure} --connect-timeout 15 --speed-limit 1000 --speed-time 60 --output ${output}`;
 }
 
 /** Kept beside the download, so that what was staged can be installed while the mirror is away. */
-async function publishedDigest(session: NodeSession, file: Artifact, url: string): Promise<string> {
+async function publishedDigest(from: Downloader, file: Artifact, url: string): Promise<string> {
   const note = `${KEELSON.downloads}/${file.fileName}.digest`;
-  const noted = await here(session).read('look in its cache', sh`cat ${note} 2>/dev/null || true`);
+  const noted = await from.host.read('look in its cache', sh`cat ${note} 2>/dev/null || true`);
   if (noted !== '') return noted;
-  const { code, stdout, stderr } = await here(session).ask(curl(session, url, '-'));
+  const { code, stdout, stderr } = await from.host.ask(curl(from, url, '-'));
   const digest = code === 0 ? digestFromChecksumFile(stdout, file.publishedName) : undefined;
   if (digest === undefined) throw new DownloadFailed(`${url} gives no checksum. ${tail(stderr, 1)}`);
   return digest;
 }
 
-async function fetchFrom(session: NodeSession, file: Artifact, index: number): Promise<string> {
+async function fetchFrom(from: Downloader, file: Artifact, index: number): Promise<string> {
   const url = file.urls[index] ?? '';
-  const digest = file.digest ?? (await publishedDigest(session, file, file.checksumUrls[index] ?? ''));
+  const digest = file.digest ?? (await publishedDigest(from, file, file.checksumUrls[index] ?? ''));
   const [algorithm = '', expected = ''] = digest.split(':');
   const path = `${KEELSON.downloads}/${file.fileName}`;
   const partial = `${path}.partial`;
   // The lock is for an earlier attempt that is still downloading.
-  const { code, stdout, stderr } = await here(session).attempt(sh`mkdir -p ${KEELSON.downloads}
+  const { code, stdout, stderr } = await from.host.attempt(sh`mkdir -p ${KEELSON.downloads}
 exec 9>${`${KEELSON.downloads}/.${file.fileName}.lock`}; flock 9
 digest() { openssl dgst ${`-${algorithm}`} -r "$1" | cut -d ' ' -f 1; }
 [[ -f ${path} && $(digest ${path}) == ${expected} ]] && exit 0
 discard() { rm -f ${partial}; }; trap discard EXIT
-${curl(session, url, partial)}
+${curl(from, url, partial)}
 found=$(digest ${partial})
 [[ $found == ${expected} ]] || { echo "$found"; exit ${WRONG_DIGEST}; }
 mv -f ${partial} ${path}
@@ -61,29 +74,29 @@ ${file.digest === undefined ? putPrivate(`${path}.digest`, digest) : sh``}`);
 }
 
 /** Gives the path of a verified copy in the host's cache. */
-export async function download(
-  session: NodeSession,
-  seen: Observation,
-  program: Program,
-  release: Release,
-): Promise<string> {
-  const { cluster, host, signal } = session;
+export function download(session: NodeSession, seen: Observation, program: Program, release: Release): Promise<string> {
+  const { cluster } = session;
   const version = versionOf(program, release);
   const final = cluster.versions[PROGRAMS[program].version] ?? version;
   const file = artifact(cluster, program, version, archOf(seen.machine.architecture) ?? 'amd64', final === version);
+  return downloadFile(downloaderOf(session), file);
+}
+
+export async function downloadFile(from: Downloader, file: Artifact): Promise<string> {
+  const { host, options, signal } = from;
   const failures = new Set<string>();
-  for (let attempt = 0; attempt < Math.max(1, cluster.downloadOptions.attempts); attempt++) {
+  for (let attempt = 0; attempt < Math.max(1, options.attempts); attempt++) {
     await sleep(attempt * 1000, undefined, { signal });
     for (const index of file.urls.keys()) {
       try {
-        return await fetchFrom(session, file, index);
+        return await fetchFrom(from, file, index);
       } catch (error) {
         if (!(error instanceof DownloadFailed)) throw error;
         failures.add(error.message);
       }
     }
   }
-  const message = `${program} ${version} cannot be had. ${[...failures].join(' ')}`;
+  const message = `${file.program} ${file.version} cannot be had. ${[...failures].join(' ')}`;
   throw new Refused([
     {
       severity: 'error',

@@ -1,3 +1,4 @@
+import { TOOL_NAMES } from '../../cluster/addons/tools.ts';
 import { PROGRAMS } from '../../cluster/components.ts';
 import { storesOf } from '../../cluster/etcd-layout.ts';
 import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../../cluster/layout.ts';
@@ -20,7 +21,10 @@ export function signatureOf(path: string): Script {
 /** Prints sections, each as NUL, its name, NUL and its text. Anything may be missing, so nothing in it fails. */
 export function factsScript(cluster: ClusterSpec, host: HostSpec): Script {
   const sysctls = Object.values(sysctlWanted(cluster, host)).flatMap((group) => Object.keys(group));
-  const programs = Object.keys(PROGRAMS) as Program[];
+  const programs = [
+    ...(Object.keys(PROGRAMS) as Program[]).map((program) => [program, programPath(cluster, program)] as const),
+    ...TOOL_NAMES.map((tool) => [tool, `${cluster.binDir}/${tool}`] as const),
+  ];
   const traces = [
     KUBERNETES.kubeletKubeconfig,
     manifestPath('kube-apiserver'),
@@ -51,8 +55,8 @@ file record ${KEELSON.record}; file lease ${KEELSON.lease}; file unwritable ${KE
 section owed; for path in ${KEELSON.owed}/*; do echo "\${path##*/}"; done
 for path in ${KEELSON.settings}/[!.]*.json; do name=\${path##*/}; file "settings \${name%.json}" "$path"; done
 ${programs.map(
-  (program) => sh`file ${`program ${program}`} ${`${KEELSON.programs}/${program}`}
-section ${`signature ${program}`}; ${signatureOf(programPath(cluster, program))}`,
+  ([program, path]) => sh`file ${`program ${program}`} ${`${KEELSON.programs}/${program}`}
+section ${`signature ${program}`}; [[ ! -e ${path} ]] || ${signatureOf(path)}`,
 )}
 paths=()
 for copy in ${KEELSON.files}/*/**; do

@@ -6,6 +6,7 @@ import { planCluster, planHash, type Planned, type PlanOptions } from '../../clu
 import { turnsOf } from '../../cluster/planner/rollout.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
 import type { Work } from '../../cluster/work.ts';
+import { readRecords } from '../addons/objects.ts';
 import { Api } from '../api/kubectl.ts';
 import { readWorkloads } from '../api/workloads.ts';
 import { hideInProblem } from '../define.ts';
@@ -13,6 +14,7 @@ import { readMembers } from '../etcd/members.ts';
 import { conflictWith } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
+import { withAddons } from './addons.ts';
 import { gather, observeAll, orNothing, readingSession, readInventory, type Reading } from './gather.ts';
 
 export interface SurveyOptions extends PlanOptions {
@@ -69,7 +71,7 @@ async function planFor(
   const without = new Set(options.without);
   for (const host of [...sealed.hosts, ...spec.hosts]) host.selected &&= !without.has(host.name);
   const session = readingSession(attempt, spec, hosts);
-  const facts = await gather(session, hosts, false);
+  const [facts, records] = await Promise.all([gather(session, hosts, false), orNothing(readRecords(new Api(session)))]);
   let planned = planCluster(spec, facts, options);
   checkSize(planned.work);
   // What only an upgrade or a new etcd member needs takes seconds to ask, which other plans should not pay.
@@ -81,7 +83,7 @@ async function planFor(
     ]);
     planned = planCluster(spec, { ...facts, etcd, workloads }, options);
   }
-  return surveyOf(reading, planned, secrets);
+  return surveyOf(reading, await withAddons({ session, secrets, spec, facts, records }, planned, options), secrets);
 }
 
 export async function surveyOf<W extends Work>(

@@ -16,7 +16,7 @@ export interface Source {
   digest?: string;
 }
 
-export interface Chart {
+export type Chart = {
   release: string;
   namespace: string;
   /** A name in `repository`, an `oci://` reference, or the URL of an archive. */
@@ -25,8 +25,10 @@ export interface Chart {
   /** Without it, the newest at the first installation, which then stays. */
   version?: string;
   values: JsonObject;
+  /** Of an archive. */
+  digest?: string;
   credentials?: { username: string; password: string };
-}
+};
 
 /** An object in the API or, without a name, all of a kind. */
 export interface ObjectRef {

@@ -29,3 +29,35 @@ export const MANIFEST_DIGESTS: Record<string, string> = {
   '{raw}/rancher/local-path-provisioner/v0.0.32/deploy/local-path-storage.yaml':
     '1389a68e17a3035b7be0fdada9a9ecc7063cc2e5fee88fcbf9bfd87c0e30a38c',
 };
+
+/** The SHA-256 of tools, for amd64 and for arm64, as Kubespray's releases record them. */
+export const TOOL_DIGESTS: Record<string, [string, string]> = {
+  'helm 3.18.4': [
+    'f8180838c23d7c7d797b208861fecb591d9ce1690d8704ed1e4cb8e2add966c1',
+    'c0a45e67eef0c7416a8a8c9e9d5d2d30d70e4f4d3f7bea5de28241fffa8f3b89',
+  ],
+  'crictl 1.36.0': [
+    '83855e114566a8a8c44c548d515670f51de3a5e1da8b2effb59870e2f10c25a3',
+    '68328594ccf780a80ae2b092d9f6ce484eec7cf540c275242e8fd954bfd95332',
+  ],
+  'crictl 1.35.0': [
+    '2e141e5b22cb189c40365a11807d69b76b9b3caced89fac2f4ec879408ce2177',
+    '519071de89b64c43e2a1661bb5489c6c3fd5e9e5fcef75e50e542b0c891f1118',
+  ],
+  'crictl 1.34.0': [
+    'a8ff2a3edb37a98daf3aba7c3b284fe0aa5bff24166d896ab9ef64c8913c9f51',
+    'c31d252e203df5f4cf37f314bd3092eb79087e791631c1e607087c74b6d0423f',
+  ],
+  'crictl 1.33.0': [
+    '8307399e714626e69d1213a4cd18c8dec3d0201ecdac009b1802115df8973f0f',
+    'e1f34918d77d5b4be85d48f5d713ca617698a371b049ea1486000a5e86ab1ff3',
+  ],
+  'nerdctl 2.3.0': [
+    'e81f6f999cce35ed998cf24b922855d37306bf2ff0e4c0df80492d82b0b58fd6',
+    '7c53628e76cdb6bd7642f8aef7f838d413dd53957c6bbf5a78dc2208d58b81f1',
+  ],
+  'calicoctl 3.31.7': [
+    '1b91928adc39861ba5e04d8d15c4ce489731269b07a8e7444c0fdf677f041113',
+    'd7adff41398cb77b97451bf238022376382725ff231228f78b3ebc35d9fb9fda',
+  ],
+};

@@ -1,8 +1,9 @@
 import type { Addon, Source } from './addon.ts';
 import { ADDON_MODULES } from './catalog/index.ts';
 import { NETWORK_MODULES } from './networks/index.ts';
+import type { ToolSpec } from './tools.ts';
 
-/** Within a phase they are installed in the order that the inventory's table lists them, and removed in reverse. */
+/** Within a phase they are installed in the order that the inventory's table lists them. */
 export const MODULES = { ...NETWORK_MODULES, ...ADDON_MODULES };
 
 export type ModuleName = keyof typeof MODULES;
@@ -25,6 +26,11 @@ export interface AddonsSpec {
   wanted: AddonSpec[];
   wait: boolean;
   mirrors: { github: string; raw: string };
+  /** The control planes', for downloads. */
+  proxy: Record<string, string>;
+  /** What installs charts, whether or not it is among the tools. */
+  helm: ToolSpec;
+  tools: ToolSpec[];
 }
 
 export function moduleOf({ module }: Pick<AddonSpec, 'module'>): Addon<unknown> {

@@ -25,7 +25,7 @@ function withoutSecrets(text: string): string {
   return text.replace(SECRET_VALUE, `$1${HIDDEN}`);
 }
 
-function textDiff(label: string, from: string, to: string, wasPrivate = false): string {
+export function textDiff(label: string, from: string, to: string, wasPrivate = false): string {
   const { hunks } = structuredPatch('', '', from, to, '', '', { context: 1 });
   const shown = (line: string): string =>
     line.startsWith('-') ? (wasPrivate ? `-${HIDDEN}` : withoutSecrets(line)) : line;

@@ -224,12 +224,12 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
 }
 
 /** Takes the spec with its secrets sealed. A change that shows no diff, such as a join, still depends on all of it. */
-export function planHash({ cluster, hosts }: Spec, changes: Change[]): string {
+export function planHash({ cluster, hosts, addons }: Spec, changes: Change[]): string {
   const changing = new Set(changes.map((change) => change.host));
   const targets = hosts
     .filter((host) => changing.has(host.name))
     .map((host) => ({ ...host, login: [host.login.address, host.login.port] }));
-  const covered = canonical([changes, targets, changes.length > 0 && { ...cluster, origin: null }]);
+  const covered = canonical([changes, targets, changes.length > 0 && { ...cluster, origin: null, addons }]);
   return createHash('sha256')
     .update(covered.replace(/<sealed:[\w-]+>/g, ''))
     .digest('hex')

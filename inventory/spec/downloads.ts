@@ -1,3 +1,4 @@
+import type { ToolName } from '../../cluster/addons/tools.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import type { Arch, DownloadSource, Program } from '../../cluster/spec.ts';
 import type { Inventory } from '../ansible/inventory.ts';
@@ -9,7 +10,10 @@ import type { Variable } from '../variables/variable.ts';
 
 interface Names {
   url: Extract<Name, `${string}_download_url`>;
-  version: Extract<Name, `${'kube' | 'containerd' | 'runc' | 'cni' | 'etcd'}_version`>;
+  version: Extract<
+    Name,
+    `${'kube' | 'containerd' | 'runc' | 'cni' | 'etcd' | 'helm' | 'crictl' | 'nerdctl' | 'calico_ctl'}_version`
+  >;
   digests: Extract<Name, `${string}_checksums`>;
   digest: Extract<Name, `${string}_checksum`>;
 }
@@ -25,11 +29,19 @@ const PROGRAMS: Record<Program, Names> = {
   etcd: { url: 'etcd_download_url', version: 'etcd_version', digests: 'etcd_binary_checksums', digest: 'etcd_binary_checksum' },
 };
 
+// prettier-ignore
+export const TOOL_SOURCES: Record<ToolName, Names> = {
+  helm: { url: 'helm_download_url', version: 'helm_version', digests: 'helm_archive_checksums', digest: 'helm_archive_checksum' },
+  crictl: { url: 'crictl_download_url', version: 'crictl_version', digests: 'crictl_checksums', digest: 'crictl_binary_checksum' },
+  nerdctl: { url: 'nerdctl_download_url', version: 'nerdctl_version', digests: 'nerdctl_archive_checksums', digest: 'nerdctl_archive_checksum' },
+  calicoctl: { url: 'calicoctl_download_url', version: 'calico_ctl_version', digests: 'calicoctl_binary_checksums', digest: 'calicoctl_binary_checksum' },
+};
+
 const ARCHITECTURES: Arch[] = ['amd64', 'arm64'];
 
 /** The inventory in which a download's URL comes out with `{version}` and `{arch}`. Undefined for any other variable. */
 export function withPlaceholders(inventory: Inventory, host: string, url: string): Inventory | undefined {
-  const names = Object.values(PROGRAMS).find((names) => names.url === url);
+  const names = Object.values({ ...PROGRAMS, ...TOOL_SOURCES }).find((names) => names.url === url);
   if (!names) return undefined;
   const version = String(inventory.value(host, names.version)?.value);
   const ownUrl = inventory.explain(host, url).at(-1)?.raw;
@@ -66,7 +78,7 @@ function urlsOf(scope: Scope, { url, version }: Names): string[] {
   return [String(plain?.value(host, url)?.value)];
 }
 
-function sourceOf(scope: Scope, names: Names): DownloadSource {
+export function sourceOf(scope: Scope, names: Names): DownloadSource {
   const table = scope.get(names.digests) ?? {};
   const digests = ARCHITECTURES.filter((arch) => table[arch]).map((arch) => {
     const known = Object.entries(table[arch] ?? {}).filter(([, digest]) => digest !== undefined);

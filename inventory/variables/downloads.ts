@@ -13,24 +13,24 @@ export const VERSIONS = {
   etcd_version: optional(is.version, 'etcd.'),
 };
 
-function source(template: string): Variable<string> {
+export function source(template: string): Variable<string> {
   return setting(is.url, template, 'Where it is downloaded from.');
 }
 
 const kubernetes = (program: string): Variable<string> =>
   source(`{{ dl_k8s_io_url }}/release/v{{ kube_version }}/bin/linux/{{ image_arch }}/${program}`);
 
-const github = (project: string, version: string, file: string): Variable<string> =>
+export const github = (project: string, version: string, file: string): Variable<string> =>
   source(`{{ github_url }}/${project}/releases/download/v{{ ${version} }}/${file}`);
 
 /** Kubespray's tables hold a 0 where a release has no build. */
 const digestOrNone = is.kind(is.digest.expects, z.union([is.digest.schema, z.literal(0).transform(() => undefined)]));
 const name = (what: string): is.Kind<string> => is.matching(what, /^[\w.-]+$/);
-const digests = optional(
+export const digests = optional(
   is.mapOf(name('architecture'), is.mapOf(name('version'), digestOrNone)),
   'Digests of downloads.',
 );
-const digest = optional(is.digest, 'The digest of the version that the inventory names.');
+export const digest = optional(is.digest, 'The digest of the version that the inventory names.');
 
 export const DOWNLOADS = {
   dl_k8s_io_url: setting(is.url, 'https://dl.k8s.io', "A mirror of Kubernetes' downloads."),

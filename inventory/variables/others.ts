@@ -29,7 +29,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     default_kubelet_config_dir disable_host_nameservers dns_late enable_network_policy enable_nodelocaldns_secondary
     etcd_blkio_weight etcd_cpu_limit etcd_experimental_distributed_tracing_address
     etcd_experimental_distributed_tracing_sample_rate etcd_experimental_distributed_tracing_service_name
-    etcd_memory_limit gcr_image_repo get_helm_url kube_token_dir kubelet_config_extra_args_cgroupfs
+    etcd_memory_limit gcr_image_repo kube_token_dir kubelet_config_extra_args_cgroupfs
     kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs nameservers remove_default_searchdomains
     resolveconf_cloud_init_conf rh_subscription_check_timeout rh_subscription_role rh_subscription_sla
     rh_subscription_usage searchdomains skydns_server_secondary storage_googleapis_url`),

@@ -11,6 +11,7 @@ import { ADDRESSES, DNS, KUBE_PROXY, NETWORK } from './network.ts';
 import { HOSTS, KUBELET } from './node.ts';
 import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
 import { RUNTIME } from './runtime.ts';
+import { TOOLS } from './tools.ts';
 import { UNBUILT } from './unbuilt.ts';
 import { optional, type Variable } from './variable.ts';
 
@@ -41,6 +42,7 @@ export const SECTIONS = {
   Downloads: DOWNLOADS,
   Images: IMAGES,
   'Add-ons': ADDONS,
+  Tools: TOOLS,
   Rollouts: ROLLOUT,
   Backups: BACKUP,
   Hooks: { ...HOOKS, ...HOOK_FILES },

@@ -29,7 +29,6 @@ export const UNBUILT = {
   ntp_enabled: off('Time synchronisation.'),
   download_run_once: off('One download for all hosts.'),
   download_localhost: off('Downloads by the worker.'),
-  helm_enabled: off('Helm on hosts.'),
   metrics_server_enabled: off('metrics-server.'),
   metallb_enabled: off('MetalLB.'),
   ingress_nginx_enabled: off('ingress-nginx.'),

@@ -1,0 +1,36 @@
+import type { AddonsSpec } from '../../cluster/addons/table.ts';
+import type { Peer } from '../../cluster/scope.ts';
+import { sh } from '../../cluster/shell.ts';
+import { Api } from '../api/kubectl.ts';
+import type { Secrets } from '../secrets.ts';
+import { remote, until, type Session } from '../session.ts';
+import { fetchSource, throughHost, throughWorker, type Route } from './fetch.ts';
+import { helmOn } from './helm.ts';
+import type { Site } from './site.ts';
+
+/** `founder` downloads while there is no cluster. */
+export function siteOf(
+  session: Session,
+  setup: Pick<AddonsSpec, 'helm' | 'proxy'>,
+  secrets: Secrets,
+  founder?: Peer,
+): Site {
+  const { signal } = session;
+  const options = session.cluster.downloadOptions;
+  const api = new Api(session);
+  const onHost: Route = async (url) => {
+    const host = founder ? remote(session, founder) : await api.controlPlane();
+    return throughHost({ host, options, signal, proxy: setup.proxy })(url);
+  };
+  const fetch: Site['fetch'] = (source) =>
+    fetchSource(source, [onHost, throughWorker(options, signal)], options.attempts, signal);
+  return {
+    api,
+    fetch,
+    helm: helmOn(session, api, setup, fetch),
+    readFile: async (path) => (await api.controlPlane()).read(`read ${path}`, sh`cat ${path}`),
+    until: (what, check) => until(session, what, check),
+    secrets: () => secrets.known,
+    hide: (more) => secrets.include(more),
+  };
+}

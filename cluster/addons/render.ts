@@ -1,0 +1,69 @@
+/** From an add-on's settings and what was read for it, to all that it should have in the cluster. */
+import { Refused } from '../problem.ts';
+import type { JsonObject } from '../json.ts';
+import type { Chart, Input, Source, Wish } from './addon.ts';
+import { MANIFEST_DIGESTS } from './digests.ts';
+import { applicable, distinct, inOrder, label, refOf } from './objects.ts';
+import type { AddonRecord, Manifest } from './record.ts';
+import { moduleOf, type AddonSpec, type AddonsSpec } from './table.ts';
+
+export type Surroundings = Omit<Wish<unknown>, 'settings' | 'version'>;
+
+export interface Rendered {
+  objects: JsonObject[];
+  chart?: Chart;
+  resources: JsonObject[];
+  amendments: JsonObject[];
+}
+
+export function wishOf(addon: AddonSpec, around: Surroundings, record?: AddonRecord): Wish<unknown> {
+  return {
+    ...around,
+    settings: addon.settings,
+    version: addon.version ?? record?.version ?? moduleOf(addon).defaultVersion,
+  };
+}
+
+function mirrored(url: string, mirrors: AddonsSpec['mirrors']): string {
+  return url.replace(/^\{(github|raw)\}/, (_whole, site: 'github' | 'raw') => mirrors[site]);
+}
+
+/** A mirror's copy is held to the digest of the original. */
+export function sourcesOf(addon: AddonSpec, wish: Wish<unknown>, mirrors: AddonsSpec['mirrors']): Source[] {
+  const own = (moduleOf(addon).sources?.(wish) ?? []).map(({ url, digest }) => {
+    const shipped = Object.hasOwn(MANIFEST_DIGESTS, url) ? `sha256:${MANIFEST_DIGESTS[url]}` : undefined;
+    return { url, digest: digest ?? shipped };
+  });
+  const given = addon.sources?.map(({ url, digest }, index, all) => ({
+    url: url.replaceAll('{version}', wish.version),
+    digest: digest ?? (all.length === own.length ? own[index]?.digest : undefined),
+  }));
+  return (given ?? own).map(({ url, digest }) => ({ url: mirrored(url, mirrors), digest }));
+}
+
+/** With a digest it is the same file wherever it came from. Without one, a URL is read once. */
+export function manifestFor({ url, digest }: Source, known: Manifest[]): Manifest | undefined {
+  return known.find((one) => (digest === undefined ? one.url === url : one.digest === digest));
+}
+
+export function render(addon: AddonSpec, input: Input<unknown>, manifests: Manifest[]): Rendered {
+  const module = moduleOf(addon);
+  const upstream = manifests.flatMap(({ objects }) => objects);
+  const chart = module.chart?.(input);
+  const rendered = {
+    objects: inOrder((module.objects?.(input, upstream) ?? upstream).map(applicable)),
+    chart: chart && (JSON.parse(JSON.stringify(chart)) as Chart),
+    resources: (module.resources?.(input) ?? []).map(applicable),
+    amendments: (module.amendments?.(input) ?? []).map(applicable),
+  };
+  const refs = [...rendered.objects, ...rendered.resources].map(refOf);
+  const last = new Set(distinct(refs));
+  const twice = refs.find((ref) => !last.has(ref));
+  if (twice) throw new Refused(`It has ${label(twice)} twice.`);
+  return rendered;
+}
+
+/** For pulling ahead, and for a site with no route out. */
+export function imagesOfAddons({ wanted }: AddonsSpec, around: Surroundings): string[] {
+  return [...new Set(wanted.flatMap((addon) => moduleOf(addon).images(wishOf(addon, around))))];
+}
