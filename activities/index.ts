@@ -78,6 +78,7 @@ function clusterActivities(shells: Shells) {
     surveys,
     scoped(shells, STEPS),
     scoped(shells, MEMBER_STEPS),
+    addonActivities(shells),
     teardownSurveys(shells),
     certificateActivities(shells),
     backupActivities(shells),

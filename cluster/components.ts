@@ -8,9 +8,11 @@ import { KUBERNETES, type StaticPod } from './layout.ts';
 import { balancerFiles } from './render/balancer.ts';
 import { containerdFiles } from './render/containerd.ts';
 import { etcdServiceFiles } from './render/etcd.ts';
+import { KUBE_VIP_MANIFEST, kubeVipFiles } from './render/kube-vip.ts';
 import { SECTIONS } from './render/kubeadm.ts';
 import { kubeletUnitFiles } from './render/kubelet-unit.ts';
-import { routedFiles } from './render/routed.ts';
+import { resolverFiles } from './render/resolver.ts';
+import { routedFiles, routesOnHosts } from './render/routed.ts';
 import { systemFiles } from './render/system.ts';
 import { isNode, type NodeScope } from './scope.ts';
 import type { ClusterSpec, HostFile, Program, Release } from './spec.ts';
@@ -55,6 +57,15 @@ export function versionOf(program: Program, release: Release): string {
 
 export function system({ cluster, host }: NodeScope): Component {
   return { name: 'system', programs: [], files: isNode(host) ? systemFiles(cluster, host) : [], effect: 'reload' };
+}
+
+export function resolver({ cluster, host }: NodeScope): Component {
+  return { name: 'resolver', programs: [], files: isNode(host) ? resolverFiles(cluster, host) : [], effect: 'reload' };
+}
+
+export function kubeVip({ cluster, host }: NodeScope, seen: Observation): Component {
+  const files = kubeVipFiles(cluster, host, seen.files['kube-vip']?.[KUBE_VIP_MANIFEST]?.applied);
+  return { name: 'kube-vip', programs: [], files, effect: 'restart' };
 }
 
 function runtimeFiles({ cluster, host, release }: NodeScope): HostFile[] {
@@ -122,11 +133,11 @@ export function podFiles({ host }: NodeScope, pod: StaticPod): Component {
 /** Undefined while the controller manager has not given this node its range. */
 export function routes({ cluster, host }: NodeScope, nodes: LiveNode[]): Component | undefined {
   const component: Component = { name: 'routes', programs: [], files: [], effect: 'reload' };
-  if (cluster.network.plugin !== 'routed' || !isNode(host)) return component;
+  if (!routesOnHosts(cluster) || !isNode(host)) return component;
   const routable = nodes.filter((node) => node.podRanges.length > 0 && node.addresses.length > 0);
   const self = routable.find((node) => node.name === host.nodeName);
   const peers = routable.filter((node) => node !== self);
-  return self && { ...component, files: routedFiles(cluster, self, peers) };
+  return self && { ...component, files: routedFiles(cluster, self, peers, host.settings.system.macvlan) };
 }
 
 export function programsOf(scope: NodeScope): Program[] {

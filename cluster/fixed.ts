@@ -11,6 +11,7 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
     'the pod ranges': network.podSubnets,
     'the service ranges': network.serviceSubnets,
     'the network plugin': network.plugin,
+    ...(host.settings.system.macvlan && { "macvlan's interface": host.settings.system.macvlan.parent }),
     'the DNS domain': cluster.dnsDomain,
     'the address of cluster DNS': cluster.dns.serviceAddress,
     "the API server's port": cluster.api.port,

@@ -5,7 +5,9 @@ import {
   etcdService,
   hasDrifted,
   kubelet,
+  kubeVip,
   podFiles,
+  resolver,
   runtime,
   system,
   tools,
@@ -19,6 +21,7 @@ import type { JsonObject } from './json.ts';
 import type { StaticPod } from './layout.ts';
 import { certificateNames } from './render/kubeadm.ts';
 import { kubeletConfig } from './render/kubelet-config.ts';
+import { RESOLVER } from './render/resolver.ts';
 import { sysctlWanted } from './render/system.ts';
 import { isNode, type NodeScope } from './scope.ts';
 import { compare, type Comparison } from './settings.ts';
@@ -83,12 +86,13 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
   const service = runsEtcdService(scope.cluster, host);
   const units = [
     ...(node ? ['containerd', 'kubelet'] : []),
+    ...(node && host.settings.system.resolver ? [RESOLVER] : []),
     ...(service ? storesOf(scope.cluster).map(({ name }) => name) : []),
   ];
   const podNames = staticPodsOf(scope);
-  const components = [system, tools, runtime, kubelet, balancerPod, ...(service ? [etcdService] : [])]
+  const components = [system, resolver, tools, runtime, kubelet, balancerPod, ...(service ? [etcdService] : [])]
     .map((component) => component(scope))
-    .concat(podNames.map((pod) => podFiles(scope, pod)))
+    .concat(podNames.map((pod) => podFiles(scope, pod)), kubeVip(scope, seen))
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
     .filter(hasDrifted);
   const replacesPods = components.some(

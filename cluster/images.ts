@@ -1,6 +1,7 @@
 import { runsBalancer } from './endpoints.ts';
 import type { StaticPod } from './layout.ts';
 import { corednsTag, pauseTag } from './releases.ts';
+import { kubeVipImage } from './render/kube-vip.ts';
 import { isNode, type NodeScope } from './scope.ts';
 import type { ClusterSpec, Release } from './spec.ts';
 
@@ -37,11 +38,13 @@ export function imagesOf(scope: NodeScope): string[] {
   if (!isNode(host)) return [];
   const { coredns } = cluster.images;
   const balancer = cluster.api.localBalancer && cluster.images[cluster.api.localBalancer.kind];
+  const kubeVip = host.settings.controlPlane?.kubeVip;
   return [
     pauseImage(cluster, release.kubernetes),
     ...staticPodsOf(scope).map((pod) => imageOf(cluster, release, pod)),
     ...(cluster.kubeProxy ? [imageOf(cluster, release, 'kube-proxy')] : []),
     ...(cluster.dns.deploy ? [`${coredns.repository}:${coredns.tag ?? corednsTag(release.kubernetes)}`] : []),
     ...(balancer && runsBalancer(cluster, host) ? [`${balancer.repository}:${balancer.tag}`] : []),
+    ...(kubeVip ? [kubeVipImage(kubeVip)] : []),
   ];
 }

@@ -4,7 +4,7 @@ import type { LiveCluster } from './facts.ts';
 import { imageOf } from './images.ts';
 import { isObject, merge, same, type JsonObject } from './json.ts';
 import { keyed } from './keyed.ts';
-import { corednsObjects } from './render/coredns.ts';
+import { corednsObjects, withReplicas } from './render/coredns.ts';
 import { etcdMetricsObjects } from './render/etcd-metrics.ts';
 import { clusterConfiguration } from './render/kubeadm.ts';
 import { baseKubeletConfig } from './render/kubelet-config.ts';
@@ -102,6 +102,7 @@ export function wantedParts(scope: SharedScope, endpoint: string): Parts {
     clientConnection: { kubeconfig: '/var/lib/kube-proxy/kubeconfig.conf' },
     clusterCIDR: cluster.network.podSubnets.join(','),
   };
+  const coredns = cluster.dns.deploy ? corednsObjects(cluster, release.kubernetes, nodes.length) : [];
   const proxyPods = { image: imageOf(cluster, release, 'kube-proxy'), endpoint: inClusterEndpoint(scope) };
   return {
     'kubeadm-config': keyed(sharedClusterConfiguration(scope, endpoint)),
@@ -109,7 +110,7 @@ export function wantedParts(scope: SharedScope, endpoint: string): Parts {
     'cluster-info': { endpoint },
     'kube-proxy': cluster.kubeProxy ? merge(proxyConfig, cluster.kubeProxy) : {},
     'kube-proxy-pods': cluster.kubeProxy ? proxyPods : {},
-    coredns: cluster.dns.deploy ? objectsView(corednsObjects(cluster, release.kubernetes, nodes.length)) : {},
+    coredns: objectsView(cluster.dns.autoscaled ? withReplicas(coredns, null) : coredns),
     'etcd-metrics': etcdMetricsView(cluster.etcd.metricsService ? etcdMetricsObjects(cluster.etcd.metricsService) : []),
   };
 }

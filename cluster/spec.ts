@@ -96,8 +96,8 @@ export interface BalancerSettings {
 }
 
 export interface NetworkSettings {
-  /** `cni` leaves the network to the user. */
-  plugin: 'routed' | 'cni';
+  /** `routed` and `macvlan` are files on hosts, `cni` leaves the network to the user, and the rest run as pods. */
+  plugin: 'routed' | 'macvlan' | 'cni' | 'calico' | 'cilium' | 'flannel' | 'kube-router' | 'custom_cni';
   /** One range per address family, the primary family first. */
   podSubnets: string[];
   serviceSubnets: string[];
@@ -108,9 +108,13 @@ export interface NetworkSettings {
 export interface DnsSettings {
   /** Whether Keelson runs CoreDNS. */
   deploy: boolean;
-  /** The address that pods resolve names at. */
+  /** CoreDNS's Service. */
   serviceAddress: string;
+  /** Where pods and hosts resolve names, if not there. */
+  nameservers?: string[];
   minReplicas: number;
+  /** The autoscaler sets the replicas, once there are any. */
+  autoscaled?: boolean;
   /** With none, CoreDNS follows the node's resolv.conf. */
   upstreams: string[];
   forwardOptions: Record<string, string>;
@@ -121,6 +125,27 @@ export interface DnsSettings {
   tolerations: JsonObject[];
   nodeSelector: Record<string, string>;
   resources: JsonObject;
+  /** In place of Keelson's, which keeps the replicas on different nodes. */
+  affinity?: JsonObject;
+  /** Of its disruption budget. By default, one. */
+  maxUnavailable?: number | string;
+  /** Domains that the cluster once had, whose names are still answered. */
+  oldDomains?: string[];
+  corefile?: CorefileSettings;
+}
+
+/** Changes to the main block of the Corefile. The texts are in its syntax. */
+export interface CorefileSettings {
+  plugins?: string;
+  errors?: string;
+  rewrites?: string;
+  cache?: string;
+  extraDomains?: string[];
+  kubernetesOptions?: string[];
+  reverseLookups?: boolean;
+  endpointPodNames?: boolean;
+  /** The zone in which Services' external addresses have names. */
+  externalZone?: string;
 }
 
 export interface EtcdSettings {
@@ -278,6 +303,25 @@ export interface SystemSettings {
   /** Raised if they are lower, over Keelson's own floors. */
   sysctlFloors: Record<string, number>;
   sysctlFile: string;
+  /** Absent when the host's resolver is left alone. */
+  resolver?: ResolverSettings;
+  macvlan?: { parent: string; masquerade: boolean };
+}
+
+export interface ResolverSettings {
+  /** After cluster DNS, and before the host's own. */
+  nameservers: string[];
+  keepsOwnServers: boolean;
+  /** For a host that has no others. */
+  lastResort: string[];
+  searchDomains: string[];
+  /** Whether a Service can be named without the cluster's domain. */
+  clusterSearch: boolean;
+  ndots: number;
+  timeoutSeconds: number;
+  attempts: number;
+  /** Whether systemd-resolved keeps listening on port 53. */
+  stubListener: boolean;
 }
 
 export interface ContainerdSettings {
@@ -333,6 +377,16 @@ export interface ControlPlaneSettings {
   apiServer: ComponentSettings;
   controllerManager: ComponentSettings;
   scheduler: ComponentSettings;
+  kubeVip?: KubeVipSettings;
+}
+
+export interface KubeVipSettings {
+  image: { repository: string; tag?: string };
+  /** By kube-vip's own names. */
+  environment: Record<string, string>;
+  /** The prefix length of its address, or one per family. */
+  prefix: string;
+  metricsPort?: number;
 }
 
 /** Flags without their dashes. A list repeats the flag. */

@@ -3,7 +3,7 @@ import { externalEndpoint, inClusterEndpoint } from '../../cluster/endpoints.ts'
 import type { LiveCluster } from '../../cluster/facts.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import { keyed, unkeyed } from '../../cluster/keyed.ts';
-import { corednsObjects } from '../../cluster/render/coredns.ts';
+import { corednsObjects, withReplicas } from '../../cluster/render/coredns.ts';
 import { etcdMetricsObjects } from '../../cluster/render/etcd-metrics.ts';
 import { QUICK_FAILOVER_ENVIRONMENT } from '../../cluster/render/kubelet-unit.ts';
 import type { Peer } from '../../cluster/scope.ts';
@@ -93,10 +93,12 @@ async function applyKubeProxy(
   await api.apply([unkeyed(merge(keyed(daemonSet), { spec: { template } }))]);
 }
 
-async function applyCoredns({ cluster, release, nodes }: SharedSession, api: Api, applied?: Applied): Promise<void> {
+async function applyCoredns({ cluster, release, nodes }: SharedSession, api: Api, live: Live): Promise<void> {
   const objects = corednsObjects(cluster, release.kubernetes, nodes.length);
-  if (cluster.dns.deploy) await api.apply(objects);
-  else if (Object.keys(applied?.asked ?? {}).length > 0) {
+  // Leaving the field out would take the Deployment down to one pod until the autoscaler noticed.
+  const scaled = cluster.dns.autoscaled && at(live.objects['Deployment/coredns'], 'spec', 'replicas');
+  if (cluster.dns.deploy) await api.apply(scaled ? withReplicas(objects, scaled) : objects);
+  else if (Object.keys(live.settings.coredns?.asked ?? {}).length > 0) {
     await api.run('remove CoreDNS', ['delete', '--ignore-not-found', '--filename=-'], toYaml(...objects));
   }
 }
@@ -139,7 +141,7 @@ export async function configureCluster(session: SharedSession, endpointsOnly = f
   if (!usersOwnProxy && (differs('kube-proxy') || differs('kube-proxy-pods'))) {
     await applyKubeProxy(session, api, kubeadmConfig, revised('kube-proxy').got);
   }
-  if (differs('coredns')) await applyCoredns(session, api, live.settings.coredns);
+  if (differs('coredns')) await applyCoredns(session, api, live);
   if (differs('etcd-metrics')) await applyEtcdMetrics(session, api, live.settings['etcd-metrics']);
 
   const got = liveParts(await readObjects(api));

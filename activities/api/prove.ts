@@ -1,6 +1,6 @@
 import { storesOf } from '../../cluster/etcd-layout.ts';
 import { memberOf } from '../../cluster/etcd.ts';
-import { sh, type Script } from '../../cluster/shell.ts';
+import { apiServiceQuery } from '../../cluster/render/dns-query.ts';
 import { readMembers } from '../etcd/members.ts';
 import { notYet, until, type Session } from '../session.ts';
 import { Api } from './kubectl.ts';
@@ -13,17 +13,6 @@ interface Rollout {
   status: Partial<
     Record<'observedGeneration' | 'updatedReplicas' | 'desiredNumberScheduled' | 'updatedNumberScheduled', number>
   >;
-}
-
-/** Asks over TCP, and prints the number of answers. Hosts have no dig. */
-export function dnsQuery(server: string, name: string, type: 'A' | 'AAAA'): Script {
-  const labels = name.split('.').flatMap((label) => [label.length, ...Buffer.from(label)]);
-  const message = [0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, ...labels, 0, 0, type === 'A' ? 1 : 28, 0, 1];
-  const bytes = [message.length >> 8, message.length & 255, ...message].map(
-    (byte) => `\\x${byte.toString(16).padStart(2, '0')}`,
-  );
-  const exchange = sh`exec 3<>${`/dev/tcp/${server}/53`}; printf ${bytes.join('')} >&3; head -c 10 <&3 | od -An -tu1 -j9`;
-  return sh`timeout 2 bash -c ${exchange.source}`;
 }
 
 async function waitForRollout(
@@ -51,17 +40,13 @@ async function readyPods(api: Api, app: string): Promise<PodObject[]> {
 }
 
 async function waitForDns(session: Session, api: Api): Promise<void> {
-  const { dns, dnsDomain, kubeProxy } = session.cluster;
+  const { dns, kubeProxy } = session.cluster;
   await until(session, 'cluster DNS to answer', async () => {
     const [pod] = await readyPods(api, 'kube-dns');
     if (pod === undefined) notYet('No CoreDNS pod is ready.');
     // Without kube-proxy, a Service's address may lead nowhere from a host.
     const server = kubeProxy ? dns.serviceAddress : (pod.status.podIP ?? '');
-    const query = dnsQuery(
-      server,
-      `kubernetes.default.svc.${dnsDomain}`,
-      dns.serviceAddress.includes(':') ? 'AAAA' : 'A',
-    );
+    const query = apiServiceQuery(session.cluster, server);
     const answers = await (await api.controlPlane()).read(`ask ${server} for the API's address`, query);
     if (!(Number(answers) > 0)) notYet(`${server} has no address for the API.`);
   });

@@ -3,7 +3,7 @@ import { balancerPod, driftOf, routes } from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { metadataChanges, metadataPatch } from '../../cluster/node-metadata.ts';
-import { ROUTES_UNIT } from '../../cluster/render/routed.ts';
+import { ROUTES_UNIT, routesOnHosts } from '../../cluster/render/routed.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { approvable } from '../../cluster/serving-requests.ts';
 import { sh } from '../../cluster/shell.ts';
@@ -17,7 +17,7 @@ import { servingRequests } from './live-cluster.ts';
 import { getNode, listNodes } from './nodes.ts';
 
 async function updateRoutes(session: NodeSession, api: Api, seen: Observation): Promise<void> {
-  if (session.cluster.network.plugin !== 'routed') return;
+  if (!routesOnHosts(session.cluster)) return;
   const component = await until(session, 'each node to have a range for its pods', async () => {
     const nodes = await listNodes(api);
     const waiting = nodes.find((node) => node.podRanges.length === 0);

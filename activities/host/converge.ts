@@ -41,7 +41,7 @@ sync ${scratch}/*; mv -f ${scratch}/* ${folder}/
   );
 }
 
-function isUnit(file: HostFile): boolean {
+function isUnit(file: Pick<HostFile, 'path'>): boolean {
   return /^\/etc\/systemd\/system\/[^/]+\.(service|timer)$/.test(file.path);
 }
 
@@ -85,7 +85,8 @@ export async function converge(session: NodeSession, component: Component, seen?
   if (programs.length + files.length === 0) return owed;
   const debt = component.effect ? owe(component.name) : sh``;
   const units = files.filter(({ wanted }) => wanted && isUnit(wanted));
-  const plain = files.filter((file) => !units.includes(file));
+  // A unit that goes is stopped while the files that it stops with are still there.
+  const plain = files.filter((file) => !units.includes(file)).toSorted((a, b) => Number(isUnit(b)) - Number(isUnit(a)));
 
   await host.change(`configure ${component.name}`, sh`${[debt, ...plain.map((file) => write(component, file))]}`);
   await together(programs.map((program) => install(session, facts, program)));

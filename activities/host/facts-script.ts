@@ -4,6 +4,7 @@ import { storesOf } from '../../cluster/etcd-layout.ts';
 import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../../cluster/layout.ts';
 import { NODE_TOOLS, REQUIRED_TOOLS } from '../../cluster/planner/preflight.ts';
 import { RENEWAL_TIMER } from '../../cluster/render/renewal-timer.ts';
+import { RESOLVER } from '../../cluster/render/resolver.ts';
 import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Program } from '../../cluster/spec.ts';
@@ -42,7 +43,7 @@ file resolv.conf /etc/resolv.conf
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version
-section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} containerd.service kubelet.service etcd.service etcd-events.service
+section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} ${`${RESOLVER}.service`} containerd.service kubelet.service etcd.service etcd-events.service
 section addresses; ip -o address show scope global
 section ipv4; ip -4 route get 192.0.2.1
 section ipv6; ip -6 route get 2001:db8::1

@@ -9,6 +9,7 @@ import { converge } from './converge.ts';
 import { settle } from './files.ts';
 import { stageImages } from './images.ts';
 import { observe } from './observe.ts';
+import { configureResolver } from './resolver.ts';
 import { configureRuntime } from './runtime.ts';
 import { configureSystem } from './system.ts';
 
@@ -17,6 +18,7 @@ export async function prepareHost(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
   const seen = await observe(session);
   await configureSystem(session, seen);
+  await configureResolver(session, seen);
   await converge(session, tools(session), seen);
   if (!isNode(host)) return;
   await configureRuntime(session, seen);

@@ -33,6 +33,7 @@ export async function configureSystem(session: NodeSession, seen: Observation): 
     'configure the kernel',
     sh`${disableSwap ? sh`systemctl mask --quiet --no-reload swap.target` : sh``}
 ${disableSwap && seen.swapOn ? sh`swapoff -a` : sh``}
+if systemctl is-active --quiet NetworkManager; then systemctl reload NetworkManager; fi
 # A module may be built in, and a parameter read-only. What stays amiss is reported afterwards.
 for module in ${kernelModules(cluster)}; do modprobe "$module" 2>/dev/null || true; done
 ${exact.map(([key, value]) => sh`{ echo ${value} >${`/proc/sys/${sysctlPath(key)}`}; } 2>/dev/null || true`)}`,

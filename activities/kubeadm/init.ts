@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { encryptionConfiguration } from '../../cluster/render/encryption.ts';
+import { certificateNames } from '../../cluster/render/kubeadm.ts';
+import type { NodeScope } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
 import { trustEtcd } from '../etcd/join.ts';
@@ -40,6 +42,13 @@ function dropEmptyFiles({ cluster }: NodeSession): Script {
   return sh`find ${KUBERNETES.root} ${cluster.certDir} ${KUBERNETES.kubeletDir}/pki -type f -empty -delete 2>/dev/null || true`;
 }
 
+/** kube-vip needs an API that kubeadm has finished with, so kubeadm must not wait at an address of kube-vip's. */
+function beforeKubeVip(scope: NodeScope): NodeScope {
+  if (scope.host.settings.controlPlane?.kubeVip === undefined) return scope;
+  const api = { ...scope.cluster.api, externalEndpoint: undefined, certificateNames: certificateNames(scope) };
+  return { ...scope, cluster: { ...scope.cluster, api } };
+}
+
 export async function initCluster(session: NodeSession): Promise<void> {
   const host = here(session);
   const seen = await observe(session);
@@ -54,7 +63,7 @@ export async function initCluster(session: NodeSession): Promise<void> {
       const encryption = seen.encryptionConfig ? sh`` : writeEncryptionConfig(session);
       await host.change(
         'configure kubeadm',
-        sh`${[recordState(session, 'initialising'), encryption, writeKubeadmConfig(session, seen)]}`,
+        sh`${[recordState(session, 'initialising'), encryption, writeKubeadmConfig(beforeKubeVip(session), seen)]}`,
       );
       await trustEtcd(session);
       await updateBackends(session, seen);

@@ -3,6 +3,7 @@ import { kubeletEndpoint } from '../../cluster/endpoints.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { removedNodes } from '../../cluster/planner/removed.ts';
 import { minorNumber } from '../../cluster/planner/versions.ts';
+import { routesOnHosts } from '../../cluster/render/routed.ts';
 import { configMapText } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
 import { deleteNode, markRemoved } from '../api/departure.ts';
@@ -53,7 +54,7 @@ export async function reconnectNode(session: NodeSession): Promise<void> {
   const node = await until(session, `${host.nodeName} to register`, async () => {
     const found = await getNode(api, host.nodeName);
     // Routes are made from it, and the backup's Node may be that of a host which had the same name.
-    const moved = cluster.network.plugin === 'routed' && !found.addresses.includes(host.addresses[0] ?? '');
+    const moved = routesOnHosts(cluster) && !found.addresses.includes(host.addresses[0] ?? '');
     return moved ? notYet(`Its Node still has the address ${found.addresses.join(', ')}.`) : found;
   });
   const unmarked = host.roles.controlPlane && !(CONTROL_PLANE in node.labels);

@@ -1,5 +1,5 @@
 /** A copy of what a host ran before its turn in a rollout, and the way back to it. */
-import { balancerConfig, balancerPod, kubelet, podFiles, runtime } from '../../cluster/components.ts';
+import { balancerConfig, balancerPod, kubelet, kubeVip, podFiles, runtime } from '../../cluster/components.ts';
 import { staticPodsOf, versionOfTag } from '../../cluster/images.ts';
 import { same } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, type StaticPod } from '../../cluster/layout.ts';
@@ -37,7 +37,7 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
   const podNames = staticPodsOf(session);
   const components = [runtime, kubelet, balancerConfig, balancerPod]
     .map((one) => one(session))
-    .concat(podNames.map((pod) => podFiles(session, pod)));
+    .concat(podNames.map((pod) => podFiles(session, pod)), kubeVip(session, seen));
   const managed = components.flatMap(({ name, files }) =>
     [...files.map(({ path }) => path), ...Object.keys(seen.files[name] ?? {})].flatMap((path) => [
       path,

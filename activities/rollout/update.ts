@@ -12,8 +12,10 @@ import { updateEtcdService } from '../etcd/update.ts';
 import { placeBalancer, stopBalancer, updateBackends, waitForBalancer } from '../host/balancer.ts';
 import { converge } from '../host/converge.ts';
 import { owe, recordSettings } from '../host/files.ts';
+import { configureKubeVip } from '../host/kube-vip.ts';
 import { configureKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
+import { configureResolver } from '../host/resolver.ts';
 import { configureRuntime } from '../host/runtime.ts';
 import { configureSystem } from '../host/system.ts';
 import { reissueServingCertificate, waitUntilServed } from '../kubeadm/certificate.ts';
@@ -48,6 +50,7 @@ export async function updateNode(session: NodeSession): Promise<void> {
   const seen = await observe(session);
   const drift = hostDrift(session, seen);
   await configureSystem(session, seen);
+  await configureResolver(session, seen);
   await converge(session, tools(session), seen);
   await updateEtcdService(session, seen);
   if (!isNode(session.host)) return;
@@ -73,4 +76,5 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await startServing(session, pods);
   if (newBalancer) await waitForBalancer(session);
   if (reissue) await waitUntilServed(session);
+  await configureKubeVip(session, seen);
 }

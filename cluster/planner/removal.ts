@@ -5,6 +5,7 @@ import { memberOf, quorumRiskOfRemoving } from '../etcd.ts';
 import { reached, recordOf, type EtcdMember, type Facts, type LiveCluster } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
 import type { Change } from '../plan.ts';
+import { routesOnHosts } from '../render/routed.ts';
 import { isNode, type Scope } from '../scope.ts';
 import { ENDPOINT_PARTS, liveParts } from '../shared-objects.ts';
 import type { HostSpec, Release, Spec } from '../spec.ts';
@@ -76,7 +77,7 @@ function departureChanges({ cluster }: Spec, facts: Facts, departure: Departure)
 
 function survivorChanges(scope: Scope, release: Release, nodes: HostSpec[], gone: Departure[], facts: Facts): Change[] {
   const leaving = gone.filter(({ kubelet }) => kubelet !== undefined).map(({ name }) => name);
-  const routed = scope.cluster.network.plugin === 'routed' && leaving.length > 0;
+  const routed = routesOnHosts(scope.cluster) && leaving.length > 0;
   return nodes.flatMap((host) => {
     const seen = reached(facts.hosts.get(host.name));
     if (seen === undefined) return [];

@@ -4,6 +4,7 @@ import { externalEndpoint } from '../endpoints.ts';
 import type { LiveCluster, LiveNode, Observation } from '../facts.ts';
 import { CORDONED_BY, metadataChanges } from '../node-metadata.ts';
 import type { Change } from '../plan.ts';
+import { routesOnHosts } from '../render/routed.ts';
 import { isNode, type NodeScope, type Peer } from '../scope.ts';
 import { approvable } from '../serving-requests.ts';
 import { compare } from '../settings.ts';
@@ -49,7 +50,7 @@ export function refreshChanges(
   const lines = [balancerConfig(scope), routes(scope, live.nodes)].flatMap((component) =>
     component ? componentLines(component, driftOf(component, release, seen), scope, seen) : [],
   );
-  if (joining.length > 0 && cluster.network.plugin === 'routed' && isNode(host)) {
+  if (joining.length > 0 && routesOnHosts(cluster) && isNode(host)) {
     lines.push({ action: 'add routes', reason: `${named(joining)} will join` });
   }
   if (node && host.selected) {

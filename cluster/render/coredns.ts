@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { canonical, type JsonObject } from '../json.ts';
+import { canonical, merge, type Json, type JsonObject } from '../json.ts';
 import { corednsTag } from '../releases.ts';
 import type { ClusterSpec } from '../spec.ts';
 import { COREDNS_CONFIG_DIR, corefile } from './corefile.ts';
@@ -74,11 +74,15 @@ function container(cluster: ClusterSpec, kubernetes: string): JsonObject {
   };
 }
 
+export function leastReplicas({ dns }: ClusterSpec, nodeCount: number): number {
+  return Math.max(1, Math.min(dns.minReplicas, nodeCount));
+}
+
 function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number, files: JsonObject): JsonObject {
-  const { minReplicas, nodeSelector, tolerations } = cluster.dns;
-  const replicas = Math.max(1, Math.min(minReplicas, nodeCount));
+  const { nodeSelector, tolerations, affinity } = cluster.dns;
+  const replicas = leastReplicas(cluster, nodeCount);
   // A selector may leave fewer nodes than replicas, and a replica that is pending for good would block every drain.
-  const onePerNode = replicas > 1 && Object.keys(nodeSelector).every((label) => label === 'kubernetes.io/os');
+  const onePerNode = !affinity && replicas > 1 && Object.keys(nodeSelector).every((label) => label === 'kubernetes.io/os');
   const apart = (matchLabels: JsonObject): JsonObject => ({
     labelSelector: { matchLabels },
     topologyKey: 'kubernetes.io/hostname',
@@ -108,7 +112,7 @@ function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number,
             { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' },
             ...tolerations,
           ],
-          affinity: {
+          affinity: affinity ?? {
             podAntiAffinity: {
               ...(onePerNode && { requiredDuringSchedulingIgnoredDuringExecution: [apart(ONE_PER_NODE)] }),
               preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart(APP) }],
@@ -146,6 +150,11 @@ function service(cluster: ClusterSpec): JsonObject {
   };
 }
 
+/** With the autoscaler on, this is how Keelson leaves the number to it. */
+export function withReplicas(objects: JsonObject[], replicas: Json): JsonObject[] {
+  return objects.map((one) => (one.kind === 'Deployment' ? merge(one, { spec: { replicas } }) : one));
+}
+
 /** For server-side apply, under kubeadm's names. `nodeCount` counts the nodes whose taints CoreDNS tolerates. */
 export function corednsObjects(cluster: ClusterSpec, kubernetes: string, nodeCount: number): JsonObject[] {
   const { hosts } = cluster.dns;
@@ -159,7 +168,7 @@ export function corednsObjects(cluster: ClusterSpec, kubernetes: string, nodeCou
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
       metadata: { name: 'coredns', namespace: NAMESPACE },
-      spec: { maxUnavailable: 1, selector: { matchLabels: APP }, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
+      spec: { maxUnavailable: cluster.dns.maxUnavailable ?? 1, selector: { matchLabels: APP }, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
     },
   ];
 }

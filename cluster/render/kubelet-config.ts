@@ -3,6 +3,7 @@ import { merge, type JsonObject } from '../json.ts';
 import { KUBERNETES } from '../layout.ts';
 import type { Machine } from '../machine.ts';
 import type { ClusterSpec, HostSpec } from '../spec.ts';
+import { clusterNameservers, PODS_RESOLV_CONF } from './resolver.ts';
 
 /** From 1.35 the kubelet and kubeadm refuse cgroup v1 unless they are told not to. */
 export function needsCgroupV1Waiver(machine: Machine, kubernetes: string): boolean {
@@ -17,7 +18,7 @@ export function baseKubeletConfig(cluster: ClusterSpec, host: HostSpec): JsonObj
       kind: 'KubeletConfiguration',
       authentication: { x509: { clientCAFile: `${KUBERNETES.pki}/ca.crt` } },
       cgroupDriver: 'systemd',
-      clusterDNS: [cluster.dns.serviceAddress],
+      clusterDNS: clusterNameservers(cluster),
       clusterDomain: cluster.dnsDomain,
       containerRuntimeEndpoint: `unix://${KUBERNETES.runtimeSocket}`,
       rotateCertificates: true,
@@ -35,5 +36,6 @@ export function kubeletConfig(cluster: ClusterSpec, host: HostSpec, machine: Mac
     host.settings.kubelet.bindsNodeAddress ? { address: host.addresses[0] ?? host.accessAddress } : {},
     config,
     usesStub ? { resolvConf: '/run/systemd/resolve/resolv.conf' } : {},
+    host.settings.system.resolver && config.resolvConf === undefined ? { resolvConf: PODS_RESOLV_CONF } : {},
   );
 }

@@ -6,6 +6,7 @@ import { KEELSON, KUBERNETES, manifestPath } from '../layout.ts';
 import type { NodeScope } from '../scope.ts';
 import { sh, type Script } from '../shell.ts';
 import type { HostFile } from '../spec.ts';
+import { kubeVipRestartScript } from './kube-vip.ts';
 import { command, MANAGED_NOTICE, unitFile } from './unit.ts';
 
 const NAME = 'keelson-renew-certificates';
@@ -56,6 +57,7 @@ if [[ -e ${debt} ]]; then
   within 400 ready || { echo 'kube-apiserver is not ready.' >&2; exit 1; }
   restart kube-controller-manager ${port('controllerManager', 10257)}
   restart kube-scheduler ${port('scheduler', 10259)}
+${kubeVipRestartScript(host)}
   rm -f ${debt}
   echo 'Renewed the certificates, and restarted the control plane.'
 fi`;

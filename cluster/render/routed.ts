@@ -1,7 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { Refused } from '../problem.ts';
 import { sh, type Script } from '../shell.ts';
-import type { ClusterSpec, HostFile } from '../spec.ts';
+import type { ClusterSpec, HostFile, SystemSettings } from '../spec.ts';
 import { bootScriptFiles } from './unit.ts';
 
 export interface RoutedNode {
@@ -9,6 +9,16 @@ export interface RoutedNode {
   /** The Node's `podCIDRs`. */
   podRanges: string[];
 }
+
+type Macvlan = SystemSettings['macvlan'];
+
+/** Both networks route between hosts. They differ in how a pod hangs on its own host. */
+export function routesOnHosts({ network }: ClusterSpec): boolean {
+  return network.plugin === 'routed' || network.plugin === 'macvlan';
+}
+
+/** A host cannot reach macvlan pods through their parent, so it has an interface among them, which is their gateway. */
+export const MACVLAN_GATEWAY = 'mac0';
 
 /** Restarting it brings the routes up to date. Stopping it removes nothing, so pods never lose each other. */
 export const ROUTES_UNIT = 'keelson-routes.service';
@@ -50,7 +60,33 @@ function routeTo(peer: RoutedNode, family: Family): Script[] {
   return [sh`route ${family.flag} ${range} ${ipaddr.parse(gateway).toString()}`];
 }
 
-function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], family: Family): Script[] {
+function gatewayIn(range: string): string {
+  const [network, prefix] = ipaddr.parseCIDR(range);
+  const bytes = network.toByteArray();
+  return `${ipaddr.fromByteArray(bytes.with(-1, (bytes.at(-1) ?? 0) + 1)).toString()}/${prefix}`;
+}
+
+function masquerading(all: string, own: string, macvlan: Macvlan): string[] {
+  return [
+    ...(macvlan?.masquerade === false ? [] : [`-s ${own} ! -d ${all}`]),
+    // A neighbour on the macvlan would answer directly, and not from the Service's address.
+    ...(macvlan ? [`-s ${own} -d ${own} -m conntrack --ctstate DNAT`] : []),
+  ].map((match) => `-A KEELSON-MASQUERADE ${match} -j MASQUERADE --random-fully`);
+}
+
+function attachGateway(self: RoutedNode, macvlan: Macvlan): Script {
+  if (macvlan === undefined) return sh``;
+  const addresses = FAMILIES.flatMap((family) => rangeIn(family, self.podRanges) ?? []).map(gatewayIn);
+  return sh`gateway=${MACVLAN_GATEWAY}
+[[ -e /sys/class/net/$gateway ]] || ip link add "$gateway" link ${macvlan.parent} type macvlan mode bridge || exit 1
+# Or it would answer on the wire for the host's other addresses.
+echo 1 >"/proc/sys/net/ipv4/conf/$gateway/arp_ignore"
+for address in ${addresses}; do ip address replace "$address" dev "$gateway" || status=1; done
+ip link set "$gateway" up || status=1
+`;
+}
+
+function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], family: Family, macvlan: Macvlan): Script[] {
   const own = rangeIn(family, self.podRanges);
   if (own === undefined) return [];
   const all = rangeIn(family, cluster.network.podSubnets);
@@ -58,10 +94,10 @@ function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], fami
     throw new Refused(`The pod range ${own} is of a family that the inventory has no pod subnet for. Add the subnet.`);
   }
   const routes = peers.flatMap((peer) => routeTo(peer, family)).sort((a, b) => (a.source < b.source ? -1 : 1));
-  return [sh`open_firewall ${family.iptables} ${all} ${own}`, ...routes, sh`prune ${family.flag}`];
+  return [sh`open_firewall ${family.iptables} ${all} ${masquerading(all, own, macvlan)}`, ...routes, sh`prune ${family.flag}`];
 }
 
-function routesScript(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[]): Script {
+function routesScript(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], macvlan: Macvlan): Script {
   return sh`
 set -uo pipefail
 protocol=${ROUTE_PROTOCOL}
@@ -95,12 +131,12 @@ detach() { # iptables, table, chain, our chain
 }
 
 # A restore replaces a chain's rules in one step.
-open_firewall() { # iptables, the cluster's range, this node's range
+open_firewall() { # iptables, the cluster's range, rules for masquerading
   printf '%s\n' \
     '*filter' ':KEELSON-FORWARD - [0:0]' \
     "-A KEELSON-FORWARD -s $2 -j ACCEPT" "-A KEELSON-FORWARD -d $2 -j ACCEPT" COMMIT \
     '*nat' ':KEELSON-MASQUERADE - [0:0]' \
-    "-A KEELSON-MASQUERADE -s $3 ! -d $2 -j MASQUERADE --random-fully" COMMIT |
+    "\${@:3}" COMMIT |
     "$1-restore" -w --noflush || status=1
   attach "$1" filter FORWARD KEELSON-FORWARD
   attach "$1" nat POSTROUTING KEELSON-MASQUERADE
@@ -113,24 +149,24 @@ if [[ \${1:-} == down ]]; then
     detach "$iptables" filter FORWARD KEELSON-FORWARD
     detach "$iptables" nat POSTROUTING KEELSON-MASQUERADE
   done
-  exit "$status"
+  ${macvlan ? sh`ip link delete ${MACVLAN_GATEWAY} 2>/dev/null; ` : sh``}exit "$status"
 fi
 
-${FAMILIES.flatMap((family) => setUp(cluster, self, peers, family))}
+${attachGateway(self, macvlan)}${FAMILIES.flatMap((family) => setUp(cluster, self, peers, family, macvlan))}
 exit "$status"`;
 }
 
 /** With `ptp` the host routes every packet, so a pod reaches itself through its Service without a bridge's hairpin. */
-function networkList(self: RoutedNode): object {
+function networkList(self: RoutedNode, macvlan: Macvlan): object {
   const families = FAMILIES.filter((family) => rangeIn(family, self.podRanges) !== undefined);
   return {
     cniVersion: '1.0.0',
     name: 'keelson-routed',
     plugins: [
       {
-        type: 'ptp',
-        mtu: POD_MTU,
-        ipMasq: false,
+        ...(macvlan
+          ? { type: 'macvlan', master: macvlan.parent, mode: 'bridge' }
+          : { type: 'ptp', mtu: POD_MTU, ipMasq: false }),
         ipam: {
           type: 'host-local',
           // Leases on disk would leak with each pod that a power cut takes.
@@ -145,13 +181,13 @@ function networkList(self: RoutedNode): object {
 }
 
 /** `peers` are the other nodes. One that has no pod range yet gets no route. */
-export function routedFiles(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[]): HostFile[] {
+export function routedFiles(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], macvlan?: Macvlan): HostFile[] {
   if (self.podRanges.length === 0) throw new Error(`The node at ${self.addresses.join(', ')} has no pod range yet.`);
   return [
     ...bootScriptFiles(ROUTES_UNIT, {
       description: 'Routes to the pods of the other nodes',
       path: routesScriptPath(cluster),
-      script: routesScript(cluster, self, peers),
+      script: routesScript(cluster, self, peers, macvlan),
       order: {
         Wants: 'network-online.target',
         // A firewall replaces the whole rule set as it starts.
@@ -161,7 +197,7 @@ export function routedFiles(cluster: ClusterSpec, self: RoutedNode, peers: Route
     {
       path: '/etc/cni/net.d/10-keelson-routed.conflist',
       mode: '0644',
-      content: `${JSON.stringify(networkList(self), null, 2)}\n`,
+      content: `${JSON.stringify(networkList(self, macvlan), null, 2)}\n`,
     },
   ];
 }

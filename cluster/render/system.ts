@@ -1,6 +1,7 @@
 import { Refused } from '../problem.ts';
 import { sh, type Script } from '../shell.ts';
-import type { ClusterSpec, HostFile, HostSpec } from '../spec.ts';
+import type { ClusterSpec, HostFile, HostSpec, NetworkSettings } from '../spec.ts';
+import { MACVLAN_GATEWAY } from './routed.ts';
 import { bootScriptFiles, MANAGED_NOTICE } from './unit.ts';
 
 /** Raises the settings that are below their floors. It reports those it cannot write on standard error, and succeeds. */
@@ -38,7 +39,8 @@ export function kernelModules(cluster: ClusterSpec): string[] {
   // nf_conntrack would load on demand, but its floor can be set only once it has.
   const modules = ['overlay', 'br_netfilter', 'nf_conntrack'];
   const { mode, ipvs } = (cluster.kubeProxy ?? {}) as { mode?: string; ipvs?: { scheduler?: string } };
-  if (mode !== 'ipvs') return modules;
+  // kube-router does its own proxying with IPVS.
+  if (mode !== 'ipvs' && (mode !== undefined || cluster.network.plugin !== 'kube-router')) return modules;
   const schedulers = new Set(['rr', 'wrr', 'sh', 'wlc', 'lc', ipvs?.scheduler || 'rr']);
   const odd = [...schedulers].find((name) => !/^[a-z]+$/.test(name));
   if (odd) throw new Refused(`${JSON.stringify(odd)} is not an IPVS scheduler. Use a name such as rr or lc.`);
@@ -65,6 +67,7 @@ export function sysctlWanted(
     }),
     // Despite its name, it holds for IPv6 too.
     'net.ipv4.ip_local_reserved_ports': nodePortRange,
+    ...(system.macvlan && { 'net.ipv4.conf.all.arp_notify': '1' }),
     ...(kubelet.config.protectKernelDefaults === true && KUBELET_EXPECTS),
     ...system.sysctls,
   };
@@ -113,11 +116,32 @@ function listFile(path: string, lines: string[]): HostFile {
   return { path, mode: '0644', content: [MANAGED_NOTICE, ...lines, ''].join('\n') };
 }
 
+/** The interfaces that each network makes on a host. */
+export const NETWORK_DEVICES: Partial<Record<NetworkSettings['plugin'], string[]>> = {
+  macvlan: [MACVLAN_GATEWAY],
+  calico: ['cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali', 'wg-v6.cali', 'bpfin.cali', 'bpfout.cali'],
+  cilium: ['cilium_*', 'lxc*'],
+  flannel: ['cni0', 'flannel*'],
+  'kube-router': ['kube-bridge', 'kube-dummy-if', 'tun-*'],
+};
+
+/** NetworkManager would take their routes and addresses away. The file is there for the day that it is installed. */
+function unmanagedDevices({ network, kubeProxy, dns }: ClusterSpec): HostFile[] {
+  const devices = [
+    ...(NETWORK_DEVICES[network.plugin] ?? []),
+    ...(kubeProxy?.mode === 'ipvs' ? ['kube-ipvs0'] : []),
+    ...(dns.nameservers?.length ? ['nodelocaldns'] : []),
+  ].map((name) => `interface-name:${name}`);
+  const lines = ['[keyfile]', `unmanaged-devices+=${devices.join(';')}`];
+  return devices.length > 0 ? [listFile('/etc/NetworkManager/conf.d/keelson.conf', lines)] : [];
+}
+
 export function systemFiles(cluster: ClusterSpec, host: HostSpec): HostFile[] {
   const { exact, floors } = sysctlWanted(cluster, host);
   return [
     listFile('/etc/modules-load.d/keelson.conf', kernelModules(cluster)),
     listFile(host.settings.system.sysctlFile, Object.entries(exact).map(sysctlLine)),
+    ...unmanagedDevices(cluster),
     ...bootScriptFiles(FLOORS_UNIT, {
       description: 'Raise kernel limits to what Kubernetes needs',
       path: `${cluster.binDir}/keelson-sysctl-floors`,

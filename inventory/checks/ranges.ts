@@ -1,3 +1,4 @@
+import { routesOnHosts } from '../../cluster/render/routed.ts';
 import type { Flags, Spec } from '../../cluster/spec.ts';
 import { addressAt, contains, numberOf, overlap, parseEndpoint } from '../addresses.ts';
 import type { Origin } from '../ansible/inventory.ts';
@@ -123,8 +124,8 @@ export function checkRanges(
     spec.hosts.find(({ roles }) => roles.controlPlane)?.settings.controlPlane?.controllerManager.flags ?? {};
   if (flags['allocate-node-cidrs'] !== 'false') {
     for (const pod of subnets.pods) checkRoom(scope, spec, pod, flags);
-  } else if (spec.cluster.network.plugin === 'routed') {
-    const message = 'The routed network needs a share of the range for each node, and allocating them is off.';
+  } else if (routesOnHosts(spec.cluster) || ['flannel', 'kube-router'].includes(spec.cluster.network.plugin)) {
+    const message = `The ${spec.cluster.network.plugin} network needs a share of the range for each node, and allocating them is off.`;
     scope.refuse(['kube_controller_manager_allocate_node_cidrs', 'kube_network_plugin'], message, 'Turn it on.');
   }
   const taken = spec.hosts.flatMap(({ name, login }) => {

@@ -29,7 +29,7 @@ function attempt(
 }
 
 function checkDns(scope: Scope, cluster: ClusterSpec): void {
-  const plain = { ...cluster.dns, upstreams: [], forwardOptions: {}, externalZones: [] };
+  const plain = { ...cluster.dns, upstreams: [], forwardOptions: {}, externalZones: [], corefile: {} };
   const parts = [
     ['upstream_dns_servers', 'upstreams'],
     ['dns_upstream_forward_extra_opts', 'forwardOptions'],
@@ -38,6 +38,18 @@ function checkDns(scope: Scope, cluster: ClusterSpec): void {
   for (const [name, part] of parts) {
     const dns = { ...plain, [part]: cluster.dns[part] };
     attempt(scope, [name], dns[part], () => corefile({ ...cluster, dns }));
+  }
+  const passages = [
+    ['coredns_additional_configs', 'plugins'],
+    ['coredns_additional_error_config', 'errors'],
+    ['coredns_rewrite_block', 'rewrites'],
+    ['coredns_default_zone_cache_block', 'cache'],
+    ['coredns_kubernetes_extra_domains', 'extraDomains'],
+    ['coredns_kubernetes_extra_opts', 'kubernetesOptions'],
+  ] as const;
+  for (const [name, part] of passages) {
+    const text = cluster.dns.corefile?.[part];
+    attempt(scope, [name], text, () => corefile({ ...cluster, dns: { ...plain, corefile: { [part]: text } } }));
   }
 }
 

@@ -18,6 +18,7 @@ import { containerdOf } from './containerd.ts';
 import { controlPlaneOf } from './control-plane.ts';
 import { etcdMemberOf, metricsServiceOf } from './etcd-member.ts';
 import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts';
+import { kubeVipOf } from './kube-vip.ts';
 import { nodePortRangeOf, subnetsOf } from './network.ts';
 import { addressesOf, nodeNameOf } from './node-addresses.ts';
 
@@ -53,7 +54,7 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
     const known = plain ? byMetadata.get(marks) : undefined;
     if (known?.kubelet === ofNode.kubelet && known.containerd === ofRuntime.containerd) return known;
     const settings: HostSettings = { ...marks, ...ofRuntime, ...ofNode };
-    if (roles.controlPlane) settings.controlPlane = controlPlaneOf(scope, around);
+    if (roles.controlPlane) settings.controlPlane = { ...controlPlaneOf(scope, around), kubeVip: kubeVipOf(scope, around.cluster) };
     if (roles.etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
     if (plain) byMetadata.set(marks, settings);
     return settings;

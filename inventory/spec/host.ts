@@ -5,6 +5,7 @@ import type { Scope } from '../scope.ts';
 import { kubeletOf } from './kubelet.ts';
 import type { Subnets } from './network.ts';
 import { patchesOf, podPatchFiles } from './patches.ts';
+import { resolverOf } from './resolver.ts';
 
 export type Node = Omit<HostSpec, 'settings'>;
 export type NodeRoles = Omit<HostSpec['roles'], 'etcd'>;
@@ -17,7 +18,7 @@ export interface Surroundings {
   nodes: Node[];
 }
 
-function systemOf(scope: Scope, kubelet: JsonObject): SystemSettings {
+function systemOf(scope: Scope, around: Surroundings, kubelet: JsonObject): SystemSettings {
   const values = scope.get('additional_sysctl');
   const own = scope.peek('additional_sysctl').map(({ name }, index) => [name, values[index]?.value ?? ''] as const);
   return {
@@ -25,6 +26,11 @@ function systemOf(scope: Scope, kubelet: JsonObject): SystemSettings {
     sysctls: Object.fromEntries(own),
     sysctlFloors: scope.get('sysctl_minimum_values'),
     sysctlFile: scope.get('sysctl_file_path'),
+    resolver: resolverOf(scope, around, kubelet.resolvConf),
+    macvlan:
+      around.cluster.network.plugin === 'macvlan'
+        ? { parent: scope.get('macvlan_interface'), masquerade: scope.get('enable_nat_default_gateway') }
+        : undefined,
   };
 }
 
@@ -63,8 +69,7 @@ export function nodeSettingsOf(
   const patches = patchesOf(scope, roles.controlPlane);
   const kubelet = kubeletOf(scope, around, roles, patches);
   return {
-    system: systemOf(scope, kubelet.config),
-
+    system: systemOf(scope, around, kubelet.config),
     kubelet,
     patches: roles.controlPlane ? podPatchFiles(scope, patches, around.cluster.kubeadm.patchDir) : [],
   };

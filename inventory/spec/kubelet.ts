@@ -20,13 +20,6 @@ function reservedCgroups(scope: Scope): JsonObject {
   });
 }
 
-/** Where Keelson's own choice, the address of CoreDNS, does not hold. */
-function resolvers(cluster: Scope): JsonObject {
-  const mode = cluster.get('dns_mode');
-  if (mode === 'none') return { clusterDNS: [] };
-  return mode === 'manual' ? present({ clusterDNS: cluster.get('manual_dns_server') }) : {};
-}
-
 function controlPlaneReservations(scope: Scope): JsonObject {
   const of = (owner: 'kube' | 'system'): JsonObject =>
     present({
@@ -52,7 +45,6 @@ function configOf(scope: Scope, cluster: Scope, roles: NodeRoles): JsonObject {
     passed,
     roles.controlPlane ? controlPlaneReservations(scope) : {},
     reservedCgroups(scope),
-    resolvers(cluster),
     present({
       featureGates: featureGatesOf(scope, 'kubelet_feature_gates'),
       authorization: scope.get('kubelet_authorization_mode_webhook') ? undefined : { mode: 'AlwaysAllow' },

@@ -1,6 +1,6 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
-import type { DnsSettings, Flags, HostSpec, NetworkSettings } from '../../cluster/spec.ts';
-import { addressAt, contains, numberOf, parseRange, type Family, type Range } from '../addresses.ts';
+import type { Flags, HostSpec, NetworkSettings } from '../../cluster/spec.ts';
+import { parseRange, type Family, type Range } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
 import { lifted } from './cluster-config.ts';
@@ -49,7 +49,7 @@ export function subnetsOf(scope: Scope): Subnets {
   // Unless it is told of a range for pods, kubeadm leaves their addresses to the network plugin.
   const leftToPlugin =
     scope.source.dialect === 'ansible-kubeadm' &&
-    scope.get('kube_network_plugin') !== 'routed' &&
+    ['cni', 'none'].includes(scope.get('kube_network_plugin')) &&
     !families.some((family) => scope.has(NAMES[family].pods));
   return {
     services,
@@ -59,8 +59,9 @@ export function subnetsOf(scope: Scope): Subnets {
 }
 
 export function networkOf(scope: Scope, { pods, services }: Subnets): NetworkSettings {
+  const plugin = scope.get('kube_network_plugin');
   return {
-    plugin: scope.get('kube_network_plugin') === 'routed' ? 'routed' : 'cni',
+    plugin: plugin === 'none' || plugin === 'cloud' || plugin === 'kube-ovn' ? 'cni' : plugin,
     podSubnets: pods.map(({ text }) => text),
     serviceSubnets: services.map(({ text }) => text),
   };
@@ -90,7 +91,7 @@ export function skippedPhases(scope: Scope): string[] {
   return [...new Set([...scope.get('kubeadm_init_phases_skip'), ...scope.get('kubeadm_init_phases_skip_default')])];
 }
 
-function skips(scope: Scope, addon: string): boolean {
+export function skips(scope: Scope, addon: string): boolean {
   return skippedPhases(scope).some((phase) => ['addon', 'addon/all', `addon/${addon}`].includes(phase));
 }
 
@@ -120,49 +121,4 @@ export function kubeProxyOf(scope: Scope): JsonObject | undefined {
     own,
     { mode },
   );
-}
-
-function dnsAddressOf(scope: Scope, services: Subnet[]): string {
-  const [primary] = services as [Subnet];
-  const usual = addressAt(primary, scope.source.dialect === 'kubespray' ? 3 : 10);
-  if (scope.get('dns_mode') === 'manual') {
-    scope.needs('dns_mode', 'manual_dns_server');
-    return scope.get('manual_dns_server')?.[0] ?? usual;
-  }
-  // The sample derives it from kube_service_addresses, which says nothing once cluster_config has the last word.
-  const derived = scope.source.definitions.mentions(scope.hostFor('skydns_server'), 'skydns_server');
-  const followsRange = derived.some((name) => name.startsWith('kube_service_'));
-  const address = scope.get('skydns_server') ?? usual;
-  if (contains(primary, address) && numberOf(address) <= primary.first + 1n) {
-    const message = `skydns_server is ${address}, and the first two addresses of ${primary.label} are taken.`;
-    scope.refuse('skydns_server', message, `Pick a later one, such as ${usual}.`);
-    return usual;
-  }
-  if (services.some((range) => contains(range, address))) return address;
-  if (!followsRange) {
-    const message = `skydns_server is ${address}, outside ${primary.label} (${primary.text}).`;
-    scope.refuse('skydns_server', message, 'Pick an address in that range, or remove the variable.');
-  }
-  return usual;
-}
-
-export function dnsOf(scope: Scope, { services }: Subnets, nodes: number): DnsSettings {
-  // Kubespray always skips kubeadm's CoreDNS, to deploy its own.
-  const skipped = scope.source.dialect === 'ansible-kubeadm' && skips(scope, 'coredns');
-  const wanted = scope.get('dns_mode').startsWith('coredns') && scope.get('deploy_coredns');
-  return {
-    deploy: wanted && !skipped && !lifted(scope, 'dns.disabled'),
-    serviceAddress: dnsAddressOf(scope, services),
-    minReplicas: scope.get('coredns_replicas') ?? scope.get('dns_min_replicas') ?? (nodes > 1 ? 2 : 1),
-    upstreams: scope.get('upstream_dns_servers'),
-    forwardOptions: scope.get('dns_upstream_forward_extra_opts'),
-    externalZones: scope.get('coredns_external_zones').map(({ cache, ...zone }) => ({ ...zone, cacheSeconds: cache })),
-    hosts: scope.get('dns_etchosts'),
-    tolerations: scope.get('dns_extra_tolerations'),
-    nodeSelector: scope.get('coredns_deployment_nodeselector'),
-    resources: {
-      requests: { cpu: scope.get('dns_cpu_requests'), memory: scope.get('dns_memory_requests') },
-      limits: present({ cpu: scope.get('dns_cpu_limit'), memory: scope.get('dns_memory_limit') }),
-    },
-  };
 }

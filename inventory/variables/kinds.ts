@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { parse } from 'yaml';
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from '../../cluster/json.ts';
 import { familyOf, isHostName, parseEndpoint, parseRange } from '../addresses.ts';
@@ -187,3 +188,14 @@ export const featureGates = kind(
     Object.fromEntries(gates.map((gate): [string, boolean] => [gate.replace(/\s*=.*/, ''), /true$/i.test(gate)])),
   ),
 );
+
+export const nodeSelector = kind(
+  'labels, as a map or as `key: value` lines',
+  z.preprocess(
+    (value) => (typeof value === 'string' ? (parse(value, { logLevel: 'silent' }) as unknown) : value),
+    mapOf(word, lineOrEmpty).schema,
+  ),
+);
+
+export const device = matching("an interface's name", /^\w[\w.-]{0,14}$/);
+export const asNumber = integer(1, 2 ** 32 - 1);

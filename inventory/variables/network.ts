@@ -1,6 +1,5 @@
-import { parse } from 'yaml';
 import { z } from 'zod';
-import { familyOf, isHostAddress, parseEndpoint, type Family } from '../addresses.ts';
+import { familyOf, isHostAddress, type Family } from '../addresses.ts';
 import * as is from './kinds.ts';
 import { optional, passed, setting, type Variable } from './variable.ts';
 
@@ -18,8 +17,10 @@ export const NETWORK = {
     is.oneOf(...PLUGINS, 'custom_cni', 'cloud'),
     'calico',
     '`routed` is for hosts on one segment. `cni` and `none` leave the network to you.',
-    { kubeadm: 'cni', built: ['routed', 'cni', 'none'] },
+    { kubeadm: 'cni', built: ['routed', 'macvlan', 'cni', 'none'] },
   ),
+  macvlan_interface: setting(is.device, 'eth0', 'The interface that macvlan pods share.'),
+  enable_nat_default_gateway: setting(is.boolean, true, "Whether macvlan pods leave the cluster with their host's address."),
   ipv4_stack: setting(is.boolean, true, 'Whether the cluster uses IPv4.'),
   ipv6_stack: setting(is.boolean, '{{ enable_dual_stack_networks | default(false) }}', 'Whether it uses IPv6.'),
   enable_dual_stack_networks: optional(is.boolean, 'The old name of `ipv6_stack`.'),
@@ -102,55 +103,4 @@ export const KUBE_PROXY = {
   kube_proxy_udp_timeout: proxy(is.duration, 'ipvs.udpTimeout'),
   kube_proxy_oom_score_adj: proxy(is.integer(-1000, 1000), 'oomScoreAdj'),
   kube_proxy_port_range: proxy(is.matching('a range of ports', /^\d+-\d+$/), 'portRange'),
-};
-
-/** A Corefile has no quoting, so what could open or close a block is refused. */
-const corefileText = is.kind(
-  'text without braces or #',
-  is.lineOrEmpty.schema.refine((text) => !/[{}#]/.test(text)),
-);
-const nameserver = is.parsedBy('an IP address, with or without a port', (text) => {
-  const server = text.replace(/^(tls|dns):\/\//, '');
-  return (familyOf(server) ?? familyOf(parseEndpoint(server)?.host ?? '')) ? text : undefined;
-});
-const zone = is.record({
-  zones: is.listOf(is.matching('a zone', /^[\w.:/-]+$/)).schema,
-  nameservers: is.listOf(nameserver).schema,
-  cache: is.count.schema.default(5),
-  rewrite: z.array(is.matching('one rewrite rule', /^[^{}#]*(\{\d+\}[^{}#]*)*$/).schema).default([]),
-});
-const selector = is.kind(
-  'labels, as a map or as `key: value` lines',
-  z.preprocess(
-    (value) => (typeof value === 'string' ? (parse(value, { logLevel: 'silent' }) as unknown) : value),
-    is.mapOf(is.word, is.lineOrEmpty).schema,
-  ),
-);
-
-export const DNS = {
-  dns_mode: setting(is.oneOf('coredns', 'coredns_dual', 'manual', 'none'), 'coredns', 'Who answers pods.', {
-    built: ['coredns', 'manual', 'none'],
-  }),
-  deploy_coredns: setting(is.boolean, true, 'Whether Keelson runs CoreDNS.'),
-  manual_dns_server: optional(is.listOf(is.address), 'The servers of `dns_mode: manual`.'),
-  skydns_server: optional(
-    is.address,
-    "CoreDNS's address. By default the third for Services, or with ansible-kubeadm the tenth.",
-  ),
-  dns_min_replicas: optional(is.integer(1), "CoreDNS's replicas. By default 2, or 1 on a single node."),
-  coredns_replicas: optional(is.integer(1), 'The same, and it wins while the autoscaler is off.'),
-  upstream_dns_servers: setting(
-    is.listOf(nameserver),
-    [],
-    "Where CoreDNS forwards to. By default, the node's resolvers.",
-  ),
-  dns_upstream_forward_extra_opts: setting(is.mapOf(is.word, corefileText), {}, 'Options of its `forward` plugin.'),
-  coredns_external_zones: setting(is.listOf({ ...zone, opaque: false }), [], 'Zones that other servers answer for.'),
-  dns_etchosts: optional(is.text, 'Names that CoreDNS answers itself, in the format of `/etc/hosts`.'),
-  dns_extra_tolerations: setting(is.listOf(is.object), [], 'More tolerations for CoreDNS.'),
-  coredns_deployment_nodeselector: setting(selector, 'kubernetes.io/os: linux', 'Where it runs.'),
-  dns_cpu_requests: setting(is.quantity, '100m', 'The CPU that it requests.'),
-  dns_cpu_limit: optional(is.quantity, 'Its CPU limit.'),
-  dns_memory_requests: setting(is.quantity, '70Mi', 'The memory that it requests.'),
-  dns_memory_limit: setting(is.quantity, '300Mi', 'Its memory limit.', { kubeadm: '170Mi' }),
 };

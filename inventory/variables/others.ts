@@ -24,15 +24,15 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     kubelet_csr_approver_namespace kubelet_csr_approver_repository_name kubelet_csr_approver_repository_url
     override_system_hostname sysctl_ignore_unknown_keys`),
   'They belong to a feature that is off, or refused.': names(`
-    cloud_resolver containerd_tracing_endpoint containerd_tracing_protocol containerd_tracing_sampling_ratio
-    containerd_tracing_service_name coredns_k8s_external_zone coredns_pod_disruption_budget_max_unavailable
-    default_kubelet_config_dir disable_host_nameservers dns_late enable_network_policy enable_nodelocaldns_secondary
+    containerd_tracing_endpoint containerd_tracing_protocol containerd_tracing_sampling_ratio
+    containerd_tracing_service_name
+    default_kubelet_config_dir dns_late enable_network_policy enable_nodelocaldns_secondary
     etcd_blkio_weight etcd_cpu_limit etcd_experimental_distributed_tracing_address
     etcd_experimental_distributed_tracing_sample_rate etcd_experimental_distributed_tracing_service_name
     etcd_memory_limit gcr_image_repo kube_token_dir kubelet_config_extra_args_cgroupfs
-    kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs nameservers remove_default_searchdomains
+    kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs
     resolveconf_cloud_init_conf rh_subscription_check_timeout rh_subscription_role rh_subscription_sla
-    rh_subscription_usage searchdomains skydns_server_secondary storage_googleapis_url`),
+    rh_subscription_usage skydns_server_secondary storage_googleapis_url`),
 };
 
 export interface Fixed {

@@ -4,10 +4,12 @@ import { BACKUP } from './backup.ts';
 import { CALICO } from './calico.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
 import { ACCESS, ADMISSION, AUDIT, CONTROL_PLANE } from './control-plane.ts';
+import { DNS, RESOLVER } from './dns.ts';
 import { DOWNLOADS, IMAGES, VERSIONS } from './downloads.ts';
 import { ETCD } from './etcd.ts';
 import { line, listOf } from './kinds.ts';
-import { ADDRESSES, DNS, KUBE_PROXY, NETWORK } from './network.ts';
+import { KUBE_VIP } from './kube-vip.ts';
+import { ADDRESSES, KUBE_PROXY, NETWORK } from './network.ts';
 import { HOSTS, KUBELET } from './node.ts';
 import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
 import { RUNTIME } from './runtime.ts';
@@ -27,6 +29,7 @@ export const SECTIONS = {
   Addresses: ADDRESSES,
   Network: NETWORK,
   'API endpoints': API_ENDPOINTS,
+  'kube-vip': KUBE_VIP,
   'Control plane': CONTROL_PLANE,
   'Authentication and authorisation': ACCESS,
   Admission: ADMISSION,
@@ -38,6 +41,7 @@ export const SECTIONS = {
   Kubelet: KUBELET,
   'kube-proxy': KUBE_PROXY,
   DNS,
+  "The host's resolver": RESOLVER,
   Runtime: RUNTIME,
   Downloads: DOWNLOADS,
   Images: IMAGES,

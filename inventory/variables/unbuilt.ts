@@ -9,19 +9,8 @@ function off(about: string, kubespray = false): Variable<boolean> {
 export const UNBUILT = {
   enable_nodelocaldns: off('NodeLocal DNSCache.', true),
   enable_dns_autoscaler: off("CoreDNS's autoscaler.", true),
-  resolvconf_mode: setting(
-    is.oneOf('host_resolvconf', 'docker_dns', 'none'),
-    'host_resolvconf',
-    "Points hosts' resolvers at the cluster.",
-    {
-      kubeadm: 'none',
-      built: ['none'],
-      perHost: true,
-    },
-  ),
   kube_network_plugin_multus: off('Multus.'),
   cilium_deploy_additionally: off('Cilium beside another network.'),
-  kube_vip_enabled: off('kube-vip.'),
   kata_containers_enabled: off('Kata Containers.'),
   gvisor_enabled: off('gVisor.'),
   crun_enabled: off('crun.'),

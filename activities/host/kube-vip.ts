@@ -1,0 +1,40 @@
+import { kubeVip } from '../../cluster/components.ts';
+import { hostPort } from '../../cluster/endpoints.ts';
+import type { Observation } from '../../cluster/facts.ts';
+import { same, type JsonObject } from '../../cluster/json.ts';
+import { at } from '../../cluster/settings.ts';
+import { sh } from '../../cluster/shell.ts';
+import { fromYaml } from '../../cluster/yaml.ts';
+import { kubectl } from '../api/kubectl.ts';
+import { isReady, type PodObject } from '../api/workloads.ts';
+import { here, notYet, until, type NodeSession } from '../session.ts';
+import { converge } from './converge.ts';
+import { settle } from './files.ts';
+
+function essence(pod: unknown): unknown[] {
+  return ['image', 'env'].map((key) => (at(pod as JsonObject, 'spec', 'containers') as JsonObject[])[0]?.[key]);
+}
+
+/** Another host may hold the address, so that it answers says nothing about this host's pod. */
+async function waitForKubeVip(session: NodeSession, manifest: string): Promise<void> {
+  const { cluster, host } = session;
+  await until(session, `kube-vip on ${host.name}`, async () => {
+    const get = kubectl(cluster, ['get', '--raw', `/api/v1/namespaces/kube-system/pods/kube-vip-${host.nodeName}`]);
+    const pod = JSON.parse(await here(session).read('find its pod', get)) as PodObject;
+    if (!same(essence(pod), essence(fromYaml(manifest)))) notYet('The old pod still runs.');
+    if (!isReady(pod)) notYet(`Its pod is not ready. See \`kubectl -n kube-system logs kube-vip-${host.nodeName}\`.`);
+  });
+  const { address, cp_enable } = host.settings.controlPlane?.kubeVip?.environment ?? {};
+  if (address === undefined || cp_enable !== 'true') return;
+  const url = `https://${hostPort(address, cluster.api.port)}/livez`;
+  const probe = sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${url}`;
+  await until(session, `the API to answer at ${address}`, () => here(session).read('reach it', probe));
+}
+
+/** Once this host's API server runs and `admin.conf` has its rights, since kube-vip needs both. */
+export async function configureKubeVip(session: NodeSession, seen: Observation): Promise<void> {
+  const component = kubeVip(session, seen);
+  if (!(await converge(session, component, seen))) return;
+  for (const { content } of component.files) await waitForKubeVip(session, content);
+  await here(session).change('note the restart', settle(component.name));
+}
