@@ -9,7 +9,7 @@ const VIP = '10.77.0.100';
 const OWN_RESOLVER = 'search corp.example\nnameserver 10.77.0.1\noptions edns0 rotate\n';
 
 // As kube-vip does, it holds the address only once the API takes the credentials that are mounted.
-const KUBE_VIP = `[ "$1" = manager ]; grep -q client-key-data /etc/kubernetes/admin.conf; nc -z kubernetes $port
+const KUBE_VIP = `[ "$1" = manager ]; grep -q client-key-data /etc/kubernetes/admin.conf; nc kubernetes $port -e true
 ip address add $address/$vip_subnet dev $vip_interface || true
 trap 'ip address del $address/$vip_subnet dev $vip_interface; exit' TERM; sleep 9999 & wait`;
 
@@ -30,6 +30,7 @@ const VARS = {
   ],
   coredns_rewrite_block: 'rewrite name alias.example.org server.default.svc.cluster.local\n',
   enable_coredns_k8s_external: true,
+  keelson_health_timeout: 90,
 };
 
 const keelson = new Keelson();
