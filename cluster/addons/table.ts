@@ -1,10 +1,21 @@
 import type { Addon, Source } from './addon.ts';
-import { ADDON_MODULES } from './catalog/index.ts';
+import { CALICO_MODULES } from './calico/index.ts';
+import { CATALOG_MODULES } from './catalog/index.ts';
+import { CUSTOM_MODULES } from './custom/index.ts';
+import { DNS_MODULES } from './dns/index.ts';
 import { NETWORK_MODULES } from './networks/index.ts';
+import { TRAFFIC_MODULES } from './traffic/index.ts';
 import type { ToolSpec } from './tools.ts';
 
 /** Within a phase they are installed in the order that the inventory's table lists them. */
-export const MODULES = { ...NETWORK_MODULES, ...ADDON_MODULES };
+export const MODULES = {
+  ...CALICO_MODULES,
+  ...NETWORK_MODULES,
+  ...CUSTOM_MODULES,
+  ...DNS_MODULES,
+  ...TRAFFIC_MODULES,
+  ...CATALOG_MODULES,
+};
 
 export type ModuleName = keyof typeof MODULES;
 export type SettingsOf<M extends ModuleName> = (typeof MODULES)[M] extends Addon<infer S> ? S : never;

@@ -1,7 +1,8 @@
 import { ADDONS } from './addons.ts';
-import { CHECKED_ADDONS } from './checked-addons.ts';
 import { BACKUP } from './backup.ts';
 import { CALICO } from './calico.ts';
+import { CATALOG } from './catalog.ts';
+import { CILIUM } from './cilium.ts';
 import { API_ENDPOINTS, CERTIFICATES, CLUSTER, KUBEADM } from './cluster.ts';
 import { ACCESS, ADMISSION, AUDIT, CONTROL_PLANE } from './control-plane.ts';
 import { DNS, RESOLVER } from './dns.ts';
@@ -10,10 +11,13 @@ import { ETCD } from './etcd.ts';
 import { line, listOf } from './kinds.ts';
 import { KUBE_VIP } from './kube-vip.ts';
 import { ADDRESSES, KUBE_PROXY, NETWORK } from './network.ts';
+import { OTHER_NETWORKS } from './networks.ts';
+import { NODE_DNS } from './node-dns.ts';
 import { HOSTS, KUBELET } from './node.ts';
 import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
 import { RUNTIME } from './runtime.ts';
 import { TOOLS } from './tools.ts';
+import { TRAFFIC } from './traffic.ts';
 import { UNBUILT } from './unbuilt.ts';
 import { optional, type Variable } from './variable.ts';
 
@@ -28,6 +32,9 @@ export const SECTIONS = {
   Versions: VERSIONS,
   Addresses: ADDRESSES,
   Network: NETWORK,
+  Calico: CALICO,
+  Cilium: CILIUM,
+  'Flannel, kube-router and Multus': OTHER_NETWORKS,
   'API endpoints': API_ENDPOINTS,
   'kube-vip': KUBE_VIP,
   'Control plane': CONTROL_PLANE,
@@ -41,18 +48,19 @@ export const SECTIONS = {
   Kubelet: KUBELET,
   'kube-proxy': KUBE_PROXY,
   DNS,
+  'NodeLocal DNSCache and the autoscaler': NODE_DNS,
   "The host's resolver": RESOLVER,
   Runtime: RUNTIME,
   Downloads: DOWNLOADS,
   Images: IMAGES,
-  'Add-ons': ADDONS,
+  'Add-ons, charts and manifests': ADDONS,
+  'Add-ons for traffic': TRAFFIC,
+  'Other add-ons': CATALOG,
   Tools: TOOLS,
   Rollouts: ROLLOUT,
   Backups: BACKUP,
   Hooks: { ...HOOKS, ...HOOK_FILES },
   'Features that Keelson lacks': UNBUILT,
-  'Calico, which is only checked': CALICO,
-  'Other networks and add-ons, which are only checked': CHECKED_ADDONS,
 };
 
 type Section = (typeof SECTIONS)[keyof typeof SECTIONS] | typeof HOOK_FILES;

@@ -1,16 +1,12 @@
 import * as is from './kinds.ts';
 import { setting, type Variable } from './variable.ts';
 
-function off(about: string, kubespray = false): Variable<boolean> {
-  return setting(is.boolean, kubespray, about, { kubeadm: false, built: [false], perHost: true });
+function off(about: string): Variable<boolean> {
+  return setting(is.boolean, false, about, { built: [false], perHost: true });
 }
 
 /** Features that Keelson does not have. Their other variables have no effect while they are off. */
 export const UNBUILT = {
-  enable_nodelocaldns: off('NodeLocal DNSCache.', true),
-  enable_dns_autoscaler: off("CoreDNS's autoscaler.", true),
-  kube_network_plugin_multus: off('Multus.'),
-  cilium_deploy_additionally: off('Cilium beside another network.'),
   kata_containers_enabled: off('Kata Containers.'),
   gvisor_enabled: off('gVisor.'),
   crun_enabled: off('crun.'),
@@ -18,17 +14,7 @@ export const UNBUILT = {
   ntp_enabled: off('Time synchronisation.'),
   download_run_once: off('One download for all hosts.'),
   download_localhost: off('Downloads by the worker.'),
-  metrics_server_enabled: off('metrics-server.'),
-  metallb_enabled: off('MetalLB.'),
-  ingress_nginx_enabled: off('ingress-nginx.'),
   ingress_alb_enabled: off("AWS's ingress controller."),
-  cert_manager_enabled: off('cert-manager.'),
-  gateway_api_enabled: off('Gateway API.'),
-  argocd_enabled: off('Argo CD.'),
-  dashboard_enabled: off('The dashboard.'),
-  registry_enabled: off('A registry in the cluster.'),
-  local_volume_provisioner_enabled: off('The local-volume provisioner.'),
-  node_feature_discovery_enabled: off('node-feature-discovery.'),
   prometheus_operator_crds_enabled: off("The Prometheus operator's resource definitions."),
   scheduler_plugins_enabled: off('A second scheduler.'),
   nvidia_accelerator_enabled: off("NVIDIA's drivers and device plugin."),

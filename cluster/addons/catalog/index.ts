@@ -1,5 +1,5 @@
 import { localPath } from './local-path.ts';
 
-export const ADDON_MODULES = {
+export const CATALOG_MODULES = {
   'local-path-provisioner': localPath,
 };

@@ -1,2 +1,1 @@
-/** Networks and DNS components. */
 export const NETWORK_MODULES = {};

@@ -1,4 +1,4 @@
-import { turnOn, type AddonReader } from './turn-on.ts';
+import { turnOn, type AddonReader } from '../turn-on.ts';
 
 export const localPathOf: AddonReader = (scope) => {
   if (!scope.get('local_path_provisioner_enabled')) return [];

@@ -1,0 +1,3 @@
+import type { AddonReader } from '../turn-on.ts';
+
+export const CALICO_READERS: AddonReader[] = [];
