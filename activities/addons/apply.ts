@@ -14,11 +14,12 @@ import {
 } from '../../cluster/addons/objects.ts';
 import type { AddonReading } from '../../cluster/addons/plan.ts';
 import { recordRef, type AddonRecord, type AppliedChart, type AppliedObject } from '../../cluster/addons/record.ts';
-import { render, type Rendered } from '../../cluster/addons/render.ts';
-import { moduleOf } from '../../cluster/addons/table.ts';
+import { render, type Rendered, type Surroundings } from '../../cluster/addons/render.ts';
+import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';
 import { notYet } from '../session.ts';
 import { applyObjects, deleteObjects, isEmpty, isWebhook, readLive, readRecords, writeRecord } from './objects.ts';
+import { readAddon } from './read.ts';
 import { currentRelease, keepThroughUninstall, keepThroughUpgrade, objectsOf, type ReleaseName } from './releases.ts';
 import type { Site } from './site.ts';
 import { waitForDefinitions, waitForPods } from './wait.ts';
@@ -131,7 +132,7 @@ async function prune(site: Site, record: AddonRecord, rendered: Rendered, chart?
 }
 
 /** `begin` stops before anything that needs its pods, which may be waiting for nodes that have yet to join. */
-export async function applyAddon(
+async function applyAddon(
   site: Site,
   reading: AddonReading,
   last: AddonRecord | undefined,
@@ -177,6 +178,26 @@ export async function applyAddon(
     chart: chart && { ...chart, objects: await asApplied(site, inChart) },
     secrets,
   });
+}
+
+export interface Turn {
+  addon: AddonSpec;
+  /** Of its manifests, as the plan saw them. */
+  digests: string[];
+  /** Only puts it in place, for nodes that have yet to join. */
+  begin?: boolean;
+}
+
+export async function takeTurn(
+  site: Site,
+  { mirrors, wait }: Pick<AddonsSpec, 'mirrors' | 'wait'>,
+  around: Surroundings,
+  { addon, digests, begin }: Turn,
+): Promise<void> {
+  const records = await readRecords(site.api);
+  const reading = await readAddon(site, { addon, mirrors }, around, records, digests);
+  const last = records.find(({ name }) => name === addon.name);
+  await applyAddon(site, reading, last, begin ? 'begin' : wait ? 'wait' : 'no wait');
 }
 
 export async function removeAddon(site: Site, name: string): Promise<void> {

@@ -1,12 +1,9 @@
-import type { AddonTurn } from '../../cluster/addons/plan.ts';
 import type { Surroundings } from '../../cluster/addons/render.ts';
-import type { AddonSpec, AddonsSpec } from '../../cluster/addons/table.ts';
+import type { AddonsSpec } from '../../cluster/addons/table.ts';
 import type { Scope } from '../../cluster/scope.ts';
 import { asActivity, scoped } from '../define.ts';
 import type { Shells } from '../ssh/shell.ts';
-import { applyAddon, removeAddon } from './apply.ts';
-import { readRecords } from './objects.ts';
-import { readAddon } from './read.ts';
+import { removeAddon, takeTurn, type Turn } from './apply.ts';
 import type { Site } from './site.ts';
 import { siteOf } from './ssh-site.ts';
 import { setTools } from './tools.ts';
@@ -14,12 +11,7 @@ import { setTools } from './tools.ts';
 /** The add-ons' spec without the add-ons, of which an activity gets its own alone. */
 export type AddonSetup = Omit<AddonsSpec, 'wanted' | 'tools'>;
 
-export interface AddonTask extends Pick<Surroundings, 'kubernetes' | 'nodeCount'> {
-  addon: AddonSpec;
-  digests: AddonTurn['digests'];
-  /** Only puts it in place, for nodes that have yet to join. */
-  begin?: boolean;
-}
+export type AddonTask = Turn & Pick<Surroundings, 'kubernetes' | 'nodeCount'>;
 
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is derived from it.
 export function addonActivities(shells: Shells) {
@@ -36,14 +28,9 @@ export function addonActivities(shells: Shells) {
   return {
     ...scoped(shells, { setTools }),
     applyAddon: (...input: [Scope, AddonSetup, AddonTask]) =>
-      onSite(input, async (site, { cluster, controlPlanes, etcdHosts }, { mirrors, wait }, task) => {
-        const { addon, digests, begin, kubernetes, nodeCount } = task;
-        const records = await readRecords(site.api);
-        const around = { cluster, controlPlanes, etcdHosts, kubernetes, nodeCount };
-        const reading = await readAddon(site, { addon, mirrors }, around, records, digests);
-        const last = records.find(({ name }) => name === addon.name);
-        await applyAddon(site, reading, last, begin ? 'begin' : wait ? 'wait' : 'no wait');
-      }),
+      onSite(input, (site, { cluster, controlPlanes, etcdHosts }, setup, { kubernetes, nodeCount, ...turn }) =>
+        takeTurn(site, setup, { cluster, controlPlanes, etcdHosts, kubernetes, nodeCount }, turn),
+      ),
     removeAddon: (...input: [Scope, AddonSetup, string]) =>
       onSite(input, (site, _scope, _setup, name) => removeAddon(site, name)),
   };
