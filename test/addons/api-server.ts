@@ -7,7 +7,7 @@ import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execute, hasPrograms, program } from './programs.ts';
+import { execute, hasPrograms, kubectlOn, program } from './programs.ts';
 
 export const HAS_API_SERVER = hasPrograms('etcd', 'kube-apiserver', 'kubectl');
 
@@ -77,7 +77,7 @@ export async function startApiServer(): Promise<ApiServer> {
       'service-account-issuer': 'https://kubernetes.default.svc',
       'service-account-key-file': key,
       'service-account-signing-key-file': key,
-      'disable-admission-plugins': 'ServiceAccount',
+      'disable-admission-plugins': 'ServiceAccount,StorageObjectInUseProtection',
     }),
   ];
   const ended = Promise.all(children.map((child) => once(child, 'exit')));
@@ -95,4 +95,14 @@ export async function startApiServer(): Promise<ApiServer> {
     await sleep(1000);
   }
   return { kubeconfig, stop };
+}
+
+/** Does the namespace controller's last step, for namespaces that Keelson found empty and deleted. */
+export async function finishNamespaces({ kubeconfig }: Pick<ApiServer, 'kubeconfig'>): Promise<void> {
+  const kubectl = kubectlOn(kubeconfig);
+  const { stdout } = await kubectl(['get', 'namespaces', '--field-selector=status.phase=Terminating', '--output=json']);
+  for (const namespace of (JSON.parse(stdout) as { items: { metadata: { name: string } }[] }).items) {
+    const path = `/api/v1/namespaces/${namespace.metadata.name}/finalize`;
+    await kubectl(['replace', `--raw=${path}`, '--filename=-'], JSON.stringify({ ...namespace, spec: {} }));
+  }
 }

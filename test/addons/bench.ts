@@ -1,7 +1,7 @@
 /** The real framework against a real API server, with kubectl and Helm run here and not over SSH. */
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { removeAddon, takeTurn } from '../../activities/addons/apply.ts';
@@ -17,7 +17,7 @@ import { Findings } from '../../cluster/planner/findings.ts';
 import { NeedsPerson, Refused, type Problem } from '../../cluster/problem.ts';
 import { at } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
-import { execute, program } from './programs.ts';
+import { execute, kubectlOn, program } from './programs.ts';
 import { asked, fromMirrors, type Asked, type Setting } from './rendered.ts';
 
 export interface BenchSetting extends Setting {
@@ -33,11 +33,6 @@ export interface BenchPlan {
   changes: Change[];
   work: AddonWork;
   problems: Problem[];
-}
-
-export function kubectlOn(kubeconfig: string): Kubectl['attempt'] {
-  const options = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(dirname(kubeconfig), 'kubectl-cache')}`];
-  return (args, stdin) => execute(program('kubectl'), [...options, ...args], stdin);
 }
 
 export class Bench {
@@ -95,6 +90,12 @@ export class Bench {
       .filter((ref) => !isPrecious(ref) && ref.kind !== 'Namespace');
     expect(left.map(label)).toEqual([]);
     expect(await readRecords(this.api)).toEqual([]);
+  }
+
+  /** Removes every add-on, with the CRDs and volume claims that Keelson leaves, and all that is of those kinds. */
+  async clear(): Promise<void> {
+    await this.apply({});
+    await this.kubectl(['delete', 'crd,pvc', '--all', '--all-namespaces', '--timeout=60s']);
   }
 
   kubectl(args: string[], stdin?: string | object): Promise<string> {

@@ -1,7 +1,8 @@
 /** etcd, kube-apiserver, kubectl and Helm, from the folder that `KUBEBUILDER_ASSETS` names. */
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import type { Kubectl } from '../../activities/addons/site.ts';
 import type { ExecResult } from '../../activities/ssh/shell.ts';
 
 export function program(name: string): string {
@@ -24,4 +25,9 @@ export function execute(command: string, args: string[], stdin: string | Buffer 
       resolve({ code: code ?? 1, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() });
     });
   });
+}
+
+export function kubectlOn(kubeconfig: string): Kubectl['attempt'] {
+  const options = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(dirname(kubeconfig), 'kubectl-cache')}`];
+  return (args, stdin) => execute(program('kubectl'), [...options, ...args], stdin);
 }
