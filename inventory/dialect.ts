@@ -69,6 +69,8 @@ function versionDefaults(inventory: Inventory): JsonObject {
     etcd_version: v + release.etcd,
     coredns_version: v + corednsTag(release.kubernetes).slice(1),
     pod_infra_version: pauseTag(release.kubernetes),
+    // For argocd_install_url. Only the plan knows which version is installed, and fills it in.
+    argocd_version: `${v}{version}`,
   };
 }
 

@@ -1,4 +1,18 @@
 import type { AddonReader } from '../turn-on.ts';
-import { localPathOf } from './storage.ts';
+import { argoCdOf } from './argocd.ts';
+import { dashboardOf } from './dashboard.ts';
+import { metricsServerOf } from './metrics-server.ts';
+import { nodeFeaturesOf } from './node-features.ts';
+import { registryOf } from './registry.ts';
+import { localPathOf, localVolumeOf } from './storage.ts';
 
-export const CATALOG_READERS: AddonReader[] = [localPathOf];
+/** Storage comes first, since the registry may claim some. */
+export const CATALOG_READERS: AddonReader[] = [
+  localPathOf,
+  localVolumeOf,
+  metricsServerOf,
+  nodeFeaturesOf,
+  registryOf,
+  dashboardOf,
+  argoCdOf,
+];
