@@ -1,27 +1,77 @@
-import { familyOf } from '../addresses.ts';
+import semver from 'semver';
+import { isUsual } from '../kubespray/names.ts';
 import type { Scope } from '../scope.ts';
+import { objectName } from '../variables/kinds.ts';
 import { checkRenamed, checkVersion, type Severity } from './addon-rules.ts';
+
+const IN_KERNEL = 'Linux has WireGuard from 5.6 on. On an older one, install it yourself.';
+const BY_TAG = 'To pin an image, add @sha256:… to its tag.';
+
+/** Kubespray's variables that Keelson has no use for, each with the reason. */
+const WITHOUT_USE: Record<string, string> = {
+  calico_baremetal_nodename: "Calico takes each Node's name, in Kubespray too.",
+  calico_cert_dir: "Calico's certificates are in Secrets.",
+  calico_ipv4pool_ipip: 'Set calico_ipip_mode.',
+  calico_kubeconfig_wait_timeout: "Keelson waits for Calico's pods.",
+  calico_node_ignorelooserpf: 'Felix no longer has that setting.',
+  calico_wireguard_packages: IN_KERNEL,
+  calico_wireguard_repo: IN_KERNEL,
+  calico_apiserver_digest_checksum: BY_TAG,
+  calico_cni_digest_checksum: BY_TAG,
+  calico_node_digest_checksum: BY_TAG,
+  calico_policy_digest_checksum: BY_TAG,
+  calico_typha_digest_checksum: BY_TAG,
+};
+
+const IPAM = ['calico_ipam_strictaffinity', 'calico_ipam_autoallocateblocks', 'calico_ipam_maxblocksperhost'] as const;
+
+function checkUnused(scope: Scope): void {
+  for (const [name, remedy] of Object.entries(WITHOUT_USE)) {
+    for (const { raw, origin } of scope.source.definitions.uses.get(name)?.keys() ?? []) {
+      if (isUsual(name, raw)) continue;
+      scope.reader.findings.add({ severity: 'warning', message: `${name} has no effect.`, remedy, ...origin });
+    }
+  }
+}
+
+function checkDatastore(scope: Scope, severity: Severity): void {
+  const useKdd = 'Set calico_datastore: kdd, or turn it off.';
+  if (scope.get('calico_datastore') === 'kdd') return checkIpam(scope);
+  for (const name of ['calico_apiserver_enabled', 'typha_enabled'] as const) {
+    if (scope.get(name)) scope.report(severity, name, `${name} is true, and calico_datastore is not kdd.`, useKdd);
+  }
+  if (scope.get('calico_ipam_host_local')) {
+    scope.lacks('calico_ipam_host_local', "Under etcd, Calico cannot route nodes' shares of the range.", useKdd);
+  }
+  for (const name of IPAM.filter((name) => !isUsual(name, scope.get(name)))) {
+    const message = `${name} has no effect under etcd, in Kubespray either.`;
+    scope.report('warning', name, message, 'Use calicoctl ipam configure.');
+  }
+}
+
+/** calicoctl refuses these, and the CRD does not. */
+function checkIpam(scope: Scope): void {
+  if (scope.get('calico_ipam_strictaffinity')) return;
+  for (const name of IPAM.filter((name) => !isUsual(name, scope.get(name)))) {
+    const message = `Calico supports ${name} only with calico_ipam_strictaffinity.`;
+    scope.report('warning', name, message, 'Set calico_ipam_strictaffinity: true.');
+  }
+}
 
 export function checkCalico(scope: Scope, severity: Severity): void {
   checkVersion(scope, severity, 'calico_version', '3.27.0');
-  scope.get('calico_network_backend');
-  scope.get('calico_pool_name');
-  if (scope.get('ipv6_stack')) scope.get('calico_ipip_mode_ipv6');
-  const [ipip, vxlan] = [scope.get('calico_ipip_mode'), scope.get('calico_vxlan_mode')];
-  if (ipip !== 'Never' && vxlan !== 'Never') {
-    const message = `calico_ipip_mode is ${ipip} and calico_vxlan_mode is ${vxlan}, and they exclude each other.`;
-    scope.report(severity, ['calico_ipip_mode', 'calico_vxlan_mode'], message, 'Set one of them to Never.');
+  const version = scope.get('calico_version');
+  if (version !== undefined && semver.gte(semver.coerce(version) ?? '0.0.0', '3.33.0')) {
+    scope.lacks('calico_version', `Keelson does not know the manifests of Calico ${version}.`, 'Use 3.27 to 3.32.');
   }
-  for (const name of ['calico_apiserver_enabled', 'typha_enabled'] as const) {
-    if (scope.get('calico_datastore') === 'kdd' || !scope.get(name)) continue;
-    const message = `${name} is true, and calico_datastore is not kdd.`;
-    scope.report(severity, name, message, 'Set calico_datastore: kdd, or turn it off.');
+  if (!objectName.schema.safeParse(scope.get('calico_pool_name')).success) {
+    scope.lacks('calico_pool_name', 'Calico takes no pool of that name.', `Make it ${objectName.expects}.`);
   }
-  const reflectors = scope.get('peer_with_calico_rr') ?? !!scope.source.inventory.groups.get('calico_rr')?.length;
-  if (reflectors && familyOf(scope.peek('cluster_id') ?? '') !== 'ipv4') {
-    const message = "Calico's route reflectors need an IPv4 address as cluster_id.";
-    scope.report(severity, ['cluster_id', 'peer_with_calico_rr'], message, 'Set one, such as 1.0.0.1.');
+  if (scope.get('typha_secure') && !scope.get('typha_enabled')) {
+    scope.report('warning', 'typha_secure', 'typha_secure has no effect without Typha.', 'Set typha_enabled: true.');
   }
+  checkDatastore(scope, severity);
+  checkUnused(scope);
   checkRenamed(scope, severity, {
     ipip: 'calico_ipip_mode',
     ipip_mode: 'calico_ipip_mode',

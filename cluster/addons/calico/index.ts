@@ -1,1 +1,53 @@
-export const CALICO_MODULES = {};
+import type { Addon } from '../addon.ts';
+import { adding, container, edited, environment, images } from '../patch.ts';
+import { apiServerEdits } from './api-server.ts';
+import { check } from './checks.ts';
+import { controllersEdits } from './controllers.ts';
+import { filesOf } from './credentials.ts';
+import { etcdEdits } from './etcd.ts';
+import { CRD_VERSION, readsOf } from './live.ts';
+import { imageOf, imagesOf, sourcesOf } from './manifests.ts';
+import { nodeEdits } from './node.ts';
+import { NODE } from './pods.ts';
+import { asObject, nodeMarks, peerResources, sharedResources } from './resources.ts';
+import type { CalicoSettings } from './settings.ts';
+import { typhaEdits } from './typha.ts';
+
+const calico: Addon<CalicoSettings> = {
+  title: 'Calico',
+  phase: 'network',
+  defaultVersion: '3.31.7',
+  images: imagesOf,
+  sources: sourcesOf,
+  reads: readsOf,
+  files: filesOf,
+  check,
+  // Its own resources go in with the rest and not after it, since no pod gets an address without a pool.
+  objects: (input, upstream) => {
+    const { datastore, ipam, typha, apiServer, node } = input.settings;
+    const own = [
+      ...peerResources(input),
+      ...sharedResources(input),
+      { kind: 'IPAMConfig', name: 'default', spec: ipam },
+    ];
+    return edited(
+      upstream,
+      images({
+        node: imageOf(input, 'node'),
+        cni: imageOf(input, 'cni'),
+        'kube-controllers': imageOf(input, 'controllers'),
+        typha: imageOf(input, 'typha'),
+        apiserver: imageOf(input, 'apiServer'),
+      }),
+      ...nodeEdits(input),
+      ...controllersEdits(input),
+      ...(typha ? typhaEdits(input, typha) : []),
+      ...(apiServer ? apiServerEdits(input) : []),
+      ...(datastore === 'etcd' ? etcdEdits(input) : [adding(...own.map((one) => asObject(CRD_VERSION, one)))]),
+      container(NODE, 'calico-node', { env: environment(node.extraEnvironment) }),
+    );
+  },
+  amendments: nodeMarks,
+};
+
+export const CALICO_MODULES = { calico };

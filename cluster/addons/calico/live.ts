@@ -1,0 +1,69 @@
+/** What a running Calico is like. */
+import type { Json, JsonObject } from '../../json.ts';
+import { at } from '../../settings.ts';
+import type { ObjectRef, Wish } from '../addon.ts';
+import { find } from '../objects.ts';
+import { listAt } from '../patch.ts';
+import type { CalicoInput, CalicoSettings } from './settings.ts';
+
+export const CRD_VERSION = 'crd.projectcalico.org/v1';
+
+const inSystem = (apiVersion: string, kind: string, name: string): Required<ObjectRef> => ({
+  apiVersion,
+  kind,
+  name,
+  namespace: 'kube-system',
+});
+
+export const AGENT = inSystem('apps/v1', 'DaemonSet', 'calico-node');
+export const OPERATORS_AGENT = { ...AGENT, namespace: 'calico-system' };
+export const CONFIG = inSystem('v1', 'ConfigMap', 'calico-config');
+export const ETCD_SECRET = inSystem('v1', 'Secret', 'calico-etcd-secrets');
+
+/** What was last written to etcd, which the Kubernetes API cannot show. */
+export const ETCD_COPY = inSystem('v1', 'ConfigMap', 'calico-resources');
+
+export function readsOf({ settings }: Wish<CalicoSettings>): ObjectRef[] {
+  const own =
+    settings.datastore === 'kdd'
+      ? ['IPPool', 'FelixConfiguration', 'BGPConfiguration'].map((kind) => ({ apiVersion: CRD_VERSION, kind }))
+      : [ETCD_SECRET, ETCD_COPY, { apiVersion: 'v1', kind: 'Node' }];
+  return [AGENT, OPERATORS_AGENT, CONFIG, ...own];
+}
+
+export function nodeRef(name: string): ObjectRef & { name: string } {
+  return { apiVersion: 'v1', kind: 'Node', name };
+}
+
+export function liveData({ live }: CalicoInput, ref: ObjectRef, key: string): string | undefined {
+  const text = at(find(live, ref), 'data', key);
+  return typeof text === 'string' ? text : undefined;
+}
+
+/** Text that someone has spoilt counts as none. */
+export function parsed(text: string | undefined): Json | undefined {
+  try {
+    return JSON.parse(text ?? '') as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+export function liveResources(input: CalicoInput, kind: string): JsonObject[] {
+  const all =
+    input.settings.datastore === 'kdd' ? input.live : listAt(parsed(liveData(input, ETCD_COPY, 'settings.json')));
+  return all.filter((one) => one.kind === kind);
+}
+
+export function liveDefault(input: CalicoInput, kind: string): Json | undefined {
+  return liveResources(input, kind).find((one) => at(one, 'metadata', 'name') === 'default')?.spec;
+}
+
+export function liveContainer({ live }: CalicoInput): JsonObject | undefined {
+  const containers = listAt(find(live, AGENT), 'spec', 'template', 'spec', 'containers');
+  return containers.find(({ name }) => name === 'calico-node');
+}
+
+export function liveVariable(input: CalicoInput, name: string): Json | undefined {
+  return listAt(liveContainer(input), 'env').find((one) => one.name === name)?.value;
+}
