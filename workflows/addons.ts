@@ -17,12 +17,13 @@ function finalRelease({ work }: Run): Release {
 }
 
 async function applyEach(run: Run, chosen: (turn: AddonTurn) => boolean, begin = false): Promise<void> {
-  for (const { name, digests } of (run.work.addons?.turns ?? []).filter(chosen)) {
+  for (const { name, digests, amend } of (run.work.addons?.turns ?? []).filter(chosen)) {
     const addon = run.spec.addons?.wanted.find((one) => one.name === name) as AddonSpec;
     const task = {
       addon,
       digests,
       begin,
+      amend: amend ? run.work.joins.map((host) => run.host(host).nodeName) : undefined,
       kubernetes: finalRelease(run).kubernetes,
       nodeCount: run.members(run.work.nodes).length,
     };
@@ -42,27 +43,43 @@ export function beginNetwork(run: Run): Promise<void> {
   return applyEach(run, ({ ahead }) => ahead === 'joins', true);
 }
 
-/** A rollout needs Ready nodes, and may point their kubelets at a new DNS cache. */
-export function applyNewFoundations(run: Run): Promise<void> {
+/** Networks and DNS components, on which a rollout depends. */
+export function applyFoundations(run: Run): Promise<void> {
   return applyEach(run, ({ ahead }) => ahead !== undefined);
+}
+
+/** While a node that was passed over may still depend on it, it is left for the next `apply`. */
+async function remove(run: Run, name: string): Promise<void> {
+  const leftovers = run.work.addons?.leftovers?.[name];
+  const nodes = run.members(run.work.nodes);
+  const passedOver = (): boolean => leftovers !== undefined && nodes.some((node) => run.leftBehind.has(node));
+  const take = (label: string, remember: boolean): Promise<void> =>
+    step(undefined, label, () => activities.removeAddon(run.scope, setupOf(run), { name, remember }), {
+      skippable: true,
+    });
+  if (passedOver()) return;
+  if (!leftovers?.length) return take(`remove ${name}`, false);
+  await take(`remove ${name}`, true);
+  await run.onEach(nodes, (node) =>
+    step(node.host.name, `delete the files of ${name}`, () => activities.clearLeftovers(node, leftovers), {
+      skippable: true,
+    }),
+  );
+  if (!passedOver()) await take(`forget ${name}`, false);
 }
 
 /** What goes is removed last, once its replacement stands and no kubelet depends on it. */
 export async function applyAddons(run: Run): Promise<void> {
   await run.onEach(run.work.tools ?? [], (node) =>
-    step(
-      node.host.name,
-      'set its tools',
-      () => activities.setTools({ ...node, release: finalRelease(run) }, run.spec.addons?.tools ?? []),
-      { skippable: true },
+    unlessSkipped(
+      step(
+        node.host.name,
+        'set its tools',
+        () => activities.setTools({ ...node, release: finalRelease(run) }, run.spec.addons?.tools ?? []),
+        { skippable: true },
+      ),
     ),
   );
   await applyEach(run, ({ ahead }) => ahead === undefined);
-  for (const name of run.work.addons?.removals ?? []) {
-    await unlessSkipped(
-      step(undefined, `remove ${name}`, () => activities.removeAddon(run.scope, setupOf(run), name), {
-        skippable: true,
-      }),
-    );
-  }
+  for (const name of run.work.addons?.removals ?? []) await unlessSkipped(remove(run, name));
 }

@@ -3,7 +3,7 @@ import { uuid4 } from '@temporalio/workflow';
 import type { SurveyOptions } from '../activities/survey/survey.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
-import { applyAddons, applyNewFoundations } from './addons.ts';
+import { applyAddons, applyFoundations } from './addons.ts';
 import { approvedPlan } from './approved-plan.ts';
 import { setAutomaticRenewal } from './certificates/schedule.ts';
 import { uncordon } from './drain.ts';
@@ -59,7 +59,7 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   await run.onEach(work.refresh, refresh);
   await run.onEach(newcomers, refresh);
   await repointApiServers(run);
-  await applyNewFoundations(run);
+  await applyFoundations(run);
 
   await stage('pull images', activities.stageImages, work.pull);
   const failures = await roll(run);

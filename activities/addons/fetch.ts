@@ -79,6 +79,8 @@ export async function fetchSource(
     if (found === (digest ?? found)) return bytes;
     failures.add(`It has the checksum ${found}, not ${digest}.`);
   }
-  const remedy = "Check the mirror, and the inventory's versions and checksums.";
+  const remedy = url.startsWith('file:')
+    ? 'It changed since the plan was made. Plan again.'
+    : "Check the mirror, and the inventory's versions and checksums.";
   throw new Refused([{ severity: 'error', message: `${url} cannot be had. ${[...failures].join(' ')}`, remedy }]);
 }

@@ -7,11 +7,12 @@ import type { AddonsSpec } from '../../cluster/addons/table.ts';
 import { TOOLS } from '../../cluster/addons/tools.ts';
 import { canonical } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
 import { at } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { kubectl, type Api } from '../api/kubectl.ts';
 import { forgetJob, JobFailed, runJob } from '../host/jobs.ts';
-import type { Remote } from '../remote.ts';
+import { tail, type Remote } from '../remote.ts';
 import { notYet, until, type Session } from '../session.ts';
 import { deleteObjects } from './objects.ts';
 import { revisionsOf, type ReleaseName } from './releases.ts';
@@ -19,6 +20,10 @@ import type { Helm, Site } from './site.ts';
 import { unpackTool } from './tools.ts';
 
 type Setup = Pick<AddonsSpec, 'helm' | 'proxy'>;
+
+/** Any other failure lies in the chart or its values, and trying again would only run its hooks again. */
+const PASSING =
+  /connection re(fused|set)|i\/o timeout|handshake timeout|EOF|failed calling webhook|etcdserver|unable to handle|no matches for kind|being terminated|: (429|50\d)\b/;
 
 /** The one that people use, if Keelson put it there, else one in the cache that goes when the operation is done. */
 async function programOn(
@@ -67,11 +72,12 @@ export function helmOn(session: Session, api: Api, setup: Setup, fetch: Site['fe
       .update(canonical([what, lease]))
       .digest('hex')
       .slice(0, 16)}`;
+    const folder = `/run/keelson-${key}`;
     const prepare = async (last: string): Promise<Script> => {
       await clearPending(session, api, name, last !== 'none');
       return script(host, {
         ...(await programOn(session, host, setup)),
-        folder: `/run/keelson-${key}`,
+        folder,
         kubeconfig: KUBERNETES.adminKubeconfig,
         kubectl: kubectl(cluster, []),
         timeoutSeconds: cluster.rollout.healthTimeoutSeconds,
@@ -79,12 +85,16 @@ export function helmOn(session: Session, api: Api, setup: Setup, fetch: Site['fe
         proxy: setup.proxy,
       });
     };
-    const forget = (): Promise<string> => host.change("clear Helm's job away", forgetJob(key));
     await runJob(host, { key, what, prepare }).catch(async (error: unknown) => {
-      if (error instanceof JobFailed) await clearPending(session, api, name, true).then(forget);
-      throw error;
+      if (!(error instanceof JobFailed)) throw error;
+      await clearPending(session, api, name, true);
+      await host.change("clear Helm's job away", sh`${forgetJob(key)}; rm -rf ${folder}`);
+      // The log holds earlier attempts too.
+      throw error.message.includes('it was cut off') || PASSING.test(tail(error.message, 3))
+        ? error
+        : new NeedsPerson(error.message);
     });
-    await forget();
+    await host.change("clear Helm's job away", sh`rm -rf ${`${KEELSON.jobs}/${key}`}`);
   }
 
   return {

@@ -1,9 +1,12 @@
 import type { Surroundings } from '../../cluster/addons/render.ts';
 import type { AddonsSpec } from '../../cluster/addons/table.ts';
 import type { Scope } from '../../cluster/scope.ts';
+import { sh } from '../../cluster/shell.ts';
 import { asActivity, scoped } from '../define.ts';
+import { here, type NodeSession } from '../session.ts';
 import type { Shells } from '../ssh/shell.ts';
-import { removeAddon, takeTurn, type Turn } from './apply.ts';
+import { takeTurn, type Turn } from './apply.ts';
+import { removeAddon } from './prune.ts';
 import type { Site } from './site.ts';
 import { siteOf } from './ssh-site.ts';
 import { setTools } from './tools.ts';
@@ -12,6 +15,10 @@ import { setTools } from './tools.ts';
 export type AddonSetup = Omit<AddonsSpec, 'wanted' | 'tools'>;
 
 export type AddonTask = Turn & Pick<Surroundings, 'kubernetes' | 'nodeCount'>;
+
+async function clearLeftovers(session: NodeSession, paths: string[]): Promise<void> {
+  await here(session).change('delete what an add-on left', sh`rm -rf --one-file-system -- ${paths}`);
+}
 
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is derived from it.
 export function addonActivities(shells: Shells) {
@@ -26,12 +33,12 @@ export function addonActivities(shells: Shells) {
   }
 
   return {
-    ...scoped(shells, { setTools }),
+    ...scoped(shells, { setTools, clearLeftovers }),
     applyAddon: (...input: [Scope, AddonSetup, AddonTask]) =>
       onSite(input, (site, { cluster, controlPlanes, etcdHosts }, setup, { kubernetes, nodeCount, ...turn }) =>
         takeTurn(site, setup, { cluster, controlPlanes, etcdHosts, kubernetes, nodeCount }, turn),
       ),
-    removeAddon: (...input: [Scope, AddonSetup, string]) =>
-      onSite(input, (site, _scope, _setup, name) => removeAddon(site, name)),
+    removeAddon: (...input: [Scope, AddonSetup, { name: string; remember?: boolean }]) =>
+      onSite(input, (site, _scope, { wait }, { name, remember }) => removeAddon(site, name, { wait, remember })),
   };
 }

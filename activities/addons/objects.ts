@@ -1,13 +1,13 @@
 /** Reads, applies and deletes objects of any kind, many to a call. */
 import type { ObjectRef } from '../../cluster/addons/addon.ts';
-import { distinct, groupOf, label, refOf, stub, WEBHOOKS, type NamedRef } from '../../cluster/addons/objects.ts';
+import { distinct, find, groupOf, label, refOf, stub, WEBHOOKS, type NamedRef } from '../../cluster/addons/objects.ts';
 import { listAt } from '../../cluster/addons/patch.ts';
 import { RECORD_LABEL, recordIn, recordObject, type AddonRecord } from '../../cluster/addons/record.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { at } from '../../cluster/settings.ts';
 import { tail } from '../remote.ts';
-import type { Kubectl } from './site.ts';
+import type { Kubectl, Site } from './site.ts';
 
 const UNKNOWN_KIND = /no matches for kind|ensure CRDs are installed|doesn't have a resource type/;
 
@@ -67,10 +67,23 @@ export function readSelected(
   return get(api, [resource, `--namespace=${namespace}`, `--selector=${selector}`]);
 }
 
-export async function deleteObjects(api: Kubectl, refs: NamedRef[]): Promise<void> {
+/** In the `foreground`, a workload stays until its pods are gone. */
+export async function deleteObjects(
+  api: Kubectl,
+  refs: NamedRef[],
+  cascade: 'background' | 'foreground' = 'background',
+): Promise<void> {
   if (refs.length === 0) return;
-  const args = ['delete', '--ignore-not-found', '--wait=false', '--filename=-'];
+  const args = ['delete', '--ignore-not-found', '--wait=false', `--cascade=${cascade}`, '--filename=-'];
   await api.run(`delete ${refs.slice(0, 3).map(label).join(', ')}`, args, asList(refs.map(stub)));
+}
+
+function isStuck({ kind, name }: NamedRef, stderr: string): boolean {
+  const about = new RegExp(`\\b${kind}(\\.[\\w.]+)? "${name.replace(/\W/g, '\\$&')}" is invalid.*(\\n\\* .*)*`);
+  const fixed = /immutable|cannot change roleRef|updates to \w+ are forbidden|may not be changed/;
+  const [complaint = ''] = about.exec(stderr) ?? [];
+  // One that is wrong in another way too would be deleted, and then not made again.
+  return REPLACEABLE.includes(kind) && fixed.test(complaint) && !/: (Required|Unsupported) value/.test(complaint);
 }
 
 /** Each add-on is a manager of its own, so two can set fields of one object. */
@@ -80,14 +93,7 @@ export async function applyObjects(api: Kubectl, addon: string, objects: JsonObj
   const { code, stderr } = await api.attempt([...args, '--filename=-'], asList(objects));
   if (code === 0) return;
   const lines = complaints(stderr);
-  const stuck = objects
-    .map(refOf)
-    .filter(
-      ({ kind, name }) =>
-        REPLACEABLE.includes(kind) &&
-        lines.some((line) => new RegExp(`\\b${kind}\\b`).test(line) && line.includes(`"${name}" is invalid`)) &&
-        /immutable|cannot change roleRef|updates to \w+ are forbidden|may not be changed/.test(stderr),
-    );
+  const stuck = objects.map(refOf).filter((ref) => isStuck(ref, stderr));
   const message = `The API did not take the objects of ${addon}.\n${tail(lines.join('\n'), 8)}`;
   if (stuck.length > 0) {
     await deleteObjects(api, stuck);
@@ -98,6 +104,16 @@ export async function applyObjects(api: Kubectl, addon: string, objects: JsonObj
     ? 'Delete that object, which stops its pods, and resume.'
     : 'Cancel, and correct the inventory.';
   throw new NeedsPerson(`${message}\n${remedy}`);
+}
+
+/** It keeps trying, since a kind or a webhook that has just come takes some seconds to be served. */
+export function put({ api, until }: Site, addon: string, objects: JsonObject[]): Promise<void> {
+  return until(`the API to take the objects of ${addon}`, () => applyObjects(api, addon, objects));
+}
+
+export async function existing(api: Kubectl, objects: JsonObject[]): Promise<JsonObject[]> {
+  const live = await readLive(api, objects.map(refOf));
+  return objects.filter((object) => find(live, refOf(object)));
 }
 
 export function isWebhook({ kind }: JsonObject): boolean {
@@ -115,10 +131,13 @@ export function writeRecord(api: Kubectl, record: AddonRecord): Promise<void> {
 
 /** What Kubernetes puts into every namespace, or clears away by itself. */
 function isIncidental(object: JsonObject): boolean {
+  const [kind, owners] = [String(object.kind), listAt(object, 'metadata', 'ownerReferences')];
+  if (['ServiceAccount default', 'ConfigMap kube-root-ca.crt'].includes(`${kind} ${refOf(object).name}`)) return true;
+  if (!['Pod', 'ReplicaSet', 'Job', 'ControllerRevision', 'EndpointSlice'].includes(kind)) return false;
+  // An owner of these kinds is in the namespace too, and counts for itself if it is still there.
+  const local = /^(Deployment|ReplicaSet|DaemonSet|StatefulSet|Job|CronJob|Service)$/;
   return (
-    ['ServiceAccount default', 'ConfigMap kube-root-ca.crt'].includes(`${String(object.kind)} ${refOf(object).name}`) ||
-    (object.kind !== 'PersistentVolumeClaim' && listAt(object, 'metadata', 'ownerReferences').length > 0) ||
-    (object.kind !== 'PersistentVolumeClaim' && at(object, 'metadata', 'deletionTimestamp') !== undefined)
+    owners.some((owner) => local.test(String(owner.kind))) || at(object, 'metadata', 'deletionTimestamp') !== undefined
   );
 }
 
@@ -128,6 +147,8 @@ export async function isEmpty(api: Kubectl, namespace: string): Promise<boolean>
   if (served.code !== 0) return false;
   const resources = served.stdout
     .split('\n')
-    .filter((name) => name !== '' && !/^(events|leases|endpoints)\b/.test(name));
+    .filter(
+      (name) => name !== '' && !/^(events(\.events\.k8s\.io)?|leases\.coordination\.k8s\.io|endpoints)$/.test(name),
+    );
   return (await get(api, [resources.join(','), `--namespace=${namespace}`])).every(isIncidental);
 }

@@ -2,7 +2,15 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Chart } from '../../cluster/addons/addon.ts';
 import { parseManifest } from '../../cluster/addons/manifest.ts';
-import { applicable, isPrecious, refOf, stub } from '../../cluster/addons/objects.ts';
+import {
+  applicable,
+  inNamespace,
+  isPrecious,
+  names,
+  refOf,
+  stub,
+  type NamedRef,
+} from '../../cluster/addons/objects.ts';
 import { patched } from '../../cluster/addons/patch.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { at } from '../../cluster/settings.ts';
@@ -38,14 +46,22 @@ function decode(secret: JsonObject): Release {
   return JSON.parse(gunzipSync(Buffer.from(text, 'base64')).toString()) as Release;
 }
 
+/** Whatever came of it. 0 if there is none. */
+export async function lastRevision(api: Kubectl, { release, namespace }: ReleaseName): Promise<number> {
+  const args = ['get', 'secrets', `--namespace=${namespace}`, `--selector=owner=helm,name=${release}`];
+  const numbers = await api.run("read Helm's records", [
+    ...args,
+    '--output=jsonpath={.items[*].metadata.labels.version}',
+  ]);
+  return Math.max(...numbers.split(' ').map(Number));
+}
+
 export async function currentRelease(api: Kubectl, name: ReleaseName): Promise<Release | undefined> {
   return (await revisionsOf(api, name, 'status=deployed')).map(decode).at(-1);
 }
 
 export function objectsOf({ manifest = '', namespace }: Release): JsonObject[] {
-  return parseManifest(manifest, "Helm's release").map((object) =>
-    applicable(patched(object, { metadata: { namespace: refOf(object).namespace ?? namespace } })),
-  );
+  return inNamespace(parseManifest(manifest, "Helm's release"), namespace).map(applicable);
 }
 
 function holdsData(object: JsonObject): boolean {
@@ -54,7 +70,8 @@ function holdsData(object: JsonObject): boolean {
 
 /** Before an upgrade deletes what a chart no longer has, Helm looks for this annotation on the live object. */
 export async function keepThroughUpgrade(api: Kubectl, name: ReleaseName): Promise<void> {
-  const release = await currentRelease(api, name);
+  // With no revision deployed, Helm goes by the one that failed.
+  const release = (await currentRelease(api, name)) ?? (await revisionsOf(api, name)).map(decode).at(-1);
   const live = await readLive(api, (release ? objectsOf(release) : []).filter(holdsData).map(refOf));
   await applyObjects(
     api,
@@ -64,13 +81,14 @@ export async function keepThroughUpgrade(api: Kubectl, name: ReleaseName): Promi
 }
 
 /** An uninstall looks for it in the stored manifest alone. Gives whether there is a release at all. */
-export async function keepThroughUninstall(api: Kubectl, name: ReleaseName): Promise<boolean> {
+export async function keepThroughUninstall(api: Kubectl, name: ReleaseName, spared: NamedRef[]): Promise<boolean> {
   const secret = (await revisionsOf(api, name)).at(-1);
   if (secret === undefined) return false;
   const release = decode(secret);
-  const objects = parseManifest(release.manifest ?? '', "Helm's release");
-  if (!objects.some(holdsData)) return true;
-  const manifest = toYaml(...objects.map((object) => (holdsData(object) ? patched(object, KEEP) : object)));
+  const objects = objectsOf(release);
+  const stays = (object: JsonObject): boolean => holdsData(object) || spared.some((ref) => names(ref, object));
+  if (!objects.some(stays)) return true;
+  const manifest = toYaml(...objects.map((object) => (stays(object) ? patched(object, KEEP) : object)));
   const stored = Buffer.from(gzipSync(JSON.stringify({ ...release, manifest })).toString('base64')).toString('base64');
   await applyObjects(api, 'keep', [patched(stub(refOf(secret)), { data: { release: stored } })]);
   return true;

@@ -1,7 +1,9 @@
 import type { AddonsSpec } from '../../cluster/addons/table.ts';
+import { etcdAuthority } from '../../cluster/etcd-layout.ts';
 import type { Peer } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
-import { Api } from '../api/kubectl.ts';
+import { Api, firstThat } from '../api/kubectl.ts';
+import type { Remote } from '../remote.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, until, type Session } from '../session.ts';
 import { fetchSource, throughHost, throughWorker, type Route } from './fetch.ts';
@@ -28,7 +30,12 @@ export function siteOf(
     api,
     fetch,
     helm: helmOn(session, api, setup, fetch),
-    readFile: async (path) => (await api.controlPlane()).read(`read ${path}`, sh`cat ${path}`),
+    async readFile(path) {
+      const readOn = (host: Remote): Promise<string> => host.read(`read ${path}`, sh`cat ${path}`);
+      // Where etcd has hosts of its own, only they hold its CA's key.
+      if (path !== etcdAuthority(session.cluster).key) return readOn(await api.controlPlane());
+      return firstThat(session.etcdHosts, (peer) => readOn(remote(session, peer)), `No etcd host has ${path}.`);
+    },
     until: (what, check) => until(session, what, check),
     secrets: () => secrets.known,
     hide: (more) => secrets.include(more),

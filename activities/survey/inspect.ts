@@ -8,11 +8,13 @@ import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { ClusterReport, HostReport } from '../../cluster/report.ts';
 import { withServer } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
+import { readRecords } from '../addons/objects.ts';
 import { Api, firstThat } from '../api/kubectl.ts';
 import { hideInProblem } from '../define.ts';
 import { breakLease, stateOfHolder } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, together, type Attempt } from '../session.ts';
+import { driftWithAddons } from './addons.ts';
 import { gather, orNothing, readingSession, readInventory } from './gather.ts';
 import { forTheHistory } from './survey.ts';
 import { readUpkeep } from './upkeep.ts';
@@ -27,11 +29,14 @@ export async function inspect(attempt: Attempt, secrets: Secrets): Promise<Clust
   const { spec, hosts, problems, unbuilt } = await readInventory(attempt, secrets, false);
   const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
   const members = spec.hosts.filter(({ name }) => hosts.get(name)?.state === 'member');
-  const [facts, upkeep] = await Promise.all([
-    gather(readingSession(attempt, spec, hosts), hosts, true),
+  const session = readingSession(attempt, spec, hosts);
+  const [facts, records, upkeep] = await Promise.all([
+    gather(session, hosts, true),
+    readRecords(new Api(session)).catch(() => undefined),
     readUpkeep(attempt, members, clusterId),
   ]);
-  const { plan } = planCluster(spec, facts, { goal: 'apply' });
+  const planned = planCluster(spec, facts, { goal: 'apply' });
+  const plan = await driftWithAddons({ session, secrets, spec, facts, records }, planned);
   const nodes = new Map(facts.cluster?.nodes.map((node) => [node.name, node]));
   const holder = [...hosts.values()].map((one) => reached(one)?.lease.holder).find(Boolean);
   const inFlight = holder && (await stateOfHolder(holder)) !== 'ended' ? holder : undefined;

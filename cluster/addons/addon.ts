@@ -14,6 +14,15 @@ export interface Source {
   url: string;
   /** As `sha256:…`. Without it, the one in `digests.ts` for that URL, if there is one. */
   digest?: string;
+  /** What makes a template's text into the manifest. A history so holds none of the rest of the file. */
+  edits?: LineEdit[];
+}
+
+/** Puts `text` in place of `count` lines, from the one with this index. */
+export interface LineEdit {
+  line: number;
+  count: number;
+  text: string;
 }
 
 export type Chart = {
@@ -68,11 +77,17 @@ export interface Addon<S> {
   defaultVersion: string;
   /** Why not to use it. Every plan warns with this. */
   retired?: string;
+  /** What people should know before they turn it off. The plan that removes it warns with this. */
+  onRemoval?: string;
+  /** Files and folders that its pods leave on nodes. They are deleted when it is removed. */
+  leftovers?: string[];
   /** Every image that its pods need. */
   images(wish: Wish<S>): string[];
   sources?(wish: Wish<S>): Source[];
   /** Live objects that it must see, to keep a setting that cannot change. */
   reads?(wish: Wish<S>): ObjectRef[];
+  /** The version that `reads` show to run. It stays if Keelson has no record and the inventory names none. */
+  running?(live: JsonObject[]): string | undefined;
   /** Paths on a control plane. What they hold is treated as secret. */
   files?(wish: Wish<S>): string[];
   /** An error refuses the plan. */
@@ -83,7 +98,7 @@ export interface Addon<S> {
    */
   objects?(input: Input<S>, upstream: JsonObject[]): JsonObject[];
   /** Installed after `objects`. */
-  chart?(input: Input<S>): Chart;
+  chart?(input: Input<S>): Chart | undefined;
   /** Applied once its pods are ready: what its webhooks guard, or what needs CRDs from its chart or its operator. */
   resources?(input: Input<S>): JsonObject[];
   /** Fields on objects that others own, such as Nodes. Those are never made or deleted: the fields alone come and go. */

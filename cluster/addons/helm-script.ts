@@ -1,4 +1,4 @@
-/** What Helm runs with. Values and passwords are files in a folder of the run's own, which lies in memory. */
+/** What Helm runs with. Values and passwords are files in a folder of the run's own, and never arguments. */
 import { sh, type Script } from '../shell.ts';
 import type { Chart } from './addon.ts';
 

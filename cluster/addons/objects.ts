@@ -9,6 +9,8 @@ export type NamedRef = ObjectRef & { name: string };
 export const CRD = 'CustomResourceDefinition';
 export const WEBHOOKS = ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'];
 const WORKLOADS = ['DaemonSet', 'Deployment', 'StatefulSet', 'ReplicaSet', 'Job', 'CronJob', 'Pod'];
+const CLUSTER_WIDE =
+  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|ClusterRole(Binding)?|(Storage|Ingress|Priority|Runtime|Gateway)Class|(Validating|Mutating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
 
 export function refOf(object: JsonObject): NamedRef {
   const namespace = at(object, 'metadata', 'namespace');
@@ -49,9 +51,26 @@ export function distinct(refs: NamedRef[]): NamedRef[] {
   return [...new Map(refs.map((ref) => [`${groupOf(ref)} ${label(ref)}`, ref])).values()];
 }
 
-/** Deleting one of these deletes people's data. */
+/** Deleting one of these deletes people's data, or takes the addresses from under their pods. */
 export function isPrecious({ kind }: ObjectRef): boolean {
-  return [CRD, 'PersistentVolume', 'PersistentVolumeClaim'].includes(kind);
+  return [CRD, 'PersistentVolume', 'PersistentVolumeClaim', 'IPPool'].includes(kind);
+}
+
+/** Whether a CRD defines its kind, so that a controller may have a finalizer on it. */
+export function isCustom(ref: ObjectRef): boolean {
+  const group = groupOf(ref);
+  return group.includes('.') && !/^((\w+\.)?(authorization|apiserver)|[a-z]+)\.k8s\.io$/.test(group);
+}
+
+/** Gives a namespace to those that need one and name none, as `kubectl --namespace` does. */
+export function inNamespace(objects: JsonObject[], namespace: string): JsonObject[] {
+  const global = objects.filter((one) => one.kind === CRD && at(one, 'spec', 'scope') === 'Cluster');
+  const kinds = global.map((one) => at(one, 'spec', 'names', 'kind'));
+  return objects.map((object) =>
+    CLUSTER_WIDE.test(String(object.kind)) || kinds.includes(object.kind)
+      ? patched(object, { metadata: { namespace: null } })
+      : patched(object, { metadata: { namespace: refOf(object).namespace ?? namespace } }),
+  );
 }
 
 export function isFoundation({ kind }: JsonObject): boolean {

@@ -3,7 +3,7 @@ import { same, type JsonObject } from '../json.ts';
 import type { Change } from '../plan.ts';
 import type { Findings } from '../planner/findings.ts';
 import { Refused } from '../problem.ts';
-import { phaseOrder, type Chart, type Input } from './addon.ts';
+import { phaseOrder, type Chart, type Input, type Phase } from './addon.ts';
 import { abridged, documentDiff, objectDiff } from './diff.ts';
 import { CRD, find, isPrecious, label, names, project, refOf, type NamedRef } from './objects.ts';
 import { packed, type AddonRecord, type AppliedObject, type Manifest } from './record.ts';
@@ -17,30 +17,48 @@ export interface AddonReading {
   manifests: Manifest[];
 }
 
-export interface AddonFacts {
+/** What the rest of the operation does, and may do. */
+export interface AddonTerms {
+  /** The names of Nodes that are about to be made. */
+  joining: string[];
+  /** The version of Kubernetes changes. */
+  upgrading: boolean;
+  /** It leaves alone all but what joining nodes depend on. */
+  onlyForJoins: boolean;
+  /** Some nodes are down, or outside `--limit`. */
+  partial: boolean;
+}
+
+export interface AddonFacts extends AddonTerms {
   readings: AddonReading[];
   records: AddonRecord[];
   /** Those that exist, of all that add-ons have or want. */
   live: JsonObject[];
-  /** Helm's current revisions, by `namespace/release`. */
+  /** Helm's last revisions, by `namespace/release`. */
   revisions: Record<string, number>;
   /** The inventory's, in the clear. */
   secrets: string[];
-  /** Whether nodes are about to join, which amendments may be meant for. */
-  growing: boolean;
 }
 
 export interface AddonTurn {
   name: string;
   /** Of its manifests, so that what is applied is what was approved. */
   digests: string[];
-  /** A new network or DNS component is put in place before any node is rolled, and a network before any joins. */
+  /** It is done before any node is rolled. With `joins`, it is also begun before any joins. */
   ahead?: 'joins' | 'rollout';
+  /** Only its fields on Nodes are set. */
+  amend?: boolean;
 }
 
 export interface AddonWork {
   turns: AddonTurn[];
   removals: string[];
+  /** For the removals that concern every node, what to delete there. */
+  leftovers?: Record<string, string[]>;
+}
+
+export function releaseKey({ namespace, release }: Pick<Chart, 'release' | 'namespace'>): string {
+  return `${namespace}/${release}`;
 }
 
 function versioned(name: string, version: string): string {
@@ -80,8 +98,11 @@ function objectChanges(
 
 function chartDiff(from: Chart | undefined, to: Chart | undefined, secrets: string[]): string[] {
   const shown = ({ credentials, ...chart }: Chart): JsonObject => chart;
-  if (to) return documentDiff(`Helm release ${to.namespace}/${to.release}`, from && shown(from), shown(to), secrets);
-  return from ? [`-Helm release ${from.namespace}/${from.release}`] : [];
+  const kept = from && to && releaseKey(from) === releaseKey(to) ? shown(from) : undefined;
+  return [
+    ...(from && !kept ? [`-Helm release ${releaseKey(from)}`] : []),
+    ...(to ? documentDiff(`Helm release ${releaseKey(to)}`, kept, shown(to), secrets) : []),
+  ];
 }
 
 function pruning(refs: NamedRef[]): string[] {
@@ -89,6 +110,20 @@ function pruning(refs: NamedRef[]): string[] {
     if (isPrecious(ref)) return `@@ ${label(ref)} is kept`;
     return `-${label(ref)}${ref.kind === 'Namespace' ? ', if nothing else is in it' : ''}`;
   });
+}
+
+function amendmentChanges(wanted: JsonObject[], applied: AppliedObject[], facts: AddonFacts): string[] {
+  const joins = (object: JsonObject): boolean => object.kind === 'Node' && facts.joining.includes(refOf(object).name);
+  const standing = wanted.filter((one) => !joins(one) && find(facts.live, refOf(one)));
+  return [
+    ...wanted.filter(joins).flatMap((node) => objectDiff(undefined, node, facts.secrets)),
+    ...(facts.onlyForJoins ? [] : objectChanges(standing, applied, facts, false)),
+  ];
+}
+
+function changeForJoins({ name }: AddonSpec, { amendments }: Rendered, facts: AddonFacts): Change | undefined {
+  const diff = abridged(amendmentChanges(amendments, [], facts));
+  return diff === '' ? undefined : { host: 'cluster', action: `mark nodes for ${name}`, reason: 'they join', diff };
 }
 
 function changeFor(
@@ -100,32 +135,28 @@ function changeFor(
   const record = facts.records.find(({ name }) => name === addon.name);
   const { objects = [], amendments = [], owned = [], amended = [], chart } = record ?? {};
   const wanted = [...rendered.objects, ...rendered.resources];
-  const exists = (object: JsonObject): boolean => find(live, refOf(object)) !== undefined;
+  const among = (from: JsonObject[], ref: NamedRef): boolean => from.some((one) => names(ref, one));
   const gone = (refs: NamedRef[], from: JsonObject[]): NamedRef[] =>
-    refs.filter((ref) => !from.some((one) => names(ref, one)) && find(live, ref));
+    refs.filter((ref) => !among(from, ref) && find(live, ref));
+  const takenOver = rendered.chart && !chart && revisions[releaseKey(rendered.chart)];
   const asked = [
     ...objectChanges(rendered.objects, objects, facts, objects.length === 0),
+    ...(takenOver ? [`@@ The release exists already, at revision ${takenOver}, and loses the values that it has`] : []),
     ...chartDiff(chart?.asked, rendered.chart, secrets),
     ...objectChanges(rendered.resources, objects, facts, false),
-    ...objectChanges(
-      rendered.amendments.filter((one) => facts.growing || exists(one)),
-      amendments,
-      facts,
-      false,
-    ),
+    ...amendmentChanges(rendered.amendments, amendments, facts),
     ...pruning(gone(owned, wanted)),
     ...gone(amended, rendered.amendments).map((ref) => `-Keelson's fields on ${label(ref)}`),
   ];
-  const release = `${chart?.asked.namespace}/${chart?.asked.release}`;
-  const stillWanted = objects.filter((one) => wanted.some((object) => names(refOf(one.asked), object)));
+  const watched = [
+    ...objects.filter((one) => among(wanted, refOf(one.asked))),
+    ...amendments.filter((one) => find(live, refOf(one.asked))),
+    ...(chart?.objects ?? []),
+  ];
   const edited = [
-    ...handEdits(
-      [...stillWanted, ...amendments.filter((one) => exists(one.asked)), ...(chart?.objects ?? [])],
-      live,
-      secrets,
-    ),
-    ...(chart && revisions[release] !== chart.revision
-      ? [`@@ Helm release ${release} is no longer at revision ${chart.revision}`]
+    ...handEdits(watched, live, secrets),
+    ...(chart && revisions[releaseKey(chart.asked)] !== chart.revision
+      ? [`@@ Helm release ${releaseKey(chart.asked)} is no longer at revision ${chart.revision}`]
       : []),
   ];
   const fetched = manifests
@@ -138,18 +169,21 @@ function changeFor(
     record?.settled && edited.length > 0 && 'it was edited by hand',
   ].filter(Boolean);
   if (reasons.length === 0) return undefined;
-  const action = moves
-    ? `take ${versioned(addon.name, record.version)} to ${input.version}`
-    : `${record ? 'configure' : 'install'} ${versioned(addon.name, input.version)}`;
+  const action =
+    moves && input.version !== ''
+      ? `take ${versioned(addon.name, record.version)} to ${input.version}`
+      : `${record ? 'configure' : 'install'} ${versioned(addon.name, input.version)}`;
   const diff = abridged([...fetched, ...asked, ...edited]);
   return { host: 'cluster', action, reason: reasons.join(', and '), ...(diff !== '' && { diff }) };
 }
 
-function removalOf({ name, version, owned, releases, chart }: AddonRecord): Change {
+function removalOf({ name, version, owned, amended, releases, chart, leftovers }: AddonRecord): Change {
   const kept = (chart?.objects ?? []).map(({ asked }) => refOf(asked)).filter(isPrecious);
   const lines = [
-    ...releases.map(({ namespace, release }) => `-Helm release ${namespace}/${release}`),
+    ...releases.map((release) => `-Helm release ${releaseKey(release)}`),
     ...pruning([...owned, ...kept]),
+    ...amended.map((ref) => `-Keelson's fields on ${label(ref)}`),
+    ...leftovers.map((path) => `-${path} on every node`),
   ];
   return {
     host: 'cluster',
@@ -180,6 +214,49 @@ function unlessRefused<T>({ name }: AddonSpec, findings: Findings, make: () => T
   }
 }
 
+/** Each would undo the other's work, and no plan would ever be empty. */
+function checkOverlaps(names: string[], renderings: (Rendered | undefined)[], findings: Findings): void {
+  const first = new Map<string, { name?: string; content: unknown }>();
+  for (const [index, rendered] of renderings.entries()) {
+    const objects = [...(rendered?.objects ?? []), ...(rendered?.resources ?? [])];
+    const claims: [string, unknown][] = objects
+      .filter(({ kind }) => kind !== 'Namespace')
+      .map((one) => [`${label(refOf(one))} (${String(one.apiVersion)})`, one]);
+    if (rendered?.chart) claims.push([`the Helm release ${releaseKey(rendered.chart)}`, index]);
+    for (const [what, content] of claims) {
+      const other = first.get(what) ?? { name: names[index], content };
+      first.set(what, other);
+      if (other.content !== content && !same(other.content, content))
+        findings.refuse(`Both ${other.name} and ${names[index]} have ${what}.`, 'Leave it to one of them.');
+    }
+  }
+}
+
+/**
+ * A rollout needs Ready nodes, may point kubelets at a DNS cache, and may take kube-proxy away. In an upgrade, though,
+ * what runs already waits for the Kubernetes that it was rendered for. Helm's hooks may need workers, so a chart waits
+ * for those.
+ */
+function aheadOf(phase: Phase, isNew: boolean, { chart }: Rendered, upgrading: boolean): AddonTurn['ahead'] {
+  if (phase === 'addons' || (upgrading && !isNew)) return undefined;
+  return phase === 'network' && isNew && !chart ? 'joins' : 'rollout';
+}
+
+/** A node that is passed over would go on pointing at what is gone. */
+function concernsNodes({ phase, leftovers }: AddonRecord): boolean {
+  return phase !== 'addons' || leftovers.length > 0;
+}
+
+function leaving(unwanted: AddonRecord[], { partial }: AddonTerms, findings: Findings): AddonRecord[] {
+  const held = unwanted.filter((record) => partial && concernsNodes(record));
+  for (const { name } of held) {
+    findings.warn(`${name} stays, since removing it takes every node.`, 'Run `keelson apply` on all of them.');
+  }
+  const going = unwanted.filter((record) => !held.includes(record));
+  for (const { name, onRemoval } of going) if (onRemoval !== undefined) findings.warn(`${name} goes. ${onRemoval}`);
+  return going.sort((a, b) => phaseOrder(b, a) || b.position - a.position);
+}
+
 /** `renderings` go with `facts.readings`, and `unwanted` are the records that the inventory has nothing for. */
 export function planAddons(
   facts: AddonFacts,
@@ -188,23 +265,40 @@ export function planAddons(
   findings: Findings,
 ): { changes: Change[]; work: AddonWork } {
   const known = { ...facts, secrets: [...facts.secrets, ...facts.records.flatMap(({ secrets }) => secrets)] };
+  checkOverlaps(
+    facts.readings.map(({ addon }) => addon.name),
+    renderings,
+    findings,
+  );
   const due = facts.readings
     .flatMap((reading, index) => {
       const { addon, manifests } = reading;
       const rendered = renderings[index];
-      const change = rendered && changeFor(reading, rendered, known);
-      if (!change || !unlessRefused(addon, findings, () => packed([manifests, rendered]))) return [];
-      const { phase } = moduleOf(addon);
+      if (!rendered) return [];
       const isNew = !facts.records.some(
         ({ name, objects, chart }) => name === addon.name && (objects.length > 0 || chart),
       );
-      const ahead = isNew ? ({ network: 'joins', dns: 'rollout', addons: undefined } as const)[phase] : undefined;
-      return [{ phase, change, turn: { name: addon.name, digests: manifests.map(({ digest }) => digest), ahead } }];
+      const amend = facts.onlyForJoins && !isNew;
+      const change = amend ? changeForJoins(addon, rendered, known) : changeFor(reading, rendered, known);
+      if (!change || !unlessRefused(addon, findings, () => packed([manifests, rendered]))) return [];
+      const { phase } = moduleOf(addon);
+      const turn: AddonTurn = {
+        name: addon.name,
+        digests: manifests.map(({ digest }) => digest),
+        ahead: aheadOf(phase, isNew, rendered, facts.upgrading),
+        ...(amend && { amend }),
+      };
+      return [{ phase, change, turn }];
     })
     .sort(phaseOrder);
-  const leaving = unwanted.toSorted(phaseOrder).toReversed();
+  const going = leaving(unwanted, facts, findings);
+  const onNodes = going.filter(concernsNodes).map(({ name, leftovers }) => [name, leftovers] as const);
   return {
-    changes: [...due.map(({ change }) => change), ...leaving.map(removalOf)],
-    work: { turns: due.map(({ turn }) => turn), removals: leaving.map(({ name }) => name) },
+    changes: [...due.map(({ change }) => change), ...going.map(removalOf)],
+    work: {
+      turns: due.map(({ turn }) => turn),
+      removals: going.map(({ name }) => name),
+      ...(onNodes.length > 0 && { leftovers: Object.fromEntries(onNodes) }),
+    },
   };
 }

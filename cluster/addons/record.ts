@@ -4,7 +4,7 @@ import { RECORD_FORMAT } from '../facts.ts';
 import type { JsonObject } from '../json.ts';
 import { Refused } from '../problem.ts';
 import { at } from '../settings.ts';
-import type { Chart, Phase } from './addon.ts';
+import type { Chart, LineEdit, Phase } from './addon.ts';
 import { stub, type NamedRef } from './objects.ts';
 
 export const RECORD_LABEL = 'keelson.io/addon';
@@ -15,6 +15,7 @@ const LARGEST = 1_000_000;
 export interface Manifest {
   url: string;
   digest: string;
+  edits?: LineEdit[];
   objects: JsonObject[];
 }
 
@@ -34,7 +35,12 @@ export interface AppliedChart {
 
 export interface AddonRecord {
   name: string;
+  module: string;
   phase: Phase;
+  /** Higher for what was installed later, and so is removed sooner. */
+  position: number;
+  onRemoval?: string;
+  leftovers: string[];
   version: string;
   /** False from before the first change until after the last. */
   settled: boolean;

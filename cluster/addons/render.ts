@@ -1,6 +1,6 @@
 /** From an add-on's settings and what was read for it, to all that it should have in the cluster. */
 import { Refused } from '../problem.ts';
-import type { JsonObject } from '../json.ts';
+import { same, type JsonObject } from '../json.ts';
 import type { Chart, Input, Source, Wish } from './addon.ts';
 import { MANIFEST_DIGESTS } from './digests.ts';
 import { applicable, distinct, inOrder, label, refOf } from './objects.ts';
@@ -16,12 +16,10 @@ export interface Rendered {
   amendments: JsonObject[];
 }
 
-export function wishOf(addon: AddonSpec, around: Surroundings, record?: AddonRecord): Wish<unknown> {
-  return {
-    ...around,
-    settings: addon.settings,
-    version: addon.version ?? record?.version ?? moduleOf(addon).defaultVersion,
-  };
+/** `running` is the version of one that somebody else installed. */
+export function wishOf(addon: AddonSpec, around: Surroundings, record?: AddonRecord, running?: string): Wish<unknown> {
+  const installed = record?.module === addon.module ? record.version : running;
+  return { ...around, settings: addon.settings, version: addon.version ?? installed ?? moduleOf(addon).defaultVersion };
 }
 
 function mirrored(url: string, mirrors: AddonsSpec['mirrors']): string {
@@ -30,20 +28,22 @@ function mirrored(url: string, mirrors: AddonsSpec['mirrors']): string {
 
 /** A mirror's copy is held to the digest of the original. */
 export function sourcesOf(addon: AddonSpec, wish: Wish<unknown>, mirrors: AddonsSpec['mirrors']): Source[] {
-  const own = (moduleOf(addon).sources?.(wish) ?? []).map(({ url, digest }) => {
+  const own = (moduleOf(addon).sources?.(wish) ?? []).map(({ url, digest, edits }) => {
     const shipped = Object.hasOwn(MANIFEST_DIGESTS, url) ? `sha256:${MANIFEST_DIGESTS[url]}` : undefined;
-    return { url, digest: digest ?? shipped };
+    return { url, digest: digest ?? shipped, ...(edits && { edits }) };
   });
   const given = addon.sources?.map(({ url, digest }, index, all) => ({
     url: url.replaceAll('{version}', wish.version),
     digest: digest ?? (all.length === own.length ? own[index]?.digest : undefined),
   }));
-  return (given ?? own).map(({ url, digest }) => ({ url: mirrored(url, mirrors), digest }));
+  return (given ?? own).map((source) => ({ ...source, url: mirrored(source.url, mirrors) }));
 }
 
 /** With a digest it is the same file wherever it came from. Without one, a URL is read once. */
-export function manifestFor({ url, digest }: Source, known: Manifest[]): Manifest | undefined {
-  return known.find((one) => (digest === undefined ? one.url === url : one.digest === digest));
+export function manifestFor({ url, digest, edits }: Source, known: Manifest[]): Manifest | undefined {
+  return known.find(
+    (one) => (digest === undefined ? one.url === url : one.digest === digest) && same(one.edits, edits),
+  );
 }
 
 export function render(addon: AddonSpec, input: Input<unknown>, manifests: Manifest[]): Rendered {

@@ -69,6 +69,7 @@ export const TOOLS: Record<ToolName, Tool> = {
         snapshotter,
         cni_path: KUBERNETES.cniBin,
         cgroup_manager: 'systemd',
+        hosts_dir: ['/etc/containerd/certs.d'],
       };
       const content = Object.entries(fields)
         .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)

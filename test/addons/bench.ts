@@ -4,13 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { removeAddon, takeTurn } from '../../activities/addons/apply.ts';
+import { takeTurn } from '../../activities/addons/apply.ts';
+import { removeAddon } from '../../activities/addons/prune.ts';
 import { readLive, readRecords } from '../../activities/addons/objects.ts';
 import { surveyAddons } from '../../activities/addons/read.ts';
 import type { Helm, Kubectl, Site } from '../../activities/addons/site.ts';
 import { installScript, isArchive, uninstallScript, type HelmRun } from '../../cluster/addons/helm-script.ts';
 import { isPrecious, label, refOf } from '../../cluster/addons/objects.ts';
-import type { AddonWork } from '../../cluster/addons/plan.ts';
+import type { AddonTerms, AddonWork } from '../../cluster/addons/plan.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import type { Change } from '../../cluster/plan.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
@@ -23,11 +24,14 @@ import { asked, fromMirrors, type Asked, type Setting } from './rendered.ts';
 export interface BenchSetting extends Setting {
   /** Archives that stand in for charts in repositories, by release. */
   charts?: Record<string, string>;
+  terms?: Partial<AddonTerms>;
   /** How long a transient error is retried. */
   patienceSeconds?: number;
   /** Sees each call of kubectl first, and may throw. */
   beforeCall?(args: string[], stdin?: string): void;
 }
+
+const WHOLE: AddonTerms = { joining: [], upgrading: false, onlyForJoins: false, partial: false };
 
 export interface BenchPlan {
   changes: Change[];
@@ -69,11 +73,15 @@ export class Bench {
     const errors = plan.problems.filter(({ severity }) => severity === 'error');
     if (errors.length > 0) throw new Refused(errors);
     const { addons, around, secrets } = wish;
-    for (const { name, digests } of plan.work.turns) {
+    for (const { name, digests, amend } of plan.work.turns) {
       const addon = addons.wanted.find((one) => one.name === name)!;
-      await takeTurn(this.#site(secrets), addons, around, { addon, digests });
+      await takeTurn(this.#site(secrets), addons, around, {
+        addon,
+        digests,
+        amend: amend ? this.#setting.terms?.joining : undefined,
+      });
     }
-    for (const name of plan.work.removals) await removeAddon(this.#site(secrets), name);
+    for (const name of plan.work.removals) await removeAddon(this.#site(secrets), name, addons);
     return plan;
   }
 
@@ -114,7 +122,7 @@ export class Bench {
 
   async #plan({ addons, around, secrets }: Asked): Promise<BenchPlan> {
     const findings = new Findings();
-    const terms = { records: await readRecords(this.api), growing: false, scaling: false };
+    const terms = { records: await readRecords(this.api), ...WHOLE, ...this.#setting.terms };
     return { ...(await surveyAddons(this.#site(secrets), addons, around, terms, findings)), problems: findings.all };
   }
 

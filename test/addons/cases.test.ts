@@ -15,7 +15,7 @@ describe.skipIf(!HAS_API_SERVER || !HAS_UPSTREAM)('', () => {
     await finishNamespaces(server);
   }, 120_000);
 
-  for (const { family, title, vars } of cases) {
-    test(`${family} ${title}`, () => new Bench(server.kubeconfig).prove(vars), 300_000);
+  for (const { family, title, vars, files } of cases) {
+    test(`${family} ${title}`, () => new Bench(server.kubeconfig, { files }).prove(vars), 300_000);
   }
 });

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { fetchSource } from '../../activities/addons/fetch.ts';
 import type { Input, Source } from '../../cluster/addons/addon.ts';
-import { parseManifest } from '../../cluster/addons/manifest.ts';
+import { parseManifest, withEdits } from '../../cluster/addons/manifest.ts';
 import type { Manifest } from '../../cluster/addons/record.ts';
 import { render, sourcesOf, wishOf, type Rendered, type Surroundings } from '../../cluster/addons/render.ts';
 import { moduleOf, type AddonsSpec } from '../../cluster/addons/table.ts';
@@ -17,6 +17,8 @@ import { BUILT, site } from '../inventory/site.ts';
 export interface Case {
   title: string;
   vars: Record<string, unknown>;
+  /** The text of a control plane's files, by path. */
+  files?: Record<string, string>;
 }
 
 /** The makers' manifests, as `<host>/<path>`. They are no part of the repository. */
@@ -93,7 +95,7 @@ export interface Made extends Rendered {
 const parsed = new Map<string, JsonObject[]>();
 
 async function manifestOf(source: Source, mirrors?: string[]): Promise<Manifest> {
-  const text = (await fromMirrors(source, mirrors)).toString();
+  const text = withEdits((await fromMirrors(source, mirrors)).toString(), source.edits);
   if (!parsed.has(text)) parsed.set(text, parseManifest(text, source.url));
   return { url: source.url, digest: source.digest ?? '', objects: structuredClone(parsed.get(text) ?? []) };
 }
@@ -105,7 +107,7 @@ export async function rendered(name: string, vars: object, setting: RenderSettin
   const addon = addons.wanted.find((one) => one.name === name);
   if (!addon) throw new Error(`${name} is off. These are on: ${addons.wanted.map((one) => one.name).join(', ')}.`);
   const module = moduleOf(addon);
-  const wish = wishOf(addon, around);
+  const wish = wishOf(addon, around, undefined, module.running?.(live));
   const sources = sourcesOf(addon, wish, addons.mirrors);
   const texts = (module.files?.(wish) ?? []).map((path) => [path, files[path] ?? path] as const);
   const input: Input<unknown> = { ...wish, live, installed, files: Object.fromEntries(texts) };

@@ -1,3 +1,0 @@
-import type { AddonReader } from '../turn-on.ts';
-
-export const CUSTOM_READERS: AddonReader[] = [];
