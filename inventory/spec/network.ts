@@ -1,4 +1,5 @@
 import { merge, type JsonObject } from '../../cluster/json.ts';
+import { at } from '../../cluster/settings.ts';
 import type { Flags, HostSpec, NetworkSettings } from '../../cluster/spec.ts';
 import { parseRange, type Family, type Range } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
@@ -71,9 +72,18 @@ export function nodePrefixName(family: Family): (typeof NAMES)[Family]['nodePref
   return NAMES[family].nodePrefix;
 }
 
+/** These hand out blocks of their own, and Kubespray then has the controller manager hand out none. */
+export function pluginAllocates(scope: Scope): boolean {
+  const plugin = scope.get('kube_network_plugin');
+  if (plugin === 'calico') return !scope.get('calico_ipam_host_local');
+  if (plugin !== 'cilium') return false;
+  return (at(scope.peek('cilium_extra_values'), 'ipam', 'mode') ?? scope.get('cilium_ipam_mode')) === 'cluster-pool';
+}
+
 /** `own` are the user's flags, since the controller manager refuses the old flag beside the new ones. */
 export function nodeRangeFlags(scope: Scope, { pods }: Subnets, own: Flags): Flags {
-  if (!scope.get('kube_controller_manager_allocate_node_cidrs')) return { 'allocate-node-cidrs': 'false' };
+  const allocates = scope.given('kube_controller_manager_allocate_node_cidrs') ?? !pluginAllocates(scope);
+  if (!allocates) return { 'allocate-node-cidrs': 'false' };
   if ('node-cidr-mask-size' in own) return {};
   const sized = pods.filter(({ family }) => scope.source.dialect === 'kubespray' || scope.has(nodePrefixName(family)));
   return Object.fromEntries(
@@ -95,8 +105,17 @@ export function skips(scope: Scope, addon: string): boolean {
   return skippedPhases(scope).some((phase) => ['addon', 'addon/all', `addon/${addon}`].includes(phase));
 }
 
+/** The switches with which a network serves Services itself. */
+const SERVICE_PROXIES = new Map<string, Name>([
+  ['calico', 'calico_bpf_enabled'],
+  ['cilium', 'cilium_kube_proxy_replacement'],
+  ['kube-router', 'kube_router_run_service_proxy'],
+]);
+
 export function kubeProxyOf(scope: Scope): JsonObject | undefined {
   if (scope.get('kube_proxy_remove') || skips(scope, 'kube-proxy') || lifted(scope, 'proxy.disabled')) return undefined;
+  const replacement = SERVICE_PROXIES.get(scope.get('kube_network_plugin'));
+  if (replacement !== undefined && scope.get(replacement) === true) return undefined;
   const own = withoutHeader(scope.get('kubeproxy_config'));
   const mode = scope.peek('kubeproxy_config').mode || scope.get('kube_proxy_mode');
   if (typeof mode !== 'string' || !['iptables', 'ipvs', 'nftables'].includes(mode)) {

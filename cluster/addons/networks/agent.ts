@@ -1,0 +1,69 @@
+/** What the networks have in common: a DaemonSet on every node, which may have been there before Keelson. */
+import { createHash } from 'node:crypto';
+import { canonical, type Json, type JsonObject } from '../../json.ts';
+import type { Problem } from '../../problem.ts';
+import { at } from '../../settings.ts';
+import { objectId } from '../../shared-objects.ts';
+import type { Input, ObjectRef } from '../addon.ts';
+import { find } from '../objects.ts';
+import { listAt, object, type Edit } from '../patch.ts';
+
+export interface AgentSettings {
+  /** Whether the inventory names the version. */
+  pinned: boolean;
+}
+
+export function daemonSet(name: string, namespace = 'kube-system'): ObjectRef {
+  return { apiVersion: 'apps/v1', kind: 'DaemonSet', name, namespace };
+}
+
+export function configMap(name: string): ObjectRef {
+  return { apiVersion: 'v1', kind: 'ConfigMap', name, namespace: 'kube-system' };
+}
+
+/** A JSON document in a live ConfigMap. Nothing if it is absent or broken. */
+export function liveDocument(live: JsonObject[], ref: ObjectRef, key: string): Json | undefined {
+  try {
+    return JSON.parse(String(at(find(live, ref), 'data', key))) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The agents read their ConfigMap, and whatever `more` stands for, only as they start. */
+export function restartedWith(workload: string, config: string, more: Json = null): Edit {
+  return (objects) => {
+    const { data } = objects.find((one) => objectId(one) === config) ?? {};
+    const digest = createHash('sha256')
+      .update(canonical([data, more]))
+      .digest('hex');
+    const annotations = { 'keelson.io/config-sha256': digest };
+    return object(workload, { spec: { template: { metadata: { annotations } } } })(objects);
+  };
+}
+
+export function runningVersion(live: JsonObject[], ref: ObjectRef): string | undefined {
+  const [first] = listAt(find(live, ref), 'spec', 'template', 'spec', 'containers');
+  return /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(String(first?.image))?.[1];
+}
+
+/** Keelson's default must not move a network that someone else installed. */
+export function checkRunningVersion(input: Input<AgentSettings>, name: string, ref: ObjectRef): Problem[] {
+  const running = runningVersion(input.live, ref);
+  if (input.settings.pinned || input.installed.includes(name) || (running ?? input.version) === input.version)
+    return [];
+  return [
+    {
+      severity: 'error',
+      message: `The cluster runs ${name} ${running}, which Keelson did not install, and the inventory names no version.`,
+      remedy: `Set ${name.replace('-', '_')}_version to ${running} to keep it, or to the version to move to.`,
+    },
+  ];
+}
+
+/** Those of these DaemonSets that have pods, as `namespace/name`. */
+export function rivals(live: JsonObject[], refs: ObjectRef[]): string[] {
+  return refs
+    .filter((ref) => Number(at(find(live, ref), 'status', 'desiredNumberScheduled')) > 0)
+    .map(({ namespace, name }) => `${namespace}/${name}`);
+}
