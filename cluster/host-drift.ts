@@ -92,7 +92,10 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
   const podNames = staticPodsOf(scope);
   const components = [system, resolver, tools, runtime, kubelet, balancerPod, ...(service ? [etcdService] : [])]
     .map((component) => component(scope))
-    .concat(podNames.map((pod) => podFiles(scope, pod)), kubeVip(scope, seen))
+    .concat(
+      podNames.map((pod) => podFiles(scope, pod)),
+      kubeVip(scope, seen),
+    )
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
     .filter(hasDrifted);
   const replacesPods = components.some(
@@ -129,4 +132,17 @@ export function interrupts({ pods, components, stoppedUnits }: HostDrift): boole
     name.startsWith('etcd'),
   );
   return service || pods.some(({ pod, restart }) => restart && (pod === 'etcd' || pod === 'kube-apiserver'));
+}
+
+/** What a change to the kubelet's name servers does to pods that run already, as messages and remedies. */
+export function dnsWarnings({ kubeletConfig }: HostDrift): [string, string][] {
+  const { from, to } = kubeletConfig.changes.find(({ path }) => path[0] === 'clusterDNS') ?? {};
+  const [first] = [from ?? []].flat();
+  if (first === undefined || [to].flat().includes(first)) return [];
+  return [
+    [
+      `Pods that run now go on asking ${String(first)} for names, until they are made anew.`,
+      'If that server is being turned off, they lose DNS. First point the kubelets away from it, and restart the pods: see docs/dns.md.',
+    ],
+  ];
 }

@@ -98,6 +98,8 @@ export interface BalancerSettings {
 export interface NetworkSettings {
   /** `routed` and `macvlan` are files on hosts, `cni` leaves the network to the user, and the rest run as pods. */
   plugin: 'routed' | 'macvlan' | 'cni' | 'calico' | 'cilium' | 'flannel' | 'kube-router' | 'custom_cni';
+  /** Whether Cilium runs beside it. */
+  besideCilium?: boolean;
   /** One range per address family, the primary family first. */
   podSubnets: string[];
   serviceSubnets: string[];
@@ -110,8 +112,12 @@ export interface DnsSettings {
   deploy: boolean;
   /** CoreDNS's Service. */
   serviceAddress: string;
-  /** Where pods and hosts resolve names, if not there. */
+  /** That of a second CoreDNS beside the first. */
+  secondaryAddress?: string;
+  /** The user's own cluster DNS, in place of CoreDNS. */
   nameservers?: string[];
+  /** Where NodeLocal DNSCache listens on every node. */
+  cacheAddress?: string;
   minReplicas: number;
   /** The autoscaler sets the replicas, once there are any. */
   autoscaled?: boolean;

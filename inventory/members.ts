@@ -7,13 +7,17 @@ export interface Members {
   controlPlanes: ReadonlySet<string>;
   workers: ReadonlySet<string>;
   etcdGroup: ReadonlySet<string>;
+  /** Those workers that are nodes only to be Calico's route reflectors. */
+  reflectors: ReadonlySet<string>;
 }
 
 export function membersOf({ inventory, groups }: Conventions): Members {
   const hostsOf = (group: string): Set<string> => new Set(inventory.groups.get(group));
-  const [controlPlanes, workers, etcdGroup] = [hostsOf(groups.controlPlanes), hostsOf(groups.workers), hostsOf('etcd')];
+  const [controlPlanes, listed, etcdGroup] = [hostsOf(groups.controlPlanes), hostsOf(groups.workers), hostsOf('etcd')];
+  const reflectors = new Set([...hostsOf('calico_rr')].filter((host) => !controlPlanes.has(host) && !listed.has(host)));
+  const workers = new Set([...listed, ...reflectors]);
   const all = [...new Set([...controlPlanes, ...workers, ...etcdGroup])];
-  return { all, controlPlanes, workers, etcdGroup };
+  return { all, controlPlanes, workers, etcdGroup, reflectors };
 }
 
 export function rolesOf(members: Members, host: string, deployment: 'stacked' | 'host'): HostSpec['roles'] {

@@ -3,7 +3,7 @@ import { externalEndpoint, inClusterEndpoint } from '../../cluster/endpoints.ts'
 import type { LiveCluster } from '../../cluster/facts.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import { keyed, unkeyed } from '../../cluster/keyed.ts';
-import { corednsObjects, withReplicas } from '../../cluster/render/coredns.ts';
+import { AUTOSCALER, corednsObjects, withReplicas } from '../../cluster/render/coredns.ts';
 import { etcdMetricsObjects } from '../../cluster/render/etcd-metrics.ts';
 import { QUICK_FAILOVER_ENVIRONMENT } from '../../cluster/render/kubelet-unit.ts';
 import type { Peer } from '../../cluster/scope.ts';
@@ -94,13 +94,25 @@ async function applyKubeProxy(
 }
 
 async function applyCoredns({ cluster, release, nodes }: SharedSession, api: Api, live: Live): Promise<void> {
+  const { deploy, autoscaled } = cluster.dns;
   const objects = corednsObjects(cluster, release.kubernetes, nodes.length);
-  // Leaving the field out would take the Deployment down to one pod until the autoscaler noticed.
-  const scaled = cluster.dns.autoscaled && at(live.objects['Deployment/coredns'], 'spec', 'replicas');
-  if (cluster.dns.deploy) await api.apply(scaled ? withReplicas(objects, scaled) : objects);
-  else if (Object.keys(live.settings.coredns?.asked ?? {}).length > 0) {
-    await api.run('remove CoreDNS', ['delete', '--ignore-not-found', '--filename=-'], toYaml(...objects));
+  const before = live.settings.coredns?.asked['Deployment/coredns'];
+  if (!deploy) {
+    if (before) await api.run('remove CoreDNS', ['delete', '--ignore-not-found', '--filename=-'], toYaml(...objects));
+    return;
   }
+  if (!autoscaled && before && at(before, 'spec', 'replicas') === undefined) {
+    // The autoscaler is removed last, and without its parameters it does nothing meanwhile.
+    await api.run('stop the DNS autoscaler', [
+      'delete',
+      '--namespace=kube-system',
+      '--ignore-not-found',
+      `configmap/${AUTOSCALER}`,
+    ]);
+  }
+  // Leaving the field out would take the Deployment down to one pod until the autoscaler noticed.
+  const scaled = autoscaled ? Number(at(live.objects['Deployment/coredns'], 'spec', 'replicas')) : 0;
+  await api.apply(scaled ? withReplicas(objects, scaled) : objects);
 }
 
 async function applyEtcdMetrics({ cluster }: SharedSession, api: Api, applied?: Applied): Promise<void> {

@@ -1,9 +1,13 @@
 /** The copies of the CAs that live in the API. */
 import { X509Certificate } from 'node:crypto';
+import { refOf, type NamedRef } from '../../cluster/addons/objects.ts';
+import type { AddonRecord } from '../../cluster/addons/record.ts';
 import { ROTATION } from '../../cluster/certificates/rotation.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
+import { at } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
+import { readRecords } from '../addons/objects.ts';
 import { Api } from '../api/kubectl.ts';
 import { notYet, until, type Session } from '../session.ts';
 
@@ -45,16 +49,33 @@ async function publish(session: Session, api: Api): Promise<void> {
 }
 
 /** A pod reads the CAs as it starts. The annotation names the new CA, so a retry restarts nothing twice. */
-async function restartWorkload(session: Session, api: Api, kind: string, name: string, mark: string): Promise<void> {
+async function restartWorkload(
+  session: Session,
+  api: Api,
+  kind: string,
+  name: string,
+  mark: string,
+  namespace = 'kube-system',
+): Promise<void> {
   const template = { metadata: { annotations: { 'keelson.io/authority': mark } } };
-  await patch(api, 'kube-system', `${kind}/${name}`, { spec: { template } });
+  await patch(api, namespace, `${kind}/${name}`, { spec: { template } });
   await until(session, `${name} to be rolled out`, async () => {
-    const { metadata, status } = await api.get<Workload>(`/apis/apps/v1/namespaces/kube-system/${kind}/${name}`);
+    const { metadata, status } = await api.get<Workload>(`/apis/apps/v1/namespaces/${namespace}/${kind}/${name}`);
     const all = status.replicas ?? status.desiredNumberScheduled ?? 0;
     const updated = status.updatedReplicas ?? status.updatedNumberScheduled ?? 0;
     if (status.observedGeneration !== metadata.generation) notYet('Its controller has not seen the change.');
     if (updated < all) notYet(`${updated} of its ${all} pods are new.`);
   });
+}
+
+/** The workloads of networks and of DNS that talk to the API. Without them no other pod could be restarted later. */
+export function foundationsOf(records: AddonRecord[]): NamedRef[] {
+  return records
+    .filter(({ phase, name }) => phase !== 'addons' && name !== 'nodelocaldns')
+    .flatMap(({ objects, chart }) => [...objects, ...(chart?.objects ?? [])].map(({ asked }) => asked))
+    .filter((one) => one.kind === 'Deployment' || one.kind === 'DaemonSet')
+    .filter((one) => at(one, 'spec', 'updateStrategy', 'type') !== 'OnDelete')
+    .map(refOf);
 }
 
 export async function publishBothAuthorities(session: Session): Promise<void> {
@@ -64,6 +85,9 @@ export async function publishBothAuthorities(session: Session): Promise<void> {
   const mark = new X509Certificate(await readPki(api, `${ROTATION.new}/ca.crt`)).fingerprint256;
   if (kubeProxy) await restartWorkload(session, api, 'daemonsets', 'kube-proxy', mark);
   if (dns.deploy) await restartWorkload(session, api, 'deployments', 'coredns', mark);
+  for (const { kind, name, namespace } of foundationsOf(await readRecords(api))) {
+    await restartWorkload(session, api, `${kind.toLowerCase()}s`, name, mark, namespace);
+  }
 }
 
 export async function publishNewAuthority(session: Session): Promise<void> {

@@ -3,6 +3,7 @@ import { parseCalendar } from '../../cluster/calendar.ts';
 import { planAutomatic, type AutomaticWork } from '../../cluster/certificates/automatic.ts';
 import { planRenewal, type Holder, type RenewalWork } from '../../cluster/certificates/renewal.ts';
 import { planRotation, ROTATION, ROTATION_DEBT } from '../../cluster/certificates/rotation.ts';
+import { isObject } from '../../cluster/json.ts';
 import type { RotationStage, RotationWork } from '../../cluster/certificates/rotation.ts';
 import { majorityOf, memberOf } from '../../cluster/etcd.ts';
 import { reached } from '../../cluster/facts.ts';
@@ -111,6 +112,15 @@ async function requireEveryMember({ session, silent }: Members, findings: Findin
   }
 }
 
+function refuseCalicoOnEtcd({ spec }: Members, findings: Findings): void {
+  const calico = spec.addons?.wanted.find(({ name }) => name === 'calico');
+  if (!isObject(calico?.settings) || calico.settings.datastore !== 'etcd') return;
+  findings.refuse(
+    'Calico keeps its data in etcd, and a new CA for etcd would cut it off on every node.',
+    'Move it to calico_datastore: kdd first.',
+  );
+}
+
 export async function surveyRotation(
   attempt: Attempt,
   secrets: Secrets,
@@ -121,6 +131,7 @@ export async function surveyRotation(
   const members = await findMembers(attempt, secrets, findings, pinned);
   await requireEveryNode(members, findings);
   await requireEveryMember(members, findings);
+  refuseCalicoOnEtcd(members, findings);
   const rotating = await together(
     members.answering.map(async ({ host, seen }) => {
       const stage = await remote(attempt, host).read('read its stage', sh`cat ${ROTATION.stage} 2>/dev/null || true`);

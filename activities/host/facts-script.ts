@@ -4,7 +4,7 @@ import { storesOf } from '../../cluster/etcd-layout.ts';
 import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../../cluster/layout.ts';
 import { NODE_TOOLS, REQUIRED_TOOLS } from '../../cluster/planner/preflight.ts';
 import { RENEWAL_TIMER } from '../../cluster/render/renewal-timer.ts';
-import { RESOLVER } from '../../cluster/render/resolver.ts';
+import { RESOLVED_DROP_IN, RESOLVER } from '../../cluster/render/resolver.ts';
 import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Program } from '../../cluster/spec.ts';
@@ -39,7 +39,7 @@ kernel() { if [[ -r $2 ]]; then file "sysctl $([[ -w $2 ]] && echo rw || echo ro
 section clock; date +%s.%N
 section uname; uname -n; uname -r; uname -m; nproc
 file os /etc/os-release; file meminfo /proc/meminfo; file machine-id /etc/machine-id; file swaps /proc/swaps
-file resolv.conf /etc/resolv.conf
+file resolv.conf /etc/resolv.conf; file resolved ${RESOLVED_DROP_IN}
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version

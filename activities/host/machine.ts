@@ -28,7 +28,10 @@ export function machineOf(section: Sections): Machine {
     memoryMb: Math.floor(Number(/MemTotal:\s*(\d+)/.exec(section('meminfo'))?.[1] ?? 0) / 1024),
     addresses: addresses.map(([, device = '', address = '', prefix]) => ({ device, address, prefix: Number(prefix) })),
     defaultRoutes: { ipv4: defaultRoute(section('ipv4')), ipv6: defaultRoute(section('ipv6')) },
-    resolvedStub: /^nameserver\s+127\.0\.0\.53\b/m.test(section('resolv.conf')),
+    // A stub that Keelson has turned off is back as soon as Keelson leaves the resolver alone.
+    resolvedStub:
+      /^nameserver\s+127\.0\.0\.53\b/m.test(section('resolv.conf')) ||
+      section('resolved').includes('DNSStubListener=no'),
     cgroupVersion: section('cgroup').startsWith('cgroup2') ? 2 : 1,
     systemdVersion: Number(/\d+/.exec(section('systemd'))?.[0] ?? 0),
   };

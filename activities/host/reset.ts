@@ -4,6 +4,8 @@ import { recordOf } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { joinFilePath } from '../../cluster/render/etcd.ts';
+import { heldAddress, KUBE_VIP_MANIFEST, kubeVipStopScript } from '../../cluster/render/kube-vip.ts';
+import { clearNetworksScript } from '../../cluster/render/leftovers.ts';
 import * as scripts from '../../cluster/render/reset.ts';
 import { routesScriptPath } from '../../cluster/render/routed.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
@@ -39,9 +41,15 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
   await change("stop Keelson's own units", sh`systemctl stop 'keelson-*.timer' 'keelson-*.service'`);
   if (seen.programs.kubelet) {
     const routes = routesScriptPath({ ...cluster, binDir });
+    const kubeVip = seen.files['kube-vip']?.[KUBE_VIP_MANIFEST]?.applied;
+    if (kubeVip) await change('stop kube-vip', kubeVipStopScript(heldAddress(kubeVip)));
     await change('end its pods', scripts.endPodsScript(binDir));
     await change("clear the kubelet's folder", scripts.clearKubeletScript());
     await change('clear its firewall', sh`[[ ! -e ${routes} ]] || bash ${routes} down`, scripts.clearFirewallScript());
+    await change(
+      'clear its networks',
+      clearNetworksScript(String(fixed['the network plugin'] ?? cluster.network.plugin)),
+    );
     await change('clear its images', scripts.clearRuntimeScript(binDir, rootDir));
   }
   // A component without files loses those that it had, and its units are stopped.

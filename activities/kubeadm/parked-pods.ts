@@ -6,6 +6,7 @@ import { sh } from '../../cluster/shell.ts';
 import { podView } from '../../cluster/static-pods.ts';
 import { fromYaml } from '../../cluster/yaml.ts';
 import { owe } from '../host/files.ts';
+import { restartKubeVip } from '../host/kube-vip.ts';
 import { observe } from '../host/observe.ts';
 import { placePods, startServing, stopServing, type NextPods } from '../rollout/control-plane.ts';
 import { here, type NodeSession } from '../session.ts';
@@ -48,7 +49,7 @@ export async function launch(session: NodeSession, pod: StaticPod, patch: JsonOb
   );
 }
 
-/** In the order of a rollout, and it returns once the new pods are healthy. */
+/** In the order of a rollout, and it returns once the new pods are healthy. kube-vip, which holds keys too, follows. */
 export async function restartPods(
   session: NodeSession,
   names: StaticPod[],
@@ -62,5 +63,6 @@ export async function restartPods(
   await stopServing(session, pods);
   await placePods(session, pods, 'etcd');
   await startServing(session, pods);
+  await restartKubeVip(session);
   await here(session).change('tidy up', sh`rm -f ${names.map(parkedPath)}`);
 }

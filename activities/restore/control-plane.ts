@@ -6,6 +6,7 @@ import { joinFilePath } from '../../cluster/render/etcd.ts';
 import { sh } from '../../cluster/shell.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { recordSettings } from '../host/files.ts';
+import { restartKubeVip } from '../host/kube-vip.ts';
 import { restartKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
 import { restartRuntime } from '../host/runtime.ts';
@@ -51,4 +52,5 @@ export async function startControlPlane(session: NodeSession): Promise<void> {
   await unfenceApiServer(session);
   for (const pod of CONTROLLERS) await launch(session, pod);
   await together(CONTROLLERS.map((pod) => waitForPod(session, pod)));
+  await restartKubeVip(session);
 }

@@ -37,7 +37,10 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
   const podNames = staticPodsOf(session);
   const components = [runtime, kubelet, balancerConfig, balancerPod]
     .map((one) => one(session))
-    .concat(podNames.map((pod) => podFiles(session, pod)), kubeVip(session, seen));
+    .concat(
+      podNames.map((pod) => podFiles(session, pod)),
+      kubeVip(session, seen),
+    );
   const managed = components.flatMap(({ name, files }) =>
     [...files.map(({ path }) => path), ...Object.keys(seen.files[name] ?? {})].flatMap((path) => [
       path,

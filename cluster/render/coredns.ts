@@ -1,19 +1,28 @@
 import { createHash } from 'node:crypto';
-import { canonical, merge, type Json, type JsonObject } from '../json.ts';
+import { canonical, merge, type JsonObject } from '../json.ts';
 import { corednsTag } from '../releases.ts';
+import { withoutNulls } from '../settings.ts';
 import type { ClusterSpec } from '../spec.ts';
 import { COREDNS_CONFIG_DIR, corefile } from './corefile.ts';
 
 const NAMESPACE = 'kube-system';
-const APP = { 'k8s-app': 'kube-dns' };
 const RBAC = 'rbac.authorization.k8s.io';
-const ROLE = 'system:coredns';
 
-/**
- * Only pods with this label keep each other off a node. Anti-affinity binds both ways, so with the app's own label an
- * old pod would keep its successor off the last node of a cluster that has shrunk.
- */
-const ONE_PER_NODE = { 'keelson.io/one-per-node': 'coredns' };
+/** The autoscaler, and the ConfigMap that it scales by. */
+export const AUTOSCALER = 'dns-autoscaler';
+
+/** Ends every name of the second CoreDNS, as in Kubespray. */
+export const SECONDARY = '-secondary';
+
+/** One CoreDNS, with nothing that it shares with another. */
+export interface Instance {
+  suffix: string;
+  address: string;
+}
+
+function appOf({ suffix }: Instance): JsonObject {
+  return { 'k8s-app': `kube-dns${suffix}` };
+}
 
 const PORTS = [
   { name: 'dns', port: 53, protocol: 'UDP' },
@@ -21,14 +30,15 @@ const PORTS = [
   { name: 'metrics', port: 9153, protocol: 'TCP' },
 ];
 
-function permissions(): JsonObject[] {
+function permissions(name: string): JsonObject[] {
+  const role = `system:${name}`;
   const verbs = ['list', 'watch'];
   return [
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'coredns', namespace: NAMESPACE } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace: NAMESPACE } },
     {
       apiVersion: `${RBAC}/v1`,
       kind: 'ClusterRole',
-      metadata: { name: ROLE },
+      metadata: { name: role },
       rules: [
         { apiGroups: [''], resources: ['endpoints', 'services', 'pods', 'namespaces'], verbs },
         { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs },
@@ -37,9 +47,9 @@ function permissions(): JsonObject[] {
     {
       apiVersion: `${RBAC}/v1`,
       kind: 'ClusterRoleBinding',
-      metadata: { name: ROLE },
-      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: ROLE },
-      subjects: [{ kind: 'ServiceAccount', name: 'coredns', namespace: NAMESPACE }],
+      metadata: { name: role },
+      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: role },
+      subjects: [{ kind: 'ServiceAccount', name, namespace: NAMESPACE }],
     },
   ];
 }
@@ -78,11 +88,26 @@ export function leastReplicas({ dns }: ClusterSpec, nodeCount: number): number {
   return Math.max(1, Math.min(dns.minReplicas, nodeCount));
 }
 
-function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number, files: JsonObject): JsonObject {
+/** A selector may leave fewer nodes than replicas, and a replica that is pending for good would block every drain. */
+export function keepsOnePerNode(cluster: ClusterSpec, nodeCount: number): boolean {
+  const { nodeSelector, affinity } = cluster.dns;
+  const everywhere = Object.keys(nodeSelector).every((label) => label === 'kubernetes.io/os');
+  return !affinity && everywhere && leastReplicas(cluster, nodeCount) > 1;
+}
+
+function deployment(
+  cluster: ClusterSpec,
+  kubernetes: string,
+  nodeCount: number,
+  instance: Instance,
+  files: JsonObject,
+): JsonObject {
   const { nodeSelector, tolerations, affinity } = cluster.dns;
-  const replicas = leastReplicas(cluster, nodeCount);
-  // A selector may leave fewer nodes than replicas, and a replica that is pending for good would block every drain.
-  const onePerNode = !affinity && replicas > 1 && Object.keys(nodeSelector).every((label) => label === 'kubernetes.io/os');
+  const [name, app] = [`coredns${instance.suffix}`, appOf(instance)];
+  const [replicas, onePerNode] = [leastReplicas(cluster, nodeCount), keepsOnePerNode(cluster, nodeCount)];
+  // Only pods with this label keep each other off a node. Anti-affinity binds both ways, so with the app's own label an
+  // old pod would keep its successor off the last node of a cluster that has shrunk.
+  const alone = { 'keelson.io/one-per-node': name };
   const apart = (matchLabels: JsonObject): JsonObject => ({
     labelSelector: { matchLabels },
     topologyKey: 'kubernetes.io/hostname',
@@ -90,20 +115,20 @@ function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number,
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
-    metadata: { name: 'coredns', namespace: NAMESPACE, labels: APP },
+    metadata: { name, namespace: NAMESPACE, labels: app },
     spec: {
       replicas,
-      selector: { matchLabels: APP },
+      selector: { matchLabels: app },
       // With a pod on every node, an old one has to go first. A lone pod has to stay until the new one is ready.
       strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: replicas > 1 ? 1 : 0 } },
       template: {
         metadata: {
-          labels: { ...APP, ...(onePerNode && ONE_PER_NODE) },
+          labels: { ...app, ...(onePerNode && alone) },
           // A rollout shows whether CoreDNS accepts a change. Its own reload fails in silence.
           annotations: { 'keelson.io/config-sha256': createHash('sha256').update(canonical(files)).digest('hex') },
         },
         spec: {
-          serviceAccountName: 'coredns',
+          serviceAccountName: name,
           priorityClassName: 'system-cluster-critical',
           dnsPolicy: 'Default',
           nodeSelector: { 'kubernetes.io/os': 'linux', ...nodeSelector },
@@ -114,8 +139,8 @@ function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number,
           ],
           affinity: affinity ?? {
             podAntiAffinity: {
-              ...(onePerNode && { requiredDuringSchedulingIgnoredDuringExecution: [apart(ONE_PER_NODE)] }),
-              preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart(APP) }],
+              ...(onePerNode && { requiredDuringSchedulingIgnoredDuringExecution: [apart(alone)] }),
+              preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart(app) }],
             },
           },
           securityContext: { seccompProfile: { type: 'RuntimeDefault' } },
@@ -123,7 +148,7 @@ function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number,
           volumes: [
             {
               name: 'config-volume',
-              configMap: { name: 'coredns', items: Object.keys(files).map((key) => ({ key, path: key })) },
+              configMap: { name, items: Object.keys(files).map((key) => ({ key, path: key })) },
             },
           ],
         },
@@ -132,43 +157,54 @@ function deployment(cluster: ClusterSpec, kubernetes: string, nodeCount: number,
   };
 }
 
-function service(cluster: ClusterSpec): JsonObject {
+function service(instance: Instance): JsonObject {
+  const app = appOf(instance);
   return {
     apiVersion: 'v1',
     kind: 'Service',
     metadata: {
-      name: 'kube-dns',
+      name: `kube-dns${instance.suffix}`,
       namespace: NAMESPACE,
-      labels: { ...APP, 'kubernetes.io/cluster-service': 'true', 'kubernetes.io/name': 'CoreDNS' },
+      labels: { ...app, 'kubernetes.io/cluster-service': 'true', 'kubernetes.io/name': 'CoreDNS' },
       annotations: { 'prometheus.io/port': '9153', 'prometheus.io/scrape': 'true' },
     },
     spec: {
-      clusterIP: cluster.dns.serviceAddress,
-      selector: APP,
+      clusterIP: instance.address,
+      selector: app,
       ports: PORTS.map((port) => ({ ...port, targetPort: port.port })),
     },
   };
 }
 
-/** With the autoscaler on, this is how Keelson leaves the number to it. */
-export function withReplicas(objects: JsonObject[], replicas: Json): JsonObject[] {
-  return objects.map((one) => (one.kind === 'Deployment' ? merge(one, { spec: { replicas } }) : one));
+/** Without a number, it is left to the autoscaler. */
+export function withReplicas(objects: JsonObject[], replicas: number | null): JsonObject[] {
+  return objects.map((one) => (one.kind === 'Deployment' ? withoutNulls(merge(one, { spec: { replicas } })) : one));
 }
 
 /** For server-side apply, under kubeadm's names. `nodeCount` counts the nodes whose taints CoreDNS tolerates. */
-export function corednsObjects(cluster: ClusterSpec, kubernetes: string, nodeCount: number): JsonObject[] {
+export function corednsObjects(
+  cluster: ClusterSpec,
+  kubernetes: string,
+  nodeCount: number,
+  instance: Instance = { suffix: '', address: cluster.dns.serviceAddress },
+): JsonObject[] {
   const { hosts } = cluster.dns;
+  const [name, app] = [`coredns${instance.suffix}`, appOf(instance)];
   const files: JsonObject = { Corefile: corefile(cluster), ...(hosts && { hosts }) };
   return [
-    ...permissions(),
-    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'coredns', namespace: NAMESPACE }, data: files },
-    deployment(cluster, kubernetes, nodeCount, files),
-    service(cluster),
+    ...permissions(name),
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: NAMESPACE }, data: files },
+    deployment(cluster, kubernetes, nodeCount, instance, files),
+    service(instance),
     {
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
-      metadata: { name: 'coredns', namespace: NAMESPACE },
-      spec: { maxUnavailable: cluster.dns.maxUnavailable ?? 1, selector: { matchLabels: APP }, unhealthyPodEvictionPolicy: 'AlwaysAllow' },
+      metadata: { name, namespace: NAMESPACE },
+      spec: {
+        maxUnavailable: cluster.dns.maxUnavailable ?? 1,
+        selector: { matchLabels: app },
+        unhealthyPodEvictionPolicy: 'AlwaysAllow',
+      },
     },
   ];
 }

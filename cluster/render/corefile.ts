@@ -139,6 +139,7 @@ export function cacheCorefile(cluster: ClusterSpec, cache: CacheSettings): strin
       ...block('cache', ['success 9984 30', 'denial 9984 5']),
       ...hosts(dns),
       `health ${cache.health}`,
+      'reload',
     ]),
     ...REVERSE_ZONES.flatMap((zone) => block(`${zone}:53`, [...toCluster, 'cache 30'])),
     ...block('.:53', [

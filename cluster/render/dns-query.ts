@@ -14,5 +14,9 @@ export function dnsQuery(server: string, name: string, type: 'A' | 'AAAA'): Scri
 
 /** Every cluster has this name, in the family of its first range for Services. */
 export function apiServiceQuery({ dnsDomain, network }: ClusterSpec, server: string): Script {
-  return dnsQuery(server, `kubernetes.default.svc.${dnsDomain}`, network.serviceSubnets[0]?.includes(':') ? 'AAAA' : 'A');
+  return dnsQuery(
+    server,
+    `kubernetes.default.svc.${dnsDomain}`,
+    network.serviceSubnets[0]?.includes(':') ? 'AAAA' : 'A',
+  );
 }

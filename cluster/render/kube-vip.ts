@@ -1,14 +1,25 @@
+import ipaddr from 'ipaddr.js';
 import semver from 'semver';
+import { listAt } from '../addons/patch.ts';
 import { boundAddress } from '../endpoints.ts';
 import type { JsonObject } from '../json.ts';
-import { KUBERNETES } from '../layout.ts';
+import { KEELSON, KUBERNETES } from '../layout.ts';
 import { sh, type Script } from '../shell.ts';
 import type { ClusterSpec, HostFile, HostSpec, KubeVipSettings } from '../spec.ts';
-import { toYaml } from '../yaml.ts';
+import { REVISION } from '../static-pods.ts';
+import { fromYaml, toYaml } from '../yaml.ts';
 
 /** Kubespray's name for it. */
 export const KUBE_VIP_MANIFEST = `${KUBERNETES.manifests}/kube-vip.yml`;
-export const DEFAULT_KUBE_VIP = '1.2.3';
+const APPLIED_MANIFEST = `${KEELSON.files}/kube-vip${KUBE_VIP_MANIFEST}`;
+const DEFAULT_KUBE_VIP = '1.2.3';
+
+/** The value that a restart replaces. */
+const STARTED = 'started-[0-9]+';
+
+export function kubeVipRevision(manifest: string): string | undefined {
+  return new RegExp(STARTED).exec(manifest)?.[0];
+}
 
 /** `manifest` is the one that the host was last given. Its release stays while the inventory names none. */
 export function kubeVipImage({ image }: KubeVipSettings, manifest = ''): string {
@@ -21,6 +32,7 @@ export function kubeVipFiles(cluster: ClusterSpec, host: HostSpec, applied?: str
   const image = kubeVipImage(settings, applied);
   const version = semver.coerce(image.split('@')[0]?.split(':').at(-1)) ?? DEFAULT_KUBE_VIP;
   const environment = {
+    [REVISION]: kubeVipRevision(applied ?? '') ?? 'started-0',
     ...settings.environment,
     port: String(cluster.api.port),
     vip_nodename: host.nodeName,
@@ -58,10 +70,43 @@ export function kubeVipFiles(cluster: ClusterSpec, host: HostSpec, applied?: str
   return [{ path: KUBE_VIP_MANIFEST, content: toYaml(manifest), mode: sensitive ? '0600' : '0640', sensitive }];
 }
 
-/** kube-vip reads `admin.conf` only as it starts. The kubelet starts it again, with the file that is there then. */
-export function kubeVipRestartScript(host: HostSpec): Script {
-  if (host.settings.controlPlane?.kubeVip === undefined) return sh``;
-  return sh`for name in $(grep -lsx kube-vip /proc/[0-9]*/comm || true); do
-  if grep -qs kubepods "\${name%comm}cgroup"; then kill "\${name//[^0-9]/}" || true; fi
-done`;
+/**
+ * kube-vip reads `admin.conf` only as it starts. A new pod starts at once, where a container that was killed would wait
+ * out the back-off that it has run up, since it exits whenever it loses its lease. Prints the new revision, if any.
+ */
+export function kubeVipRestartScript(): Script {
+  return sh`if [[ -e ${APPLIED_MANIFEST} && -e ${KUBE_VIP_MANIFEST} ]]; then
+  revision=started-$(date +%s%N)
+  # The kubelet would take a draft in the manifests' folder for a pod, unless its name begins with a dot.
+  for path in ${[KUBE_VIP_MANIFEST, APPLIED_MANIFEST]}; do
+    draft=\${path%/*}/.\${path##*/}.keelson; cp -p "$path" "$draft"
+    sed -E ${`/${REVISION}/{n;s/${STARTED}/`}"$revision/}" "$path" >"$draft"; sync "$draft"; mv -f "$draft" "$path"
+  done
+  echo "$revision"
+fi`;
+}
+
+/** Whether the pod of that revision runs. It needs no API, which may be what is broken. */
+export function kubeVipRunsScript(revision: string): Script {
+  return sh`grep -qszxF ${`${REVISION}=${revision}`} /proc/[0-9]*/environ`;
+}
+
+/**
+ * Ending pods kills kube-vip before it can let go, and a host that kept the API's address would draw its clients.
+ * So it is stopped gently first, and `address` is taken from the interface in case it was dead already.
+ */
+export function kubeVipStopScript(address?: string): Script {
+  const release = sh`ip -o address show to ${address ?? ''} | while read -r _ device _ held _; do ip address delete "$held" dev "$device" || true; done`;
+  return sh`systemctl stop kubelet || true
+running() { grep -lszE ${`^${REVISION}=${STARTED}$`} /proc/[0-9]*/environ | cut -d / -f 3 || true; }
+for pid in $(running); do kill "$pid" || true; done
+for _ in {1..20}; do [[ -n $(running) ]] || break; sleep 0.5; done
+${address === undefined ? sh`` : release}`;
+}
+
+/** The address that a manifest has kube-vip hold, unless it gives a name. */
+export function heldAddress(manifest: string): string | undefined {
+  const environment = listAt(listAt(fromYaml(manifest), 'spec', 'containers')[0], 'env');
+  const valueOf = (name: string): string => String(environment.find((one) => one.name === name)?.value);
+  return valueOf('cp_enable') === 'true' && ipaddr.isValid(valueOf('address')) ? valueOf('address') : undefined;
 }

@@ -2,8 +2,9 @@ import semver from 'semver';
 import { merge, type JsonObject } from '../json.ts';
 import { KUBERNETES } from '../layout.ts';
 import type { Machine } from '../machine.ts';
+import { clusterNameservers } from '../nameservers.ts';
 import type { ClusterSpec, HostSpec } from '../spec.ts';
-import { clusterNameservers, PODS_RESOLV_CONF } from './resolver.ts';
+import { PODS_RESOLV_CONF, sparesPods } from './resolver.ts';
 
 /** From 1.35 the kubelet and kubeadm refuse cgroup v1 unless they are told not to. */
 export function needsCgroupV1Waiver(machine: Machine, kubernetes: string): boolean {
@@ -36,6 +37,6 @@ export function kubeletConfig(cluster: ClusterSpec, host: HostSpec, machine: Mac
     host.settings.kubelet.bindsNodeAddress ? { address: host.addresses[0] ?? host.accessAddress } : {},
     config,
     usesStub ? { resolvConf: '/run/systemd/resolve/resolv.conf' } : {},
-    host.settings.system.resolver && config.resolvConf === undefined ? { resolvConf: PODS_RESOLV_CONF } : {},
+    sparesPods(host) ? { resolvConf: PODS_RESOLV_CONF } : {},
   );
 }

@@ -18,6 +18,7 @@ function script(scope: Pick<NodeScope, 'cluster' | 'host'>): Script {
   const debt = `${KEELSON.owed}/${RENEWAL_DEBT}`;
   const port = (section: 'controllerManager' | 'scheduler', usual: number): string =>
     String(host.settings.controlPlane?.[section].flags['secure-port'] ?? usual);
+  const kubeVip = sh`${host.settings.controlPlane?.kubeVip ? [sh``, kubeVipRestartScript()] : []}`;
   return sh`set -euo pipefail
 certificate_in() { if [[ $1 == *.conf ]]; then sed -n 's/.*client-certificate-data: *//p' "$1" | base64 -d; else cat "$1"; fi; }
 due() {
@@ -56,8 +57,7 @@ if [[ -e ${debt} ]]; then
   # The other two crash if they start before their API server is ready.
   within 400 ready || { echo 'kube-apiserver is not ready.' >&2; exit 1; }
   restart kube-controller-manager ${port('controllerManager', 10257)}
-  restart kube-scheduler ${port('scheduler', 10259)}
-${kubeVipRestartScript(host)}
+  restart kube-scheduler ${port('scheduler', 10259)}${kubeVip}
   rm -f ${debt}
   echo 'Renewed the certificates, and restarted the control plane.'
 fi`;

@@ -45,16 +45,21 @@ mounts | while read -r path; do umount "$(printf %b "$path")" || true; done
 rm -rf /var/log/pods /var/log/containers /run/cni/leases`;
 }
 
-/** kube-proxy's and the kubelet's chains, and the rules that lead to them. Other rules are not rewritten. */
-export function clearFirewallScript(): Script {
+/** The chains whose names begin so, and the rules that lead to them. Other rules are not rewritten. */
+export function dropChainsScript(prefix: string): Script {
   const program = String.raw`/^\*/ { count = 0; print }
-/^:KUBE-/ { chains[count++] = substr($1, 2); print $1, "- [0:0]" }
-/^-A / && $2 !~ /^KUBE-/ && / -[jg] KUBE-/ { sub(/^-A/, "-D"); print }
+/^:${prefix}/ { chains[count++] = substr($1, 2); print $1, "- [0:0]" }
+/^-A / && $2 !~ /^${prefix}/ && / -[jg] ${prefix}/ { sub(/^-A/, "-D"); print }
 /^COMMIT/ { for (i = 0; i < count; i++) print "-X", chains[i]; print }`;
   return sh`for tool in iptables ip6tables; do
   rules=$("$tool-save" 2>/dev/null) || continue
-  [[ $rules != *:KUBE-* ]] || awk ${program} <<<"$rules" | "$tool-restore" -w --noflush
-done
+  [[ $rules != *:${prefix}* ]] || awk ${program} <<<"$rules" | "$tool-restore" -w --noflush
+done`;
+}
+
+/** kube-proxy's and the kubelet's, in every mode. */
+export function clearFirewallScript(): Script {
+  return sh`${dropChainsScript('KUBE-')}
 for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done
 if ip link delete kube-ipvs0 2>/dev/null; then ipvsadm --clear 2>/dev/null || true; fi`;
 }

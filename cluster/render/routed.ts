@@ -66,27 +66,28 @@ function gatewayIn(range: string): string {
   return `${ipaddr.fromByteArray(bytes.with(-1, (bytes.at(-1) ?? 0) + 1)).toString()}/${prefix}`;
 }
 
-function masquerading(all: string, own: string, macvlan: Macvlan): string[] {
-  return [
-    ...(macvlan?.masquerade === false ? [] : [`-s ${own} ! -d ${all}`]),
-    // A neighbour on the macvlan would answer directly, and not from the Service's address.
-    ...(macvlan ? [`-s ${own} -d ${own} -m conntrack --ctstate DNAT`] : []),
-  ].map((match) => `-A KEELSON-MASQUERADE ${match} -j MASQUERADE --random-fully`);
+/** For `open_firewall`, each rule with a space after it. */
+function masquerading(macvlan: Macvlan): Script {
+  const leaving = sh`"-A KEELSON-MASQUERADE -s $3 ! -d $2 -j MASQUERADE --random-fully" `;
+  // A neighbour on the macvlan would answer directly, and not from the Service's address.
+  const returning = sh`"-A KEELSON-MASQUERADE -s $3 -d $3 -m conntrack --ctstate DNAT -j MASQUERADE --random-fully" `;
+  return sh`${macvlan?.masquerade === false ? sh`` : leaving}${macvlan ? returning : sh``}`;
 }
 
 function attachGateway(self: RoutedNode, macvlan: Macvlan): Script {
   if (macvlan === undefined) return sh``;
   const addresses = FAMILIES.flatMap((family) => rangeIn(family, self.podRanges) ?? []).map(gatewayIn);
   return sh`gateway=${MACVLAN_GATEWAY}
-[[ -e /sys/class/net/$gateway ]] || ip link add "$gateway" link ${macvlan.parent} type macvlan mode bridge || exit 1
-# Or it would answer on the wire for the host's other addresses.
+ip link show "$gateway" &>/dev/null || ip link add "$gateway" link ${macvlan.parent} type macvlan mode bridge || exit 1
+# Or it would answer and ask on the wire in the name of the host's other addresses.
 echo 1 >"/proc/sys/net/ipv4/conf/$gateway/arp_ignore"
+echo 2 >"/proc/sys/net/ipv4/conf/$gateway/arp_announce"
 for address in ${addresses}; do ip address replace "$address" dev "$gateway" || status=1; done
 ip link set "$gateway" up || status=1
 `;
 }
 
-function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], family: Family, macvlan: Macvlan): Script[] {
+function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], family: Family): Script[] {
   const own = rangeIn(family, self.podRanges);
   if (own === undefined) return [];
   const all = rangeIn(family, cluster.network.podSubnets);
@@ -94,7 +95,7 @@ function setUp(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], fami
     throw new Refused(`The pod range ${own} is of a family that the inventory has no pod subnet for. Add the subnet.`);
   }
   const routes = peers.flatMap((peer) => routeTo(peer, family)).sort((a, b) => (a.source < b.source ? -1 : 1));
-  return [sh`open_firewall ${family.iptables} ${all} ${masquerading(all, own, macvlan)}`, ...routes, sh`prune ${family.flag}`];
+  return [sh`open_firewall ${family.iptables} ${all} ${own}`, ...routes, sh`prune ${family.flag}`];
 }
 
 function routesScript(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], macvlan: Macvlan): Script {
@@ -131,12 +132,12 @@ detach() { # iptables, table, chain, our chain
 }
 
 # A restore replaces a chain's rules in one step.
-open_firewall() { # iptables, the cluster's range, rules for masquerading
+open_firewall() { # iptables, the cluster's range, this node's range
   printf '%s\n' \
     '*filter' ':KEELSON-FORWARD - [0:0]' \
     "-A KEELSON-FORWARD -s $2 -j ACCEPT" "-A KEELSON-FORWARD -d $2 -j ACCEPT" COMMIT \
     '*nat' ':KEELSON-MASQUERADE - [0:0]' \
-    "\${@:3}" COMMIT |
+    ${masquerading(macvlan)}COMMIT |
     "$1-restore" -w --noflush || status=1
   attach "$1" filter FORWARD KEELSON-FORWARD
   attach "$1" nat POSTROUTING KEELSON-MASQUERADE
@@ -152,7 +153,7 @@ if [[ \${1:-} == down ]]; then
   ${macvlan ? sh`ip link delete ${MACVLAN_GATEWAY} 2>/dev/null; ` : sh``}exit "$status"
 fi
 
-${attachGateway(self, macvlan)}${FAMILIES.flatMap((family) => setUp(cluster, self, peers, family, macvlan))}
+${attachGateway(self, macvlan)}${FAMILIES.flatMap((family) => setUp(cluster, self, peers, family))}
 exit "$status"`;
 }
 
@@ -181,7 +182,12 @@ function networkList(self: RoutedNode, macvlan: Macvlan): object {
 }
 
 /** `peers` are the other nodes. One that has no pod range yet gets no route. */
-export function routedFiles(cluster: ClusterSpec, self: RoutedNode, peers: RoutedNode[], macvlan?: Macvlan): HostFile[] {
+export function routedFiles(
+  cluster: ClusterSpec,
+  self: RoutedNode,
+  peers: RoutedNode[],
+  macvlan?: Macvlan,
+): HostFile[] {
   if (self.podRanges.length === 0) throw new Error(`The node at ${self.addresses.join(', ')} has no pod range yet.`);
   return [
     ...bootScriptFiles(ROUTES_UNIT, {

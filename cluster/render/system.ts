@@ -39,6 +39,7 @@ export function kernelModules(cluster: ClusterSpec): string[] {
   // nf_conntrack would load on demand, but its floor can be set only once it has.
   const modules = ['overlay', 'br_netfilter', 'nf_conntrack'];
   const { mode, ipvs } = (cluster.kubeProxy ?? {}) as { mode?: string; ipvs?: { scheduler?: string } };
+  if (mode === 'nftables') return [...modules, 'nf_tables'];
   // kube-router does its own proxying with IPVS.
   if (mode !== 'ipvs' && (mode !== undefined || cluster.network.plugin !== 'kube-router')) return modules;
   const schedulers = new Set(['rr', 'wrr', 'sh', 'wlc', 'lc', ipvs?.scheduler || 'rr']);
@@ -117,20 +118,30 @@ function listFile(path: string, lines: string[]): HostFile {
 }
 
 /** The interfaces that each network makes on a host. */
-export const NETWORK_DEVICES: Partial<Record<NetworkSettings['plugin'], string[]>> = {
+const NETWORK_DEVICES: Partial<Record<NetworkSettings['plugin'], string[]>> = {
   macvlan: [MACVLAN_GATEWAY],
-  calico: ['cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali', 'wg-v6.cali', 'bpfin.cali', 'bpfout.cali'],
+  calico: [
+    'cali*',
+    'tunl*',
+    'vxlan.calico',
+    'vxlan-v6.calico',
+    'wireguard.cali',
+    'wg-v6.cali',
+    'bpfin.cali',
+    'bpfout.cali',
+  ],
   cilium: ['cilium_*', 'lxc*'],
   flannel: ['cni0', 'flannel*'],
-  'kube-router': ['kube-bridge', 'kube-dummy-if', 'tun-*'],
+  'kube-router': ['kube-bridge', 'kube-dummy-if', 'kube-tunnel-*', 'tun-*', 'tunl0'],
 };
 
 /** NetworkManager would take their routes and addresses away. The file is there for the day that it is installed. */
 function unmanagedDevices({ network, kubeProxy, dns }: ClusterSpec): HostFile[] {
   const devices = [
     ...(NETWORK_DEVICES[network.plugin] ?? []),
+    ...(network.besideCilium && network.plugin !== 'cilium' ? (NETWORK_DEVICES.cilium ?? []) : []),
     ...(kubeProxy?.mode === 'ipvs' ? ['kube-ipvs0'] : []),
-    ...(dns.nameservers?.length ? ['nodelocaldns'] : []),
+    ...(dns.cacheAddress ? ['nodelocaldns'] : []),
   ].map((name) => `interface-name:${name}`);
   const lines = ['[keyfile]', `unmanaged-devices+=${devices.join(';')}`];
   return devices.length > 0 ? [listFile('/etc/NetworkManager/conf.d/keelson.conf', lines)] : [];

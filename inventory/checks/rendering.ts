@@ -11,7 +11,7 @@ import { HostScope, type Scope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
 
 /** `input` is what the variables give. Sealed text is not what would be rendered, so it waits for the plan. */
-function attempt(
+export function attempt(
   scope: Scope,
   names: Name[],
   input: unknown,

@@ -31,8 +31,10 @@ export interface Ingredients {
   loginOf(host: string): Login;
 }
 
+const REFLECTOR_TAINT = 'node-role.kubernetes.io/calico-rr:NoSchedule';
+
 /** Each part is shared on its own, so that a label for every host does not cost a kubelet configuration for every host. */
-function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => HostSettings {
+function settingsMaker(reader: Reader, around: Surroundings, { reflectors }: Members): (node: Node) => HostSettings {
   const ofWorker = sharedAmongHosts(reader, (scope) =>
     nodeSettingsOf(scope, around, { controlPlane: false, worker: true }),
   );
@@ -50,11 +52,12 @@ function settingsMaker(reader: Reader, around: Surroundings): (node: Node) => Ho
     const scope = new HostScope(reader, name);
     const [marks, ofRuntime] = [metadata(name), runtime(name)];
     const ofNode = roles.controlPlane ? nodeSettingsOf(scope, around, roles) : ofWorker(name);
-    const plain = !roles.controlPlane && !roles.etcd;
+    const plain = !roles.controlPlane && !roles.etcd && !reflectors.has(name);
     const known = plain ? byMetadata.get(marks) : undefined;
     if (known?.kubelet === ofNode.kubelet && known.containerd === ofRuntime.containerd) return known;
     const settings: HostSettings = { ...marks, ...ofRuntime, ...ofNode };
-    if (roles.controlPlane) settings.controlPlane = { ...controlPlaneOf(scope, around), kubeVip: kubeVipOf(scope, around.cluster) };
+    if (roles.controlPlane) settings.controlPlane = { ...controlPlaneOf(scope, around), kubeVip: kubeVipOf(scope) };
+    if (reflectors.has(name)) settings.taints = [...marks.taints, REFLECTOR_TAINT];
     if (roles.etcd) settings.etcd = etcdMemberOf(scope, node, around.cluster.etcd);
     if (plain) byMetadata.set(marks, settings);
     return settings;
@@ -75,12 +78,13 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
     certainAddresses.set(name, certain);
     return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, addresses, accessAddress }];
   });
-  const settingsOf = settingsMaker(reader, { scope, cluster, subnets, nodes });
+  const settingsOf = settingsMaker(reader, { scope, cluster, subnets, nodes }, members);
   const hosts = nodes.map((node): HostSpec => ({ settings: settingsOf(node), ...node }));
   cluster.certificates.approveKubeletServing &&= hosts.some(
     ({ settings }) => settings.kubelet.config.serverTLSBootstrap === true,
   );
 
+  if (scope.get('cilium_deploy_additionally')) cluster.network.besideCilium = true;
   cluster.network.nodePortRange = nodePortRangeOf(hosts);
   cluster.etcd.metricsService = metricsServiceOf(scope, nodes);
 

@@ -26,7 +26,7 @@ function systemOf(scope: Scope, around: Surroundings, kubelet: JsonObject): Syst
     sysctls: Object.fromEntries(own),
     sysctlFloors: scope.get('sysctl_minimum_values'),
     sysctlFile: scope.get('sysctl_file_path'),
-    resolver: resolverOf(scope, around, kubelet.resolvConf),
+    resolver: resolverOf(scope, around),
     macvlan:
       around.cluster.network.plugin === 'macvlan'
         ? { parent: scope.get('macvlan_interface'), masquerade: scope.get('enable_nat_default_gateway') }

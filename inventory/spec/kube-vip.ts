@@ -1,6 +1,5 @@
-import type { ClusterSpec, KubeVipSettings } from '../../cluster/spec.ts';
+import type { KubeVipSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
-import { at } from '../sealing.ts';
 import type { Name } from '../variables/table.ts';
 
 /** kube-vip's environment variables, by the switch that they depend on. */
@@ -49,32 +48,18 @@ const ENVIRONMENT: [when: Name, Record<string, Name>][] = [
   ],
 ];
 
-function check(scope: Scope, { kubeProxy }: ClusterSpec): void {
-  const [arp, bgp] = [scope.get('kube_vip_arp_enabled'), scope.get('kube_vip_bgp_enabled')];
-  if (scope.get('kube_vip_controlplane_enabled')) scope.needs('kube_vip_controlplane_enabled', 'kube_vip_address');
-  if (arp === bgp) {
-    const message = `kube-vip announces by ARP or by BGP, and ${arp ? 'both are' : 'neither is'} on.`;
-    scope.refuse('kube_vip_enabled', message, 'Set one of kube_vip_arp_enabled and kube_vip_bgp_enabled.');
-  }
-  if (arp && kubeProxy?.mode === 'ipvs' && at(kubeProxy, ['ipvs', 'strictARP']) !== true) {
-    const message = "kube-vip announces by ARP, and in IPVS mode every node would answer for its Services' addresses.";
-    scope.refuse('kube_vip_arp_enabled', message, 'Set kube_proxy_strict_arp: true.');
-  }
-  if (bgp && scope.has('kube_vip_bgp_sourceip') && scope.has('kube_vip_bgp_sourceif')) {
-    scope.refuse('kube_vip_bgp_sourceif', 'kube_vip_bgp_sourceip and kube_vip_bgp_sourceif are both set.', 'Remove one.');
-  }
-}
-
-export function kubeVipOf(scope: Scope, cluster: ClusterSpec): KubeVipSettings | undefined {
+export function kubeVipOf(scope: Scope): KubeVipSettings | undefined {
   if (!scope.get('kube_vip_enabled')) return undefined;
-  check(scope, cluster);
   const values = ENVIRONMENT.filter(([when]) => scope.get(when))
     .flatMap(([, names]) => Object.entries(names))
     .map(([key, name]) => [key, [scope.get(name) ?? []].flat().join(',')] as const);
   const version = scope.get('kube_vip_version');
   const metricsPort = scope.get('kube_vip_metrics_enabled') ? scope.get('kube_vip_metrics_port') : undefined;
   return {
-    image: { repository: scope.get('kube_vip_image_repo'), tag: scope.get('kube_vip_image_tag') ?? (version && `v${version}`) },
+    image: {
+      repository: scope.get('kube_vip_image_repo'),
+      tag: scope.get('kube_vip_image_tag') ?? (version && `v${version}`),
+    },
     environment: {
       ...Object.fromEntries(values.filter(([, value]) => value !== '')),
       ...(metricsPort && { prometheus_server: `:${metricsPort}` }),

@@ -3,11 +3,8 @@ import { familyOf } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
 import type { Surroundings } from './host.ts';
 
-/** The files that hold cluster DNS once the host's resolver does. */
-const HOSTS_OWN = ['/etc/resolv.conf', '/run/systemd/resolve/resolv.conf'];
-
 /** `docker_dns` changes only Docker's containers, so with containerd it changes nothing. */
-export function resolverOf(scope: Scope, around: Surroundings, resolvConf: unknown): ResolverSettings | undefined {
+export function resolverOf(scope: Scope, around: Surroundings): ResolverSettings | undefined {
   if (scope.get('resolvconf_mode') !== 'host_resolvconf' || around.scope.get('dns_mode') === 'none') return undefined;
   const { upstreams } = around.cluster.dns;
   const searchDomains = scope.get('searchdomains');
@@ -25,14 +22,6 @@ export function resolverOf(scope: Scope, around: Surroundings, resolvConf: unkno
   if (!settings.keepsOwnServers && settings.nameservers.length + settings.lastResort.length === 0) {
     const message = 'disable_host_nameservers is true, so the host could resolve nothing while cluster DNS is down.';
     scope.refuse('disable_host_nameservers', message, 'Set nameservers or upstream_dns_servers.');
-  }
-  if (HOSTS_OWN.some((path) => path === resolvConf) && upstreams.length === 0) {
-    const message = `The kubelet gives pods ${String(resolvConf)}, which will name cluster DNS, so CoreDNS would forward to itself.`;
-    scope.refuse(
-      ['kube_resolv_conf', 'kubelet_config_extra_args', 'kubelet_config'],
-      message,
-      'Remove that setting, or set upstream_dns_servers.',
-    );
   }
   return settings;
 }

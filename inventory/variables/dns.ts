@@ -14,7 +14,7 @@ const nameserver = is.parsedBy('an IP address, with or without a port', (text) =
   return (familyOf(server) ?? familyOf(parseEndpoint(server)?.host ?? '')) ? text : undefined;
 });
 
-function zones(cacheSeconds: number): is.Kind<DnsSettings['externalZones']> {
+export function zones(cacheSeconds: number): is.Kind<DnsSettings['externalZones']> {
   const zone = is.record({
     zones: is.listOf(is.matching('a zone', /^[\w.:/-]+$/)).schema,
     nameservers: is.listOf(nameserver).schema,
@@ -25,19 +25,22 @@ function zones(cacheSeconds: number): is.Kind<DnsSettings['externalZones']> {
   return is.listOf(is.kind(zone.expects, schema));
 }
 
-const passage = is.kind("lines of a Corefile", z.string());
+export const passage = is.kind('lines of a Corefile', z.string());
 const words = is.parsedBy('zones, with spaces between', (text) => text.split(/\s+/));
 
 export const DNS = {
-  dns_mode: setting(is.oneOf('coredns', 'coredns_dual', 'manual', 'none'), 'coredns', 'Who answers pods.', {
-    built: ['coredns', 'manual', 'none'],
-  }),
+  dns_mode: setting(
+    is.oneOf('coredns', 'coredns_dual', 'manual', 'none'),
+    'coredns',
+    'Who answers pods. `coredns_dual` runs two CoreDNS, each with a Service.',
+  ),
   deploy_coredns: setting(is.boolean, true, 'Whether Keelson runs CoreDNS.'),
   manual_dns_server: optional(is.listOf(is.address), 'The servers of `dns_mode: manual`.'),
   skydns_server: optional(
     is.address,
     "CoreDNS's address. By default the third for Services, or with ansible-kubeadm the tenth.",
   ),
+  skydns_server_secondary: optional(is.address, "The second CoreDNS's. By default, the next one in the range."),
   dns_min_replicas: optional(is.integer(1), "CoreDNS's replicas. By default 2, or 1 on a single node."),
   coredns_replicas: optional(is.integer(1), 'The same, and it wins while the autoscaler is off.'),
   upstream_dns_servers: setting(

@@ -39,7 +39,9 @@ export const KUBE_VIP = {
   kube_vip_bgp_peeraddress: optional(is.address, 'A peer.'),
   kube_vip_bgp_peeras: setting(is.asNumber, 65000, 'Its AS.'),
   kube_vip_bgp_peerpass: optional(is.line, 'Its password.', { secret: true }),
-  kube_vip_bgppeers: optional(is.listOf(is.line), 'More peers, each as `address:AS:password:multihop`.', { secret: true }),
+  kube_vip_bgppeers: optional(is.listOf(is.line), 'More peers, each as `address:AS:password:multihop`.', {
+    secret: true,
+  }),
   kube_vip_bgp_sourceip: optional(is.address, 'The address that it peers from.'),
   kube_vip_bgp_sourceif: optional(is.device, 'Or the interface.'),
   kube_vip_metrics_enabled: on('Names a port for its metrics.'),

@@ -22,17 +22,17 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     audit_log_name audit_policy_hostpath audit_policy_mountpath audit_policy_name
     kube_apiserver_admission_plugins_needs_configuration kubelet_csr_approver_chart_ref kubelet_csr_approver_chart_version
     kubelet_csr_approver_namespace kubelet_csr_approver_repository_name kubelet_csr_approver_repository_url
-    override_system_hostname sysctl_ignore_unknown_keys`),
+    dns_late override_system_hostname sysctl_ignore_unknown_keys`),
   'They belong to a feature that is off, or refused.': names(`
     containerd_tracing_endpoint containerd_tracing_protocol containerd_tracing_sampling_ratio
     containerd_tracing_service_name
-    default_kubelet_config_dir dns_late enable_network_policy enable_nodelocaldns_secondary
+    default_kubelet_config_dir
     etcd_blkio_weight etcd_cpu_limit etcd_experimental_distributed_tracing_address
     etcd_experimental_distributed_tracing_sample_rate etcd_experimental_distributed_tracing_service_name
     etcd_memory_limit gcr_image_repo kube_token_dir kubelet_config_extra_args_cgroupfs
     kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs
     resolveconf_cloud_init_conf rh_subscription_check_timeout rh_subscription_role rh_subscription_sla
-    rh_subscription_usage skydns_server_secondary storage_googleapis_url`),
+    rh_subscription_usage storage_googleapis_url`),
 };
 
 export interface Fixed {
@@ -60,6 +60,11 @@ export const FIXED: Record<string, Fixed> = {
     remedy: 'Make it true or false.',
   }),
   coredns_pod_disruption_budget: { accepts: [true], remedy: 'Remove it: CoreDNS always has a budget.' },
+  coredns_svc_name: { accepts: ['kube-dns'], remedy: "Remove it: CoreDNS's Service has kubeadm's name, kube-dns." },
+  disable_ipv6_dns: { accepts: [false], remedy: 'Prefer IPv4 in /etc/gai.conf yourself.' },
+  ...each('dnsautoscaler_digest_checksum kube_vip_digest_checksum nodelocaldns_digest_checksum', {
+    remedy: "Add the digest to the image's tag, as TAG@sha256:DIGEST.",
+  }),
   kubelet_csr_approver_values: {
     harmless: true,
     remedy: "Keelson approves only requests for a node's own names and addresses.",
