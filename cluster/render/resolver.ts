@@ -127,7 +127,7 @@ edit_resolved() { # the cluster's servers, if they answer
   )"; then
     restart_resolved
   elif (($# && SECONDS >= next_nudge)) && has_moved_on "$@"; then
-    next_nudge=$((SECONDS + ${SECONDS_BETWEEN_NUDGES})); restart_resolved
+    next_nudge=$((SECONDS + between_nudges)); restart_resolved
   fi
 }`;
 
@@ -151,7 +151,7 @@ case $1 in
     if grep -qs '^# BEGIN keelson' "$conf"; then replace "$conf" "$(unedited "$conf")"; fi
     if [[ -e $drop_in ]]; then rm "$drop_in"; restart_resolved; fi ;;
   watch)
-    failures=${FAILURES_TO_LEAVE} next_nudge=0
+    failures=${FAILURES_TO_LEAVE} next_nudge=0 between_nudges=${SECONDS_BETWEEN_NUDGES}
     [[ ! -e $for_pods ]] || ! uses_resolved || sleep ${INTERVAL_SECONDS}
     while :; do
       if pods_are_spared && cluster_answers; then failures=0; else failures=$((failures + 1)); fi
