@@ -26,7 +26,7 @@ cp1 ansible_host=192.0.2.11
 w1 ansible_host=192.0.2.21
 `;
 
-/** Turns off those of Kubespray's defaults that Keelson lacks. */
+/** A cluster that needs no add-on, and leaves the hosts' resolvers alone. */
 export const BUILT = {
   kube_network_plugin: 'routed',
   enable_nodelocaldns: false,

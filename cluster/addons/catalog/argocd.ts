@@ -1,17 +1,14 @@
 import type { JsonObject } from '../../json.ts';
-import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { CRD, find } from '../objects.ts';
-import { adding, edited, listAt, moved, namespace, object, patched } from '../patch.ts';
+import { adding, edited, moved, namespace, object, patched } from '../patch.ts';
 import { bcrypt, isHashOf } from './bcrypt.ts';
-import { SALT_SOURCE, saltedDigest } from './workload.ts';
+import { runningVersion, SALT_SOURCE, saltedDigest } from './workload.ts';
 
 export interface ArgoCdSettings {
   namespace: string;
   adminPassword?: string;
-  /** Whether the inventory names a version. */
-  pinned: boolean;
   /** Of the manifest, whatever the version. */
   digest?: string;
   /** Of the manifest, by version. */
@@ -56,15 +53,6 @@ function adminSecret({ settings, live }: Input<ArgoCdSettings>, password: string
   return { data: { 'admin.password': Buffer.from(hash).toString('base64') } };
 }
 
-/** Keelson's default is a major version ahead of Kubespray's. */
-function checkTakeover({ settings, version, live, installed }: Input<ArgoCdSettings>): Problem[] {
-  const [server] = listAt(find(live, serverIn(settings.namespace)), 'spec', 'template', 'spec', 'containers');
-  const running = /:v(\d[\w.-]*)/.exec(String(server?.image))?.[1];
-  if (settings.pinned || installed.includes('argocd') || running === undefined || running === version) return [];
-  const message = `Argo CD ${running} is running, and the inventory names no version.`;
-  return [{ severity: 'error', message, remedy: `Set argocd_version: ${running} to keep it.` }];
-}
-
 export const argoCd: Addon<ArgoCdSettings> = {
   title: 'Argo CD',
   phase: 'addons',
@@ -76,11 +64,12 @@ export const argoCd: Addon<ArgoCdSettings> = {
       digest: settings.digest ?? settings.digests[version] ?? RELEASES[version]?.digest,
     },
   ],
+  onRemoval: 'What Argo CD deployed keeps running, and its Applications stay.',
   reads: ({ settings }) => [
     serverIn(settings.namespace),
     ...(settings.adminPassword === undefined ? [] : [secretIn(settings.namespace), SALT_SOURCE]),
   ],
-  check: checkTakeover,
+  running: runningVersion,
   objects: (input, upstream) => {
     const { namespace: home, adminPassword } = input.settings;
     return edited(

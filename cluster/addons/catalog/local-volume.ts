@@ -3,7 +3,7 @@ import type { JsonObject } from '../../json.ts';
 import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { appended, environment, namespace, patched, type PatchObject } from '../patch.ts';
-import { pinnedName, restartingOn, SALT_SOURCE, selectorOf, type PinnedImage } from './workload.ts';
+import { pinnedName, restartingOn, runningVersion, SALT_SOURCE, selectorOf, type PinnedImage } from './workload.ts';
 
 export interface LocalVolumeClass {
   name: string;
@@ -147,7 +147,9 @@ export const localVolume: Addon<LocalVolumeSettings> = {
   title: NAME,
   phase: 'addons',
   defaultVersion: '2.9.0',
+  onRemoval: 'Its volumes stay, and nothing cleans a disk that is released.',
   images: ({ settings, version }) => [pinnedName(settings.image, `v${version}`)],
   reads: ({ settings }) => [daemonSetOf(settings), SALT_SOURCE],
+  running: runningVersion,
   objects: objectsOf,
 };

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { appended, container, edited, flags, object, patched, pod } from '../patch.ts';
-import { ON_CONTROL_PLANES, pinnedName, selectorOf, type PinnedImage } from './workload.ts';
+import { ON_CONTROL_PLANES, pinnedName, runningVersion, selectorOf, type PinnedImage } from './workload.ts';
 
 export interface MetricsServerSettings {
   image: PinnedImage;
@@ -52,6 +52,7 @@ export const metricsServer: Addon<MetricsServerSettings> = {
   title: 'metrics-server',
   phase: 'addons',
   defaultVersion: '0.8.1',
+  onRemoval: 'Horizontal pod autoscalers that go by CPU or memory stop working without it.',
   images: ({ settings, version }) => [pinnedName(settings.image, `v${version}`)],
   sources: ({ version }) =>
     Object.entries(FILES).map(([file, digest]) => ({
@@ -59,6 +60,7 @@ export const metricsServer: Addon<MetricsServerSettings> = {
       digest: SHARING_THOSE_FILES.includes(version) ? digest : undefined,
     })),
   reads: () => [DEPLOYMENT],
+  running: runningVersion,
   check: checkKubernetes,
   objects: ({ settings, version, live }, upstream) => {
     const selector = selectorOf(live, DEPLOYMENT, LABELS);

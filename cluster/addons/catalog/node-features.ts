@@ -37,6 +37,7 @@ export const nodeFeatures: Addon<NodeFeaturesSettings> = {
   title: NAME,
   phase: 'addons',
   defaultVersion: '0.19.0',
+  onRemoval: 'Its labels leave the nodes, so new pods that select them find no node.',
   images: ({ settings, version }) => [imageName(settings.image, `v${version}`)],
   reads: ({ settings }) => [masterOf(settings)],
   check: checkTakeover,

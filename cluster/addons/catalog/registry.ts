@@ -151,6 +151,7 @@ export const registry: Addon<RegistrySettings> = {
   title: 'The registry',
   phase: 'addons',
   defaultVersion: '3.1.1',
+  onRemoval: 'Its images stay only if they are on a volume claim or in a bucket.',
   images: ({ settings, version }) => [pinnedName(settings.image, version)],
   reads: ({ settings }) => [kubespraysReplicaSet(settings), SALT_SOURCE],
   check,

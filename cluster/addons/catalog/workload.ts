@@ -4,7 +4,7 @@ import { canonical, isObject, type Json, type JsonObject } from '../../json.ts';
 import { at } from '../../settings.ts';
 import type { ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
-import { imageName, type Image } from '../patch.ts';
+import { imageName, listAt, type Image } from '../patch.ts';
 
 export interface PinnedImage extends Image {
   /** As `sha256:…`. */
@@ -22,6 +22,12 @@ export const ON_CONTROL_PLANES = { key: 'node-role.kubernetes.io/control-plane',
 export function selectorOf(live: JsonObject[], workload: ObjectRef, byDefault: JsonObject): JsonObject {
   const labels = at(find(live, workload), 'spec', 'selector', 'matchLabels');
   return isObject(labels) ? labels : byDefault;
+}
+
+/** By the image of the first workload among `live`. */
+export function runningVersion(live: JsonObject[]): string | undefined {
+  const [first] = live.flatMap((one) => listAt(one, 'spec', 'template', 'spec', 'containers'));
+  return /:v(\d+\.\d+\.\d+)/.exec(String(first?.image))?.[1];
 }
 
 /** Its uid is random, lasts as long as the cluster, and is in no plan. */

@@ -6,7 +6,6 @@ export const argoCdOf: AddonReader = (scope) => {
   const settings = {
     namespace: scope.get('argocd_namespace'),
     adminPassword: scope.get('argocd_admin_password'),
-    pinned: version !== undefined,
     digest: scope.get('argocd_install_checksum'),
     digests: scope.get('argocd_install_checksums')?.no_arch ?? {},
   };

@@ -78,9 +78,6 @@ test('one that Keelson did not install is not upgraded unasked', async () => {
     spec: { template: { spec: { containers: [{ image: 'quay.io/argoproj/argocd:v2.14.5' }] } } },
   };
   const live = [server];
-  expect((await argo({}, { live })).problems).toMatchObject([
-    { severity: 'error', remedy: 'Set argocd_version: 2.14.5 to keep it.' },
-  ]);
-  expect((await argo({ argocd_version: '3.5.1' }, { live })).problems).toEqual([]);
-  expect((await argo({}, { live, installed: ['argocd'] })).problems).toEqual([]);
+  expect((await argo({}, { live })).version).toBe('2.14.5');
+  expect((await argo({ argocd_version: '3.5.1' }, { live })).version).toBe('3.5.1');
 });

@@ -36,7 +36,12 @@ describe('refuses, with file and line', () => {
     [{ metallb_enabled: true }, 'Set kube_proxy_strict_arp: true'],
     [{ kube_vip_enabled: true, kube_vip_arp_enabled: true }, 'Set kube_proxy_strict_arp: true'],
     [
-      { kube_vip_enabled: true, kube_vip_bgp_enabled: true, kube_vip_bgp_sourceip: 'a', kube_vip_bgp_sourceif: 'b' },
+      {
+        kube_vip_enabled: true,
+        kube_vip_bgp_enabled: true,
+        kube_vip_bgp_sourceip: '192.0.2.1',
+        kube_vip_bgp_sourceif: 'b',
+      },
       'exclude each other',
     ],
     [{ registry_enabled: true, registry_service_nodeport: 30500 }, 'Make that NodePort'],
@@ -174,19 +179,20 @@ it('warns of one name for two machines', async () => {
   expect((await site(BUILT, { hosts })).warnings).toEqual([expect.stringMatching(/^hosts.ini:9: w2 is listed twice/)]);
 });
 
-it("lists what Keelson lacks, Kubespray's defaults too, with the way around each", async () => {
+it("lacks none of Kubespray's defaults", async () => {
+  expect(await site()).toMatchObject({ errors: [], warnings: [], unbuilt: [] });
+});
+
+it('lists what Keelson lacks, with the way around each', async () => {
   const { errors, unbuilt } = await site(
-    { metallb_enabled: true, kube_proxy_strict_arp: true },
+    { kube_network_plugin: 'kube-ovn', ntp_enabled: true },
     { files: { 'host_vars/w2.yml': 'container_manager: crio' } },
   );
   expect(errors).toEqual([]);
   expect(unbuilt).toEqual([
-    expect.stringMatching(/^kube_network_plugin is calico by Kubespray's default.* routed, cni, none/),
+    expect.stringMatching(/main.yml:1: kube_network_plugin is kube-ovn.* one of .*calico/),
+    expect.stringMatching(/main.yml:2: ntp_enabled is true.* Set ntp_enabled: false/),
     expect.stringMatching(/^host_vars\/w2.yml:1: container_manager is crio.* Set container_manager: containerd/),
-    expect.stringContaining('Set enable_nodelocaldns: false'),
-    expect.stringContaining('Set enable_dns_autoscaler: false'),
-    expect.stringContaining('Set resolvconf_mode: none'),
-    expect.stringMatching(/main.yml:1: metallb_enabled is true/),
   ]);
 });
 

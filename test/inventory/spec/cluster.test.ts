@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
+import { baseKubeletConfig } from '../../../cluster/render/kubelet-config.ts';
 import { KUBEADM_HOSTS, site } from '../site.ts';
 
 const SHA = 'ab'.repeat(32);
@@ -102,8 +103,12 @@ describe('kube-proxy', () => {
 });
 
 it('points kubelets at manual resolvers', async () => {
-  const { cluster, host } = await site({ dns_mode: 'manual', manual_dns_server: '192.0.2.53,192.0.2.54' });
-  expect([cluster.dns.deploy, host('w1').settings.kubelet.config.clusterDNS]).toEqual([
+  const { cluster, host } = await site({
+    enable_nodelocaldns: false,
+    dns_mode: 'manual',
+    manual_dns_server: '192.0.2.53,192.0.2.54',
+  });
+  expect([cluster.dns.deploy, baseKubeletConfig(cluster, host('w1')).clusterDNS]).toEqual([
     false,
     ['192.0.2.53', '192.0.2.54'],
   ]);

@@ -21,7 +21,7 @@ describe('addresses', () => {
   });
 
   it('cover both families, or IPv6 alone', async () => {
-    const dual = await site({ ipv6_stack: true }, { machines });
+    const dual = await site({ ipv6_stack: true, kube_network_plugin: 'cni' }, { machines });
     expect(dual.host('w1').addresses).toEqual(['203.0.113.21', '2001:db8::21']);
     expect(dual.controlPlane.controllerManager.flags).toMatchObject({
       'node-cidr-mask-size-ipv4': '24',

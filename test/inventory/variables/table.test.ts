@@ -41,9 +41,20 @@ it('has no row that nothing reads', async () => {
     { hosts: '[kube_control_plane]\na\n[kube_node]\nb\n[other]\nc' },
   );
   await site(allOn);
-  for (const kube_network_plugin of ['cilium', 'custom_cni']) {
+  for (const kube_network_plugin of ['cilium', 'flannel', 'kube-router', 'macvlan', 'custom_cni']) {
     await site({ ...allOn, kube_network_plugin, kube_vip_bgp_sourceip: '192.0.2.1' });
   }
+  await site({
+    kube_network_plugin: 'custom_cni',
+    custom_cni_chart_release_name: 'a',
+    custom_cni_chart_ref: 'a/b',
+    custom_cni_chart_repository_url: 'https://charts.example.com',
+  });
+  await site({
+    dns_mode: 'coredns_dual',
+    gateway_api_enabled: true,
+    keelson_tools: ['crictl', 'nerdctl', 'calicoctl'],
+  });
   await site({ kubelet_fail_swap_on: false, kubeadm_ignore_preflight_errors: [] });
   const names = new Set(read.mock.calls.map(([, name]) => name));
   read.mockRestore();
