@@ -1,4 +1,6 @@
+import semver from 'semver';
 import type { JsonObject } from '../../cluster/json.ts';
+import { isNode } from '../../cluster/scope.ts';
 import { at } from '../../cluster/settings.ts';
 import { sealsIn } from '../../cluster/sealed.ts';
 import type { Spec } from '../../cluster/spec.ts';
@@ -34,9 +36,26 @@ function checkIpsec(scope: Scope, severity: Severity): void {
   }
 }
 
+/** From 1.5 on, the standard channel does not serve the TLSRoute without which older operators crash. */
+function checkGatewayApi(scope: Scope, severity: Severity): void {
+  const version = semver.coerce(scope.get('cilium_version'));
+  if (!version || semver.gte(version, '1.20.0')) return;
+  if (!scope.get('cilium_gateway_api_enabled') || !scope.get('gateway_api_enabled')) return;
+  if (scope.get('gateway_api_channel') === 'experimental' || scope.get('gateway_api_experimental_channel')) return;
+  const definitions = semver.coerce(scope.get('gateway_api_version'));
+  if (definitions && semver.lt(definitions, '1.5.0')) return;
+  scope.report(
+    severity,
+    ['gateway_api_version', 'cilium_gateway_api_enabled'],
+    `Cilium ${version.version} does not work with the standard channel of Gateway API 1.5 or later.`,
+    'Set gateway_api_version: 1.4.1, or gateway_api_channel: experimental.',
+  );
+}
+
 export function checkCilium(scope: Scope, severity: Severity): void {
   checkVersion(scope, severity, 'cilium_version', '1.15.0');
   checkIpsec(scope, severity);
+  checkGatewayApi(scope, severity);
   if (scope.get('cilium_install_extra_flags') !== undefined) {
     scope.lacks(
       'cilium_install_extra_flags',
@@ -128,7 +147,7 @@ function fatal(value: Lookup, spec: Spec, scope: Scope): Rule[] {
   ];
 }
 
-function checkPools(scope: Scope, value: Lookup): void {
+function checkPools(scope: Scope, spec: Spec, value: Lookup): void {
   const { pods, services } = subnetsOf(scope);
   for (const [family, name] of [
     ['4', 'cilium_pool_cidr'],
@@ -145,15 +164,17 @@ function checkPools(scope: Scope, value: Lookup): void {
         const remedy = `Set ${name} to an unused range, or chain Cilium by cni.chainingMode in cilium_extra_values.`;
         scope.lacks([name, 'cilium_deploy_additionally'], message, remedy);
       }
-      // The cluster's own range has been checked.
-      const mask = family === '4' ? 'cilium_pool_mask_size' : 'cilium_pool_mask_size_ipv6';
       if (scope.has(name) && services.some((range) => overlap(range, pool))) {
         scope.refuse(name, `${name} (${pool.text}) overlaps the range of Services.`, 'Pick another range.');
       }
-      if ((scope.has(name) || scope.has(mask)) && size < pool.prefix) {
-        const message = `Cilium's pool ${pool.text} is smaller than one node's /${size}.`;
-        scope.refuse([mask, name], message, `Widen the range, or raise ${mask}.`);
-      }
+    }
+    // The cluster's own range is checked with the other ranges.
+    const mask = family === '4' ? 'cilium_pool_mask_size' : 'cilium_pool_mask_size_ipv6';
+    const shares = pools.reduce((sum, { prefix }) => sum + Math.floor(2 ** (size - prefix)), 0);
+    const nodes = spec.hosts.filter(isNode).length;
+    if ((scope.has(name) || scope.has(mask)) && shares < nodes) {
+      const message = `Cilium's pool has room for ${shares} nodes with a /${size} each, and there are ${nodes}.`;
+      scope.refuse([name, mask], message, `Widen ${name}, or raise ${mask}.`);
     }
   }
 }
@@ -165,7 +186,7 @@ export function checkCiliumValues(scope: Scope, spec: Spec, values: JsonObject):
   for (const [broken, name, message, remedy] of fatal(value, spec, scope)) {
     if (broken) scope.report(assertion(spec), [name, 'cilium_extra_values'], message, remedy);
   }
-  checkPools(scope, value);
+  checkPools(scope, spec, value);
   if (standsAside(scope) && value('ipam.mode') === 'kubernetes') {
     const message = "Beside another network, Cilium cannot use the nodes' own ranges.";
     scope.lacks(

@@ -3,7 +3,7 @@ import type { Flags, Spec } from '../../cluster/spec.ts';
 import { addressAt, contains, numberOf, overlap, parseEndpoint } from '../addresses.ts';
 import type { Origin } from '../ansible/inventory.ts';
 import { HostScope, type Scope } from '../scope.ts';
-import { nodePrefixName, subnet, type Subnet, type Subnets } from '../spec/network.ts';
+import { nodePrefixName, pluginAllocates, subnet, type Subnet, type Subnets } from '../spec/network.ts';
 import type { Name } from '../variables/table.ts';
 import { assertion } from './members.ts';
 
@@ -57,13 +57,6 @@ function checkStart(scope: Scope, spec: Spec, range: Subnet): void {
   );
 }
 
-/** These hand out blocks of their own, and Kubespray then has the controller manager hand out none. */
-function pluginAllocates(scope: Scope): boolean {
-  const plugin = scope.get('kube_network_plugin');
-  if (plugin === 'calico') return !scope.get('calico_ipam_host_local');
-  return plugin === 'cilium' && scope.get('cilium_ipam_mode') === 'cluster-pool';
-}
-
 function checkCalicoPool(scope: Scope, pod: Subnet, services: Subnet[]): void {
   const suffix = pod.family === 'ipv4' ? '' : '_ipv6';
   const [poolName, blockName] = [`calico_pool_cidr${suffix}`, `calico_pool_blocksize${suffix}`] as const;
@@ -85,6 +78,10 @@ function checkRoom(scope: Scope, spec: Spec, pod: Subnet, flags: Flags): void {
   const nodes = spec.hosts.filter(({ roles }) => roles.controlPlane || roles.worker);
   const plugin = scope.get('kube_network_plugin');
   const ownBlocks = pluginAllocates(scope);
+  // A pool of Cilium's own is checked with its other settings.
+  const suffix = pod.family === 'ipv4' ? '' : '_ipv6';
+  const ownPool = scope.has(`cilium_pool_cidr${suffix}`) || scope.has(`cilium_pool_mask_size${suffix}`);
+  if (plugin === 'cilium' && ownBlocks && ownPool) return;
   const shares = prefix < pod.prefix ? 0 : 2 ** (prefix - pod.prefix);
   if (plugin === 'calico' ? shares === 0 && !ownBlocks : shares < nodes.length) {
     const message = `${named(pod)} has room for ${shares} nodes with ${prefixName} ${prefix}, and there are ${nodes.length}.`;
@@ -122,7 +119,7 @@ export function checkRanges(
   }
   const flags =
     spec.hosts.find(({ roles }) => roles.controlPlane)?.settings.controlPlane?.controllerManager.flags ?? {};
-  if (flags['allocate-node-cidrs'] !== 'false') {
+  if (flags['allocate-node-cidrs'] !== 'false' || pluginAllocates(scope)) {
     for (const pod of subnets.pods) checkRoom(scope, spec, pod, flags);
   } else if (routesOnHosts(spec.cluster) || ['flannel', 'kube-router'].includes(spec.cluster.network.plugin)) {
     const message = `The ${spec.cluster.network.plugin} network needs a share of the range for each node, and allocating them is off.`;

@@ -77,7 +77,9 @@ export function pluginAllocates(scope: Scope): boolean {
   const plugin = scope.get('kube_network_plugin');
   if (plugin === 'calico') return !scope.get('calico_ipam_host_local');
   if (plugin !== 'cilium') return false;
-  return (at(scope.peek('cilium_extra_values'), 'ipam', 'mode') ?? scope.get('cilium_ipam_mode')) === 'cluster-pool';
+  const overridden =
+    scope.peek('cilium_config_extra_vars').ipam ?? at(scope.peek('cilium_extra_values'), 'ipam', 'mode');
+  return (overridden ?? scope.get('cilium_ipam_mode')) === 'cluster-pool';
 }
 
 /** `own` are the user's flags, since the controller manager refuses the old flag beside the new ones. */

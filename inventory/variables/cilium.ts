@@ -56,9 +56,7 @@ const INSTALLATION = {
     'https://helm.cilium.io',
     "A mirror of its chart repository, or the chart's `oci://` reference.",
   ),
-  cilium_extra_values: setting(is.object, {}, "Merged over the chart's values that Keelson sets.", {
-    secret: ['key', 'clientSecret'],
-  }),
+  cilium_extra_values: setting(is.object, {}, "Merged over the chart's values that Keelson sets."),
   cilium_config_extra_vars: setting(is.object, {}, 'More keys for the ConfigMap `cilium-config`.'),
   cilium_install_extra_flags: optional(is.line, 'Refused: use `cilium_extra_values`.'),
   cilium_debug: off('Logs more.'),

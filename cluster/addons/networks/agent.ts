@@ -1,17 +1,11 @@
 /** What the networks have in common: a DaemonSet on every node, which may have been there before Keelson. */
 import { createHash } from 'node:crypto';
 import { canonical, type Json, type JsonObject } from '../../json.ts';
-import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import { objectId } from '../../shared-objects.ts';
-import type { Input, ObjectRef } from '../addon.ts';
+import type { ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
 import { listAt, object, type Edit } from '../patch.ts';
-
-export interface AgentSettings {
-  /** Whether the inventory names the version. */
-  pinned: boolean;
-}
 
 export function daemonSet(name: string, namespace = 'kube-system'): ObjectRef {
   return { apiVersion: 'apps/v1', kind: 'DaemonSet', name, namespace };
@@ -45,20 +39,6 @@ export function restartedWith(workload: string, config: string, more: Json = nul
 export function runningVersion(live: JsonObject[], ref: ObjectRef): string | undefined {
   const [first] = listAt(find(live, ref), 'spec', 'template', 'spec', 'containers');
   return /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(String(first?.image))?.[1];
-}
-
-/** Keelson's default must not move a network that someone else installed. */
-export function checkRunningVersion(input: Input<AgentSettings>, name: string, ref: ObjectRef): Problem[] {
-  const running = runningVersion(input.live, ref);
-  if (input.settings.pinned || input.installed.includes(name) || (running ?? input.version) === input.version)
-    return [];
-  return [
-    {
-      severity: 'error',
-      message: `The cluster runs ${name} ${running}, which Keelson did not install, and the inventory names no version.`,
-      remedy: `Set ${name.replace('-', '_')}_version to ${running} to keep it, or to the version to move to.`,
-    },
-  ];
 }
 
 /** Those of these DaemonSets that have pods, as `namespace/name`. */

@@ -4,11 +4,11 @@ import { merge, type JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import type { Addon, Wish } from '../addon.ts';
-import { checkRunningVersion, type AgentSettings } from './agent.ts';
+import { runningVersion } from './agent.ts';
 import { checkMirroredImages, CILIUM_VERSION, imagesIn, imageValues, type CiliumImages } from './cilium-images.ts';
 import { AGENT, checkAddresses, checkRelease, checkStep, CONFIG } from './cilium-live.ts';
 
-export interface CiliumSettings extends AgentSettings {
+export interface CiliumSettings {
   /** A chart repository, or the chart's own `oci://` reference. */
   source: string;
   /** Those that every version of the chart takes alike. */
@@ -101,13 +101,15 @@ export const cilium: Addon<CiliumSettings> = {
   phase: 'network',
   defaultVersion: CILIUM_VERSION,
   images: (wish) => imagesIn(valuesOf(wish), wish.version),
+  onRemoval: 'Pods that it connected lose their network, and its eBPF programs stay on each node until that reboots.',
+  leftovers: ['/etc/cni/net.d/05-cilium.conflist'],
   reads: () => [AGENT, CONFIG],
+  running: (live) => runningVersion(live, AGENT),
   check: (input) => {
     const { live, version } = input;
-    const unasked = checkRunningVersion(input, 'cilium', AGENT);
     return [
       ...checkRelease(live),
-      ...(unasked.length > 0 ? unasked : checkStep(live, version)),
+      ...checkStep(live, version),
       ...checkAddresses(live, valuesOf(input)),
       ...checkFeatures(input),
       ...checkMirroredImages(valuesOf(input), version),

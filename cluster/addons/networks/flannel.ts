@@ -17,17 +17,9 @@ import {
   pod,
   type Image,
 } from '../patch.ts';
-import {
-  checkRunningVersion,
-  configMap,
-  daemonSet,
-  liveDocument,
-  restartedWith,
-  rivals,
-  type AgentSettings,
-} from './agent.ts';
+import { runningVersion, configMap, daemonSet, liveDocument, restartedWith, rivals } from './agent.ts';
 
-export interface FlannelSettings extends AgentSettings {
+export interface FlannelSettings {
   /** `Backend` of its net-conf.json. */
   backend: JsonObject;
   interface?: string;
@@ -99,9 +91,11 @@ export const flannel: Addon<FlannelSettings> = {
       }),
     },
   ],
+  onRemoval: 'No new pod starts until another network is in place, and each node keeps its routes until it reboots.',
+  leftovers: ['/etc/cni/net.d/10-flannel.conflist'],
   reads: () => [OWN, ...OTHERS, CONFIG],
+  running: (live) => runningVersion(live, OWN),
   check: (input) => [
-    ...checkRunningVersion(input, 'flannel', OWN),
     ...rivals(input.live, OTHERS).map((name): Problem => ({
       severity: 'error',
       message: `Flannel runs as the DaemonSet ${name}, and Keelson's would be a second one on the same nodes.`,

@@ -7,9 +7,9 @@ import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef, Wish } from '../addon.ts';
 import { find, refOf } from '../objects.ts';
 import { container, edited, imageName, listAt, object, pod, type Image, type Patch } from '../patch.ts';
-import { checkRunningVersion, configMap, daemonSet, liveDocument, restartedWith, type AgentSettings } from './agent.ts';
+import { runningVersion, configMap, daemonSet, liveDocument, restartedWith } from './agent.ts';
 
-export interface KubeRouterSettings extends AgentSettings {
+export interface KubeRouterSettings {
   /** By kube-router's own names, without their dashes. */
   flags: Record<string, string | number | boolean | undefined>;
   /** Whole arguments, each in place of any flag of the same name. */
@@ -128,8 +128,11 @@ export const kubeRouter: Addon<KubeRouterSettings> = {
       }),
     },
   ],
+  onRemoval: 'Its routes and rules are no longer kept up, and stay on each node until that reboots.',
+  leftovers: ['/etc/cni/net.d/10-kuberouter.conflist', '/etc/cni/net.d/.kube-router-source'],
   reads: ({ settings }) => [OWN, CONFIG, ...(settings.annotations.length > 0 ? [NODES] : [])],
-  check: (input) => [...checkRunningVersion(input, 'kube-router', OWN), ...checkExternalAddresses(input)],
+  running: (live) => runningVersion(live, OWN),
+  check: checkExternalAddresses,
   objects: (input, upstream) => {
     const { settings, version, live } = input;
     const { metrics, directServerReturn } = settings;

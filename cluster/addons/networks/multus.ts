@@ -1,9 +1,9 @@
 import type { Problem } from '../../problem.ts';
 import type { Addon } from '../addon.ts';
 import { container, edited, flags, imageName, images, pod, type Image } from '../patch.ts';
-import { checkRunningVersion, daemonSet, rivals, type AgentSettings } from './agent.ts';
+import { runningVersion, daemonSet, rivals } from './agent.ts';
 
-export interface MultusSettings extends AgentSettings {
+export interface MultusSettings {
   /** `auto`, or a path in its pod. */
   configFile: string;
   configDir: { host: string; pod: string };
@@ -30,15 +30,17 @@ export const multus: Addon<MultusSettings> = {
       ...(version === '4.3.0' && { digest: 'sha256:290c502f3923864392f0bd7dd5f03e23262565853100c0ebfd7b35cc79ec565a' }),
     },
   ],
+  onRemoval: 'Pods that start from then on get the main network alone.',
+  // With these left behind, the runtime would go on calling Multus, and no pod could start.
+  leftovers: ['00-multus.conf', '00-multus.conflist', 'multus.d'].map((name) => `/etc/cni/net.d/${name}`),
   reads: () => [OWN, ...KUBESPRAYS],
-  check: (input) => [
-    ...[OWN, ...KUBESPRAYS].flatMap((ref) => checkRunningVersion(input, 'multus', ref)).slice(0, 1),
-    ...rivals(input.live, KUBESPRAYS).map((name): Problem => ({
+  running: (live) => [OWN, ...KUBESPRAYS].map((ref) => runningVersion(live, ref)).find(Boolean),
+  check: ({ live }) =>
+    rivals(live, KUBESPRAYS).map((name): Problem => ({
       severity: 'warning',
       message: `Multus also runs as the DaemonSet ${name}, which writes the same files as Keelson's.`,
       remedy: 'Delete that DaemonSet.',
     })),
-  ],
   objects: ({ settings, version }, upstream) => {
     const { configDir, binDir } = settings;
     const programs = { name: 'cnibin', mountPath: binDir.pod };

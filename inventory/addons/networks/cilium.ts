@@ -1,5 +1,6 @@
 import type { Image } from '../../../cluster/addons/patch.ts';
-import { merge, type JsonObject } from '../../../cluster/json.ts';
+import { isObject, merge, type Json, type JsonObject } from '../../../cluster/json.ts';
+import { seal } from '../../../cluster/sealed.ts';
 import { at } from '../../../cluster/settings.ts';
 import { checkCiliumValues } from '../../checks/cilium.ts';
 import type { Scope } from '../../scope.ts';
@@ -39,6 +40,22 @@ function bgpResourcesOf(scope: Scope, speaksBgp: boolean): JsonObject[] {
   });
 }
 
+/** The chart takes private keys as `key` below a `tls`. Elsewhere that word is a label's or a taint's. */
+function extraValuesOf(scope: Scope): JsonObject {
+  const variable = 'cilium_extra_values';
+  const sealed = (value: Json, path: (string | number)[]): Json => {
+    if (Array.isArray(value)) return value.map((item, index) => sealed(item, [...path, index]));
+    if (isObject(value)) {
+      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, sealed(inner, [...path, key])]));
+    }
+    const isSecret = path.at(-1) === 'clientSecret' || (path.at(-1) === 'key' && path.includes('tls'));
+    return isSecret && typeof value === 'string' && value !== ''
+      ? seal({ host: scope.hostFor(variable), variable, path })
+      : value;
+  };
+  return sealed(scope.get(variable), []) as JsonObject;
+}
+
 type Component = '' | `_${'operator' | 'envoy' | 'certgen' | `hubble_${'relay' | 'ui' | 'ui_backend'}`}`;
 
 function imageOf(scope: Scope, component: Component): Image {
@@ -55,10 +72,9 @@ export const ciliumOf: AddonReader = (scope, spec) => {
   const encryption = at(all, 'encryption', 'enabled') === true ? (at(all, 'encryption', 'type') ?? 'ipsec') : undefined;
   const ipsecKey = scope.get('cilium_ipsec_key');
   return turnOn('cilium', version, {
-    pinned: version !== undefined,
     source: scope.get('keelson_cilium_chart_repository'),
     values,
-    extraValues: scope.get('cilium_extra_values'),
+    extraValues: extraValuesOf(scope),
     exportFiles: {
       fileMaxBackups: scope.get('cilium_hubble_export_file_max_backups'),
       fileMaxSizeMb: scope.get('cilium_hubble_export_file_max_size_mb'),

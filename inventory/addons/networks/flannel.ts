@@ -14,7 +14,6 @@ export const flannelOf: AddonReader = (scope, spec) => {
   };
   const pluginVersion = scope.get('flannel_cni_version');
   return turnOn('flannel', version, {
-    pinned: version !== undefined,
     backend: { Type: type, ...(type === 'vxlan' && vxlan) },
     interface: scope.get('flannel_interface'),
     // Kubespray pastes it between YAML's double quotes, so inventories double their backslashes.

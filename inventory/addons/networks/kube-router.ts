@@ -75,7 +75,6 @@ export const kubeRouterOf: AddonReader = (scope, spec) => {
   const version = versionFrom(scope, 'kube_router_version', '2.0.0');
   const metrics = { path: scope.get('kube_router_metrics_path'), port: scope.get('kube_router_metrics_port') };
   return turnOn('kube-router', version, {
-    pinned: version !== undefined,
     flags: {
       'run-router': scope.get('kube_router_run_router'),
       'run-firewall': scope.get('kube_router_run_firewall'),

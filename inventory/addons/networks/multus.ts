@@ -6,7 +6,6 @@ export const multusOf: AddonReader = (scope) => {
   warnOfUnread(scope, /^multus_/);
   const version = versionFrom(scope, 'multus_version', '4.0.0');
   return turnOn('multus', version, {
-    pinned: version !== undefined,
     configFile: scope.get('multus_conf_file'),
     configDir: { host: scope.get('multus_cni_conf_dir_host'), pod: scope.get('multus_cni_conf_dir') },
     binDir: { host: scope.get('multus_cni_bin_dir_host'), pod: scope.get('multus_cni_bin_dir') },
