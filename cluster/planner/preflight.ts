@@ -75,6 +75,11 @@ function checkNewHost(
   for (const address of host.addresses.filter((one) => !machine.addresses.some((own) => own.address === one))) {
     findings.block(`It does not have the address ${address}.`, 'Correct `ip` or `ip6` in the inventory.', host.name);
   }
+  const { macvlan } = host.settings.system;
+  if (isNode(host) && macvlan && !machine.addresses.some(({ device }) => device === macvlan.parent)) {
+    const message = `It has no address on ${macvlan.parent}, which its pods would share.`;
+    findings.blockUnless(ignoreAssertions, message, `Correct \`macvlan_interface\`, ${override}`, host.name);
+  }
   // kubeadm stopped asking for conntrack in 1.32.
   const needless = isNode(host) ? (semver.lt(kubernetes, '1.32.0') ? [] : ['conntrack']) : NODE_TOOLS;
   const missing = seen.missingTools.filter((tool) => !needless.includes(tool));
@@ -87,6 +92,13 @@ function checkBlankHost(cluster: ClusterSpec, host: HostSpec, seen: Observation,
   if (isNode(host) && seen.activeUnits.includes('containerd') && seen.programs.containerd === undefined) {
     findings.warn('It already runs containerd. Keelson replaces its unit and configuration.', undefined, host.name);
   }
+}
+
+function checkKernel({ kubeProxy, rollout }: ClusterSpec, host: HostSpec, { kernel }: Machine, findings: Findings): void {
+  if (kubeProxy?.mode !== 'nftables' || !isNode(host) || semver.gte(semver.coerce(kernel) ?? '5.13.0', '5.13.0')) return;
+  const message = `It runs Linux ${kernel}, and kube-proxy needs 5.13 for nftables.`;
+  const remedy = 'Choose another `kube_proxy_mode`, or set `ignore_assert_errors: true`.';
+  findings.blockUnless(rollout.ignoreAssertions, message, remedy, host.name);
 }
 
 function checkClocks(seen: [HostSpec, Observation][], findings: Findings): void {
@@ -132,6 +144,7 @@ export function preflight(
     return observation ? [[host, observation]] : [];
   });
   checkClocks(seen, findings);
+  for (const [host, { machine }] of seen) checkKernel(spec.cluster, host, machine, findings);
 
   const refuse = (message: string, host: string): void => findings.refuse(message, 'Give each host its own.', host);
   checkUnique(

@@ -8,6 +8,7 @@
 # Each part gets its name only when it is whole, so a build that was cut off goes on from where it stood.
 
 read -ra VERSIONS <<<"${LAB_VERSIONS:-1.32.3 1.33.4 1.34.3}"
+HELM_VERSION=4.2.0
 
 is_built() {
   local v
@@ -51,6 +52,25 @@ build_s3() {
     flock 8
     remove partial conda
     conda_programs s3 weed seaweedfs
+  ) 8>"$LAB/build.lock"
+}
+
+# For the scenario of charts. Its digest is in the checksum file beside it, and in no variable.
+build_helm() {
+  local name=helm-v$HELM_VERSION-linux-amd64.tar.gz
+  [ ! -s "$LAB/files/get.helm.sh/$name.sha256sum" ] || return 0
+  need_micromamba
+  (
+    cd "$LAB" || exit
+    umask 022
+    flock 8
+    remove partial conda
+    conda_programs "helm-$HELM_VERSION" helm kubernetes-helm="$HELM_VERSION"
+    mkdir -p partial files/get.helm.sh
+    tar -C "bin/helm-$HELM_VERSION" -czf "partial/$name" --transform 's,^,linux-amd64/,' helm
+    (cd partial && sha256sum "$name" >"$name.sha256sum")
+    mv "partial/$name" "partial/$name.sha256sum" files/get.helm.sh
+    remove partial
   ) 8>"$LAB/build.lock"
 }
 

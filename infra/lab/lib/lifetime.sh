@@ -114,6 +114,7 @@ run_in_new_lab() { # command…
   fi
   ! is_up || die 'a lab is already up, and this would destroy it. Take it down with: lab down'
   build
+  build_helm
   trap close_run EXIT
   open_lab
   echo $$ >"$STATE/owner"

@@ -11,6 +11,8 @@ resolvconf_mode: none
 # What the lab's mirror holds.
 dl_k8s_io_url: http://10.77.0.1:8080/dl.k8s.io
 github_url: http://10.77.0.1:8080/github.com
+get_helm_url: http://10.77.0.1:8080/get.helm.sh
+helm_version: 4.2.0
 containerd_version: 1.7.24
 runc_version: 1.1.15
 cni_version: 1.1.1
