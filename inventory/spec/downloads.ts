@@ -74,7 +74,7 @@ function urlsOf(scope: Scope, { url, version }: Names): string[] {
     const shown = given.secretPaths.length > 0 || String(given.value).includes('@') ? 'not valid' : show(given.value);
     scope.refuse(url, `${url} is ${shown}.`, `Make it ${variable.kind.expects}.`);
   }
-  const plain = withPlaceholders(inventory.within({ overrides: defaults }), host, url);
+  const plain = withPlaceholders(inventory.within({ overrides: { ...defaults, [version]: '0' } }), host, url);
   return [String(plain?.value(host, url)?.value)];
 }
 

@@ -77,6 +77,8 @@ export const lab = {
   newerVars: join(FOLDER, 'newer.yml'),
   /** What the file server serves. It outlives the lab, so put back whatever you change. */
   filesDir: join(FOLDER, 'files'),
+  /** The folder of kubectl and its siblings. */
+  programs: (kubernetes: string) => join(FOLDER, 'bin', kubernetes),
   /** SeaweedFS, which is an S3 server. */
   weed: join(FOLDER, 'bin/s3/weed'),
 };

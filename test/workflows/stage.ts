@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
+import type { AddonTask } from '../../activities/addons/index.ts';
 import { createOperationActivities } from '../../activities/approval/index.ts';
 import type { OperationEntry } from '../../activities/host/lease.ts';
 import { createActivities } from '../../activities/index.ts';
@@ -53,6 +54,10 @@ function surveyOf({ spec, facts }: Scene, options: SurveyOptions): Survey {
 
 function lineOf(name: string, scope: Partial<NodeScope>, args: unknown[]): string {
   if (name === 'releaseLease') return `${name} ${(args[1] as OperationEntry).outcome}`;
+  if (name.endsWith('Addon')) {
+    const task = args[1] as Partial<AddonTask> & { name?: string; remember?: boolean };
+    return [name, task.addon?.name ?? task.name, task.begin && 'begin', task.remember && 'remember'].filter(Boolean).join(' ');
+  }
   return [name === 'runHook' ? (args[0] as Hook).event : name, scope.host?.name].filter(Boolean).join(' ');
 }
 
