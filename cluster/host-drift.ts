@@ -133,16 +133,3 @@ export function interrupts({ pods, components, stoppedUnits }: HostDrift): boole
   );
   return service || pods.some(({ pod, restart }) => restart && (pod === 'etcd' || pod === 'kube-apiserver'));
 }
-
-/** What a change to the kubelet's name servers does to pods that run already, as messages and remedies. */
-export function dnsWarnings({ kubeletConfig }: HostDrift): [string, string][] {
-  const { from, to } = kubeletConfig.changes.find(({ path }) => path[0] === 'clusterDNS') ?? {};
-  const [first] = [from ?? []].flat();
-  if (first === undefined || [to].flat().includes(first)) return [];
-  return [
-    [
-      `Pods that run now go on asking ${String(first)} for names, until they are made anew.`,
-      'If that server is being turned off, they lose DNS. First point the kubelets away from it, and restart the pods: see docs/dns.md.',
-    ],
-  ];
-}

@@ -2,6 +2,7 @@ import type { JsonObject } from '../../json.ts';
 import { AUTOSCALER, keepsOnePerNode, leastReplicas, SECONDARY } from '../../render/coredns.ts';
 import type { Addon, Input } from '../addon.ts';
 import { appended, container, edited, flags, imageName, object, pod, type Image } from '../patch.ts';
+import { versionRunning } from './live.ts';
 
 export interface AutoscalerSettings {
   image: Image;
@@ -77,6 +78,8 @@ export const dnsAutoscaler: Addon<AutoscalerSettings> = {
       digest: 'sha256:4e8ae5cff3d67c13de8c3ac0ab68f2722bc8616c55cf7211f50083b5d852d456',
     },
   ],
+  reads: () => [{ apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'kube-system', name: AUTOSCALER }],
+  running: versionRunning,
   objects(input, upstream) {
     const role = { name: `system:${AUTOSCALER}` };
     const permissions = edited(

@@ -5,18 +5,8 @@ import { clusterDns } from '../../nameservers.ts';
 import { cacheCorefile } from '../../render/corefile.ts';
 import type { DnsSettings } from '../../spec.ts';
 import type { Addon, Input } from '../addon.ts';
-import {
-  appended,
-  container,
-  edited,
-  environment,
-  imageName,
-  listAt,
-  object,
-  pod,
-  without,
-  type Image,
-} from '../patch.ts';
+import { appended, container, edited, environment, imageName, object, pod, without, type Image } from '../patch.ts';
+import { containerOf, versionRunning } from './live.ts';
 
 type Ports = Record<'health' | 'metrics', number>;
 
@@ -133,8 +123,10 @@ export const nodeCache: Addon<NodeCacheSettings> = {
     },
   ],
   reads: () => [{ apiVersion: 'apps/v1', kind: 'DaemonSet', namespace: 'kube-system', name: NAME }],
+  running: versionRunning,
+  onRemoval: 'Pods that were told to ask it lose DNS until they are made anew. To avoid that, see docs/dns.md.',
   check({ settings: { address }, live }) {
-    const args = [listAt(live[0], 'spec', 'template', 'spec', 'containers')[0]?.args ?? []].flat();
+    const args = [containerOf(live)?.args ?? []].flat();
     const current = args.includes('-localip') ? String(args[args.indexOf('-localip') + 1]) : address;
     if (current.split(',').includes(address)) return [];
     const message = `Pods ask NodeLocal DNSCache at ${current}, and would lose DNS if it moved to ${address}.`;

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { foundationsOf } from '../../../activities/certificates/publish.ts';
 import type { AddonRecord } from '../../../cluster/addons/record.ts';
-import { dnsWarnings, type HostDrift } from '../../../cluster/host-drift.ts';
 import { corefile } from '../../../cluster/render/corefile.ts';
 import { baseKubeletConfig } from '../../../cluster/render/kubelet-config.ts';
 import { at, compare } from '../../../cluster/settings.ts';
@@ -93,6 +92,15 @@ describe.skipIf(!HAS_UPSTREAM)('NodeLocal DNSCache', () => {
         TOLERATION,
       ]);
     }
+  });
+
+  it('keeps the version that somebody else installed', async () => {
+    const live = [
+      (await rendered('nodelocaldns', { ...CACHE, nodelocaldns_version: '1.25.0' })).get('DaemonSet/nodelocaldns'),
+    ];
+    expect((await rendered('nodelocaldns', CACHE, { live })).images).toEqual([
+      'registry.k8s.io/dns/k8s-dns-node-cache:1.25.0',
+    ]);
   });
 
   it('refuses to move from under running pods', async () => {
@@ -214,15 +222,6 @@ it.each([
   const { errors } = await site({ ...BUILT, ...vars });
   expect(errors).toEqual([expect.stringMatching(/^group_vars\/all\/main.yml:\d+: /)]);
   expect(errors[0]).toContain(words);
-});
-
-it('warns when running pods would be left with a server that the kubelet no longer names', () => {
-  const warnings = (from: string[], to: string[]) =>
-    dnsWarnings({ kubeletConfig: compare({ clusterDNS: to }, undefined, { clusterDNS: from }) } as HostDrift);
-  expect(warnings(['169.254.25.10'], ['10.233.0.3'])).toEqual([
-    [expect.stringContaining('169.254.25.10'), expect.any(String)],
-  ]);
-  expect(warnings(['10.233.0.3', '10.233.0.4'], ['10.233.0.3'])).toEqual([]);
 });
 
 it('restarts for a new CA what other pods need, if it talks to the API', () => {
