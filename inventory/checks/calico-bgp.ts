@@ -25,9 +25,6 @@ function warnOf(members: Member[], names: Name | Name[], message: (hosts: string
 
 function checkReflectors(scope: Scope, severity: Severity, first: Member, members: Member[]): void {
   const reflectors = members.filter(({ reflects }) => reflects);
-  for (const name of reflectorsOf(scope).filter((name) => !reflectors.some(({ host }) => host.name === name))) {
-    scope.lacks('cluster_id', `${name} is in calico_rr, and is not a node.`, 'Add it to kube_node.');
-  }
   const needingId = reflectors.length === 0 && usesReflectors(scope) ? [first] : reflectors;
   const lacking = needingId.find(({ own }) => familyOf(own.peek('cluster_id') ?? '') !== 'ipv4');
   lacking?.own.report(

@@ -1,6 +1,8 @@
-import semver from 'semver';
-import { isUsual } from '../kubespray/names.ts';
+import { isTooNew } from '../../cluster/addons/calico/manifests.ts';
+import { same } from '../../cluster/json.ts';
+import { KUBESPRAY_DEFAULTS } from '../kubespray/names.ts';
 import type { Scope } from '../scope.ts';
+import { CALICO } from '../variables/calico.ts';
 import { objectName } from '../variables/kinds.ts';
 import { checkRenamed, checkVersion, type Severity } from './addon-rules.ts';
 
@@ -25,10 +27,14 @@ const WITHOUT_USE: Record<string, string> = {
 
 const IPAM = ['calico_ipam_strictaffinity', 'calico_ipam_autoallocateblocks', 'calico_ipam_maxblocksperhost'] as const;
 
+function changedIpam(scope: Scope): (typeof IPAM)[number][] {
+  return IPAM.filter((name) => scope.get(name) !== CALICO[name].defaults.kubespray);
+}
+
 function checkUnused(scope: Scope): void {
   for (const [name, remedy] of Object.entries(WITHOUT_USE)) {
     for (const { raw, origin } of scope.source.definitions.uses.get(name)?.keys() ?? []) {
-      if (isUsual(name, raw)) continue;
+      if (!raw || same(raw, KUBESPRAY_DEFAULTS[name])) continue;
       scope.reader.findings.add({ severity: 'warning', message: `${name} has no effect.`, remedy, ...origin });
     }
   }
@@ -43,7 +49,7 @@ function checkDatastore(scope: Scope, severity: Severity): void {
   if (scope.get('calico_ipam_host_local')) {
     scope.lacks('calico_ipam_host_local', "Under etcd, Calico cannot route nodes' shares of the range.", useKdd);
   }
-  for (const name of IPAM.filter((name) => !isUsual(name, scope.get(name)))) {
+  for (const name of changedIpam(scope)) {
     const message = `${name} has no effect under etcd, in Kubespray either.`;
     scope.report('warning', name, message, 'Use calicoctl ipam configure.');
   }
@@ -52,7 +58,7 @@ function checkDatastore(scope: Scope, severity: Severity): void {
 /** calicoctl refuses these, and the CRD does not. */
 function checkIpam(scope: Scope): void {
   if (scope.get('calico_ipam_strictaffinity')) return;
-  for (const name of IPAM.filter((name) => !isUsual(name, scope.get(name)))) {
+  for (const name of changedIpam(scope)) {
     const message = `Calico supports ${name} only with calico_ipam_strictaffinity.`;
     scope.report('warning', name, message, 'Set calico_ipam_strictaffinity: true.');
   }
@@ -61,7 +67,7 @@ function checkIpam(scope: Scope): void {
 export function checkCalico(scope: Scope, severity: Severity): void {
   checkVersion(scope, severity, 'calico_version', '3.27.0');
   const version = scope.get('calico_version');
-  if (version !== undefined && semver.gte(semver.coerce(version) ?? '0.0.0', '3.33.0')) {
+  if (version !== undefined && isTooNew(version)) {
     scope.lacks('calico_version', `Keelson does not know the manifests of Calico ${version}.`, 'Use 3.27 to 3.32.');
   }
   if (!objectName.schema.safeParse(scope.get('calico_pool_name')).success) {

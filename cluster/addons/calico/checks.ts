@@ -1,16 +1,15 @@
 /** Changes that would break a running Calico are refused, and those that interrupt its traffic are announced. */
 import semver from 'semver';
-import type { Json } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import { find } from '../objects.ts';
 import { listAt } from '../patch.ts';
-import { cniConfigIn } from './cni.ts';
-import { AGENT, CONFIG, liveContainer, liveData, liveDefault, liveVariable, OPERATORS_AGENT } from './live.ts';
-import { imageOf } from './manifests.ts';
-import { detectionOf } from './node.ts';
+import { liveCniConfig } from './cni.ts';
+import { interruptions } from './interruptions.ts';
+import { AGENT, CONFIG, liveData, nodeRef, OPERATORS_AGENT, runningVersion, versionIn } from './live.ts';
+import { imageOf, isTooNew } from './manifests.ts';
 import { covers, livePools, matchPools, type PoolMatch } from './pools.ts';
-import type { CalicoInput, Pool } from './settings.ts';
+import { isIpv6, type CalicoInput, type Pool } from './settings.ts';
 
 type Finding = Problem | false | undefined;
 
@@ -18,10 +17,6 @@ const error = (message: string, remedy: string): Problem => ({ severity: 'error'
 const warning = (message: string, remedy?: string): Problem => ({ severity: 'warning', message, remedy });
 
 const LEAVE_IT = 'Set kube_network_plugin: cni, and Keelson leaves it alone.';
-
-function versionIn(image: Json | undefined): string | undefined {
-  return /:v(\d+\.\d+\.\d+)[^:/]*(@.*)?$/.exec(String(image))?.[1];
-}
 
 function ownership(input: CalicoInput): Finding[] {
   const { live, installed, settings } = input;
@@ -36,24 +31,23 @@ function ownership(input: CalicoInput): Finding[] {
   return [
     datastore === 'etcd'
       ? error('Calico was installed by other means, and Keelson cannot see its pools in etcd.', LEAVE_IT)
-      : warning('Calico was installed by other means. Keelson takes it over, which restarts it on each node in turn.'),
+      : warning(
+          'Calico was installed by other means. Keelson takes it over, which restarts it on each node in turn.',
+          'First put into the inventory whatever you added to its manifests.',
+        ),
   ];
 }
 
 function versions(input: CalicoInput): Finding[] {
-  const { settings, installed } = input;
-  const [from, to] = [versionIn(liveContainer(input)?.image), versionIn(imageOf(input, 'node'))];
-  if (from === undefined || to === undefined || from === to) return [];
-  const keep = `Set calico_version: ${from}`;
-  if (semver.lt(from, '3.27.0')) {
-    return [error(`Calico ${from} is too old to upgrade from.`, 'Upgrade it to 3.27 as it was installed.')];
+  const [from, to] = [runningVersion(input.live), versionIn(imageOf(input, 'node'))];
+  if (from === undefined) return [];
+  if (semver.lt(from, '3.27.0') || isTooNew(from)) {
+    return [error(`Calico ${from} runs, and Keelson knows only 3.27 to 3.32.`, LEAVE_IT)];
   }
-  if (!settings.pinned && !installed.includes('calico')) {
-    return [error(`Calico ${from} runs, and the inventory names no version.`, `${keep}, or ${to} to change it.`)];
-  }
+  if (to === undefined) return [];
   const minors = semver.minor(to) - semver.minor(from);
   return [
-    minors < 0 && error(`Calico ${to} would read CRDs and data that ${from} has changed.`, `${keep}, or a later one.`),
+    minors < 0 && error(`Calico ${to} would read CRDs and data that ${from} has changed.`, `Use ${from} or later.`),
     minors > 2 && warning(`Calico goes from ${from} to ${to} in one step.`, 'Read the notes of the releases between.'),
   ];
 }
@@ -66,7 +60,14 @@ function tunnelOf({ ipipMode, vxlanMode }: Pool): string {
 function newPool(input: CalicoInput, { name, cidr }: Pool): Finding[] {
   const { podSubnets } = input.cluster.network;
   const clash = livePools(input).find((one) => covers(one.cidr, cidr) || covers(cidr, one.cidr));
+  const beside = livePools(input).find((one) => isIpv6(one) === isIpv6({ cidr }));
   return [
+    !clash &&
+      beside &&
+      warning(
+        `Calico gets the pool ${name} (${cidr}) beside ${beside.name} (${beside.cidr}), and new pods draw on both.`,
+        'To move pods over, set disabled: true in the old one.',
+      ),
     clash &&
       error(
         `Calico's pool ${name} (${cidr}) would overlap its pool ${clash.name} (${clash.cidr}).`,
@@ -105,50 +106,31 @@ function existingPool({ settings }: CalicoInput, { asked, wanted }: PoolMatch, l
   ];
 }
 
-function interruptions(input: CalicoInput): Finding[] {
-  if (!find(input.live, AGENT)) return [];
-  const { backend, felix, bgp, cni, mtu, node } = input.settings;
-  const config = cniConfigIn(liveData(input, CONFIG, 'cni_network_config'));
-  const [plugin] = listAt(config, 'plugins');
-  const field = (kind: string, name: string): Json | undefined => at(liveDefault(input, kind), name);
-  type Values = [from: Json | undefined, to: Json | undefined];
-  const variable = (name: string, wanted: Json | undefined, unset?: Json): Values => [
-    liveVariable(input, name) ?? unset,
-    node.extraEnvironment[name] ?? wanted,
-  ];
-  const ofBgp = (name: string, wanted: Json | undefined): Values => [
-    backend === 'bird' ? field('BGPConfiguration', name) : undefined,
-    wanted,
-  ];
-  const cut = 'Traffic between nodes is cut until each has followed.';
-  const reset = 'BGP sessions are reset, and routes are lost until they are back.';
-  const changes: [what: string, ...Values, outcome: string][] = [
-    ['backend', liveData(input, CONFIG, 'calico_backend'), backend, cut],
-    ['VXLAN port', ...variable('FELIX_VXLANPORT', node.environment.FELIX_VXLANPORT, 4789), cut],
-    ['VXLAN id', ...variable('FELIX_VXLANVNI', node.environment.FELIX_VXLANVNI, 4096), cut],
-    ['WireGuard', field('FelixConfiguration', 'wireguardEnabled') ?? false, felix.wireguardEnabled, 'Connections can drop.'],
-    ['eBPF', field('FelixConfiguration', 'bpfEnabled') ?? false, felix.bpfEnabled, 'Connections drop, and Services are down while they pass between it and kube-proxy.'],
-    ['nftables mode', ...variable('FELIX_NFTABLESMODE', node.nftables ? 'Enabled' : 'Disabled', 'Disabled'), 'Connections can drop.'],
-    ['way to find IPv4 addresses', ...variable('IP_AUTODETECTION_METHOD', detectionOf(input.settings).ipv4, 'first-found'), 'A node whose address changes is cut off until the others follow.'],
-    ['way to find IPv6 addresses', ...variable('IP6_AUTODETECTION_METHOD', detectionOf(input.settings).ipv6, liveVariable(input, 'IP6') && 'first-found'), 'A node whose address changes is cut off until the others follow.'],
-    ['AS number', ...ofBgp('asNumber', bgp.asNumber), reset],
-    ['BGP port', ...ofBgp('listenPort', bgp.port), reset],
-    ['full mesh', ...ofBgp('nodeToNodeMeshEnabled', bgp.mesh), reset],
-    ['MTU', liveData(input, CONFIG, 'veth_mtu') ?? plugin?.mtu ?? 0, mtu.pods, 'Running pods keep the old one until they are made anew.'],
-    ['network name', config?.name, cni.name, 'The addresses of running pods are not released when they stop.'],
-  ]; // prettier-ignore
+function addressing(input: CalicoInput): Finding {
+  const [plugin] = listAt(liveCniConfig(input), 'plugins');
   const hostLocal = at(plugin, 'ipam', 'type') === 'host-local';
-  return [
+  return (
     plugin !== undefined &&
-      hostLocal !== cni.hostLocal &&
-      error(
-        'Calico would hand out addresses in another way, and so give out some that pods hold.',
-        `Set calico_ipam_host_local: ${hostLocal}.`,
-      ),
-    ...changes
-      .filter(([, from, to]) => from !== undefined && to !== undefined && String(from) !== String(to))
-      .map(([what, from, to, outcome]) => warning(`Calico's ${what} goes from ${from} to ${to}. ${outcome}`)),
-  ];
+    hostLocal !== input.settings.cni.hostLocal &&
+    error(
+      'Calico would hand out addresses in another way, and so give out some that pods hold.',
+      `Set calico_ipam_host_local: ${hostLocal}.`,
+    )
+  );
+}
+
+/** `scale` marks the Nodes that join, and Calico reads these two marks only under `kdd`. */
+function newcomers({ settings, live }: CalicoInput): Finding {
+  if (settings.datastore === 'kdd' || !find(live, AGENT)) return false;
+  const { node } =
+    settings.bgp.speakers.find((one) => (one.asNumber ?? one.clusterId) && !find(live, nodeRef(one.node))) ?? {};
+  return (
+    node !== undefined &&
+    warning(
+      `Under etcd, a new node such as ${node} has its local_as or cluster_id only once it has joined.`,
+      'After a scale, run apply.',
+    )
+  );
 }
 
 export function check(input: CalicoInput): Problem[] {
@@ -159,7 +141,9 @@ export function check(input: CalicoInput): Problem[] {
     ...matchPools(input).flatMap((match) =>
       match.live ? existingPool(input, match, match.live) : newPool(input, match.wanted),
     ),
-    ...interruptions(input),
+    addressing(input),
+    newcomers(input),
+    ...interruptions(input).map((message) => warning(message)),
     settings.node.nftables &&
       semver.lt(version, '3.29.0') &&
       error(`Calico ${version} has no nftables mode.`, 'Set calico_version to 3.29.0 or later.'),

@@ -2,13 +2,17 @@
 import { isObject, type Json, type JsonObject } from '../../json.ts';
 import { Refused } from '../../problem.ts';
 import { listAt, patched } from '../patch.ts';
-import { parsed } from './live.ts';
-import { isIpv6, type CalicoSettings } from './settings.ts';
+import { CONFIG, liveData, parsed } from './live.ts';
+import { isIpv6, type CalicoInput, type CalicoSettings } from './settings.ts';
 
 /** Calico's manifests leave the MTU as a bare word, which is not JSON. */
-export function cniConfigIn(text: Json | undefined): JsonObject | undefined {
+function cniConfigIn(text: Json | undefined): JsonObject | undefined {
   const config = parsed(String(text).replace('__CNI_MTU__', '0'));
   return isObject(config) ? config : undefined;
+}
+
+export function liveCniConfig(input: CalicoInput): JsonObject | undefined {
+  return cniConfigIn(liveData(input, CONFIG, 'cni_network_config'));
 }
 
 function ipamOf({ cni, pools }: CalicoSettings): JsonObject {

@@ -5,7 +5,7 @@ import { check } from './checks.ts';
 import { controllersEdits } from './controllers.ts';
 import { filesOf } from './credentials.ts';
 import { etcdEdits } from './etcd.ts';
-import { CRD_VERSION, readsOf } from './live.ts';
+import { CRD_VERSION, readsOf, runningVersion } from './live.ts';
 import { imageOf, imagesOf, sourcesOf } from './manifests.ts';
 import { nodeEdits } from './node.ts';
 import { NODE } from './pods.ts';
@@ -21,6 +21,10 @@ const calico: Addon<CalicoSettings> = {
   sources: sourcesOf,
   reads: readsOf,
   files: filesOf,
+  running: runningVersion,
+  onRemoval:
+    'Pods that it connected lose their network, and its routes and rules stay on each node until that reboots.',
+  leftovers: ['10-calico.conflist', 'calico-kubeconfig', 'calico-tls'].map((name) => `/etc/cni/net.d/${name}`),
   check,
   // Its own resources go in with the rest and not after it, since no pod gets an address without a pool.
   objects: (input, upstream) => {

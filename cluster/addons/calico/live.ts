@@ -59,11 +59,19 @@ export function liveDefault(input: CalicoInput, kind: string): Json | undefined 
   return liveResources(input, kind).find((one) => at(one, 'metadata', 'name') === 'default')?.spec;
 }
 
-export function liveContainer({ live }: CalicoInput): JsonObject | undefined {
+function liveContainer(live: JsonObject[]): JsonObject | undefined {
   const containers = listAt(find(live, AGENT), 'spec', 'template', 'spec', 'containers');
   return containers.find(({ name }) => name === 'calico-node');
 }
 
-export function liveVariable(input: CalicoInput, name: string): Json | undefined {
-  return listAt(liveContainer(input), 'env').find((one) => one.name === name)?.value;
+export function versionIn(image: Json | undefined): string | undefined {
+  return /:v(\d+\.\d+\.\d+)[^:/]*(@.*)?$/.exec(String(image))?.[1];
+}
+
+export function runningVersion(live: JsonObject[]): string | undefined {
+  return versionIn(liveContainer(live)?.image);
+}
+
+export function liveVariable({ live }: CalicoInput, name: string): Json | undefined {
+  return listAt(liveContainer(live), 'env').find((one) => one.name === name)?.value;
 }

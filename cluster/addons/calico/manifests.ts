@@ -1,4 +1,5 @@
 /** Which of Calico's manifests and images a cluster needs. */
+import semver from 'semver';
 import type { Source, Wish } from '../addon.ts';
 import { MANIFEST_DIGESTS } from '../digests.ts';
 import { imageName } from '../patch.ts';
@@ -22,6 +23,11 @@ const DIGESTS: Record<string, string> = {
   '3.32.1 calico-typha.yaml': '7ecc42a5ca2bd47764384f5c52b89b007c06cbf907fd3214c1cf4abc75ead76f',
   '3.32.1 calico.yaml': 'a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744',
 };
+
+/** After 3.32 its programs share one image. */
+export function isTooNew(version: string): boolean {
+  return semver.gte(semver.coerce(version) ?? '0.0.0', '3.33.0');
+}
 
 export function sourcesOf({ settings, version }: Wish<CalicoSettings>): Source[] {
   const main = settings.datastore === 'etcd' ? 'calico-etcd' : settings.typha ? 'calico-typha' : 'calico';

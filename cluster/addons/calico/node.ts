@@ -4,7 +4,6 @@ import { hostOf, inClusterEndpoint } from '../../endpoints.ts';
 import type { Json, JsonObject } from '../../json.ts';
 import { adding, container, environment, listAt, object, pod, type Edit, type Patch } from '../patch.ts';
 import { cniConfig } from './cni.ts';
-import { liveContainer } from './live.ts';
 import { NODE, restartingOn, scrapedAt } from './pods.ts';
 import { isIpv6, type CalicoInput, type CalicoSettings } from './settings.ts';
 
@@ -32,17 +31,7 @@ export function apiEndpoint(input: CalicoInput): JsonObject | undefined {
   };
 }
 
-/**
- * Kubespray gives MTUs as values, and the maker as references to `veth_mtu`. A variable cannot be both, and an apply
- * leaves in place what others have set, so references that are live stay.
- */
-function asValue(input: CalicoInput, mtu: number): number | undefined {
-  const live = listAt(liveContainer(input), 'env').find(({ name }) => name === 'FELIX_VXLANMTU');
-  return live?.valueFrom === undefined ? mtu : undefined;
-}
-
-function environmentOf(input: CalicoInput): Patch {
-  const { settings, version, cluster } = input;
+function environmentOf({ settings, version, cluster }: CalicoInput): Patch {
   const { node, mtu, cni, backend } = settings;
   const { ipv4, ipv6 } = detectionOf(settings);
   const fromNode = node.routesFromNodeAddress ? NODE_ADDRESS : undefined;
@@ -67,9 +56,9 @@ function environmentOf(input: CalicoInput): Patch {
     CALICO_ROUTER_ID: !ipv4 && backend === 'bird' ? 'hash' : undefined,
     USE_POD_CIDR: cni.hostLocal || undefined,
     FELIX_IPV6SUPPORT: ipv6 !== undefined,
-    FELIX_IPINIPMTU: asValue(input, mtu.tunnels),
-    FELIX_VXLANMTU: asValue(input, mtu.tunnels),
-    FELIX_WIREGUARDMTU: asValue(input, mtu.tunnels),
+    FELIX_IPINIPMTU: mtu.tunnels,
+    FELIX_VXLANMTU: mtu.tunnels,
+    FELIX_WIREGUARDMTU: mtu.tunnels,
     // Beside IPv4 the number is not meant for IPv6, whose header is longer.
     ...(!ipv4 && { FELIX_VXLANMTUV6: mtu.tunnels, FELIX_WIREGUARDMTUV6: mtu.tunnels }),
     [ipv4 ? 'FELIX_DEVICEROUTESOURCEADDRESS' : 'FELIX_DEVICEROUTESOURCEADDRESSIPV6']: fromNode,
@@ -105,7 +94,7 @@ export function nodeEdits(input: CalicoInput): (Edit | false | undefined)[] {
     cni.hostLocal &&
       pod(NODE, { initContainers: (list) => listAt(list).filter(({ name }) => name !== 'upgrade-ipam') }),
     container(NODE, 'install-cni', {
-      env: environment({ CNI_MTU: asValue(input, mtu.pods), SKIP_CNI_BINARIES: STANDARD_PLUGINS.join(',') }),
+      env: environment({ CNI_MTU: mtu.pods, SKIP_CNI_BINARIES: STANDARD_PLUGINS.join(',') }),
     }),
     container(NODE, 'calico-node', {
       env: environmentOf(input),
@@ -114,6 +103,6 @@ export function nodeEdits(input: CalicoInput): (Edit | false | undefined)[] {
       readinessProbe: probe(settings, node.probeSeconds.readiness),
     }),
     scrapedAt(NODE, node.metricsPort),
-    restartingOn(NODE, 'config', [backend, mtu, cni, !controllers, pools.map(isIpv6), endpoint?.data]),
+    restartingOn(NODE, 'config', [backend, cni, !controllers, pools.map(isIpv6), endpoint?.data]),
   ];
 }

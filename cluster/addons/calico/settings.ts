@@ -73,8 +73,6 @@ export interface ControllersSettings {
 }
 
 export interface CalicoSettings {
-  /** Whether the inventory names a version. */
-  pinned: boolean;
   /** A mirror's `crds.yaml`, beside which the other manifests are. `{version}` is filled in. */
   crdsUrl?: string;
   images: Record<'node' | 'cni' | 'controllers' | 'typha' | 'apiServer' | 'ctl', Image>;

@@ -63,13 +63,8 @@ function etcdEndpointsOf({ cluster, hosts }: Spec): string[] {
 
 const calicoOf: AddonReader = (scope, spec) => {
   if (scope.get('kube_network_plugin') !== 'calico') return [];
-  const [version, datastore, pools] = [
-    scope.get('calico_version'),
-    scope.get('calico_datastore'),
-    poolsOf(scope, spec),
-  ];
+  const [datastore, pools] = [scope.get('calico_datastore'), poolsOf(scope, spec)];
   const settings: CalicoSettings = {
-    pinned: version !== undefined,
     crdsUrl: crdsUrlOf(scope),
     images: imagesOf(scope),
     datastore,
@@ -98,7 +93,7 @@ const calicoOf: AddonReader = (scope, spec) => {
   };
   checkNetwork(scope, spec, settings);
   checkBgp(scope, spec);
-  return turnOn('calico', version, settings);
+  return turnOn('calico', scope.get('calico_version'), settings);
 };
 
 export const CALICO_READERS: AddonReader[] = [calicoOf];

@@ -1,7 +1,5 @@
 import type { Case } from '../rendered.ts';
-
-export const CALICO = { kube_network_plugin: 'calico' };
-export const BIRD = { ...CALICO, calico_network_backend: 'bird', calico_vxlan_mode: 'Never' };
+import { BIRD, CALICO, ETCD, etcdAuthorityFiles } from './support.ts';
 
 export const CASES: Case[] = [
   { title: 'VXLAN', vars: { ...CALICO, policy_controller_extra_tolerations: [{ key: 'infra', operator: 'Exists' }] } },
@@ -53,5 +51,16 @@ export const CASES: Case[] = [
       calico_nftable_mode: 'Enabled',
       kube_proxy_mode: 'nftables',
     },
+  },
+  {
+    title: 'etcd as the datastore',
+    vars: {
+      ...BIRD,
+      ...ETCD,
+      calico_ipip_mode: 'Always',
+      peer_with_router: true,
+      peers: [{ router_id: '192.0.2.1', as: 64600 }],
+    },
+    files: etcdAuthorityFiles(),
   },
 ];
