@@ -31,7 +31,7 @@ function unlessEmpty(map: JsonObject): JsonObject | undefined {
 
 export const certManagerOf: AddonReader = (scope, spec) => {
   if (!scope.get('cert_manager_enabled')) return [];
-  const version = versionOf(scope, 'cert_manager_version', 'cert_manager_controller_image_tag', '1.9.0');
+  const version = versionOf(scope, 'cert_manager_version', 'cert_manager_controller_image_tag', '1.10.0');
   const [dnsPolicy, dnsConfig] = [scope.get('cert_manager_dns_policy'), scope.get('cert_manager_dns_config')];
   if (dnsPolicy === 'None' && dnsConfig.nameservers === undefined) {
     const message = 'cert_manager_dns_policy is None, and cert_manager_dns_config has no nameservers.';
