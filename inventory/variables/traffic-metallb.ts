@@ -26,7 +26,12 @@ const holdTime = {
   ...is.seconds,
   schema: is.seconds.schema.refine((s) => s === 0 || s >= 3, 'it must be 0 or from 3s'),
 };
-const placement = is.record({ nodeselector: maybe(is.nodeSelector), tolerations: maybe(tolerations) });
+/** Kubespray's samples up to 2.24 write `tollerations`. */
+const placement = is.record({
+  nodeselector: maybe(is.nodeSelector),
+  tolerations: maybe(tolerations),
+  tollerations: maybe(tolerations),
+});
 
 const pool = { ip_range: filled(addresses).schema, auto_assign: maybe(is.boolean), avoid_buggy_ips: maybe(is.boolean) };
 
@@ -115,12 +120,12 @@ export const METALLB = {
     [],
     "The addresses of one pool, if `metallb_config` has none. Kubespray's form up to 2.21.",
   ),
-  metallb_pool_name: setting(is.objectName, 'loadbalanced', "That pool's name."),
+  metallb_pool_name: setting(alias, 'loadbalanced', "That pool's name."),
   metallb_protocol: setting(protocol, 'layer2', 'How it is announced.'),
   metallb_auto_assign: setting(is.boolean, true, 'Whether Services get its addresses unasked.'),
   metallb_avoid_buggy_ips: setting(is.boolean, false, 'Skips its addresses that end in .0 and .255.'),
   metallb_additional_address_pools: setting(
-    is.mapOf(is.objectName, is.record({ ...pool, protocol: protocol.schema })),
+    is.mapOf(alias, is.record({ ...pool, protocol: protocol.schema })),
     {},
     'More pools in that form.',
   ),

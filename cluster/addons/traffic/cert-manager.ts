@@ -19,11 +19,9 @@ import {
   type Edit,
 } from '../patch.ts';
 import { pinnedName, type PinnedImage, type Placement } from './pods.ts';
-import { keepsVersion, runningVersion } from './running.ts';
+import { installable, runningVersion } from './running.ts';
 
 export interface CertManagerSettings extends Placement {
-  /** Whether the inventory names the version. */
-  pinned: boolean;
   namespace: string;
   leaderElectionNamespace: string;
   images: Record<'controller' | 'cainjector' | 'webhook' | 'acmesolver', PinnedImage>;
@@ -104,21 +102,19 @@ export const certManager: Addon<CertManagerSettings> = {
   title: 'cert-manager',
   phase: 'addons',
   defaultVersion: '1.21.1',
+  onRemoval: 'Its certificates stay, and are no longer renewed.',
   images: ({ settings, version }) => Object.values(settings.images).map((image) => pinnedName(image, version)),
   sources: ({ version }) => [
     {
-      url: `{github}/cert-manager/cert-manager/releases/download/v${version}/cert-manager.yaml`,
+      url: `{github}/cert-manager/cert-manager/releases/download/v${installable(version, 'cert_manager_version')}/cert-manager.yaml`,
       digest: DIGESTS[version],
     },
   ],
   reads: ({ settings: { namespace } }) => [
     { apiVersion: 'apps/v1', kind: 'Deployment', name: 'cert-manager', namespace },
   ],
-  check(input) {
-    const running = runningVersion(input.live);
-    const unasked = keepsVersion(input, 'cert-manager', running);
-    return unasked.length > 0 ? unasked : upkeep(input.version, running);
-  },
+  running: runningVersion,
+  check: ({ version, live }) => upkeep(version, runningVersion(live)),
   objects(input, upstream) {
     const { namespace, dnsPolicy, dnsConfig, extraArgs, trustedCa, leaderElectionNamespace } = input.settings;
     const annotations = { 'cert-manager.io/inject-ca-from-secret': `${namespace}/cert-manager-webhook-ca` };

@@ -3,13 +3,11 @@ import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import type { Addon, Input } from '../addon.ts';
 import { CRD, find } from '../objects.ts';
-import { keepsVersion, versionInTag } from './running.ts';
+import { versionInTag } from './running.ts';
 
 export type Channel = 'standard' | 'experimental';
 
 export interface GatewayApiSettings {
-  /** Whether the inventory names the version. */
-  pinned: boolean;
   channel: Channel;
   /** The inventory's, by version. */
   digests: Record<string, string | undefined>;
@@ -83,8 +81,7 @@ export const gatewayApi: Addon<GatewayApiSettings> = {
     return [{ url, digest: digests[version] ?? (shipped && `sha256:${shipped}`) }];
   },
   reads: () => [CLASSES, GUARD],
-  check(input) {
-    const bundle = at(find(input.live, CLASSES), 'metadata', 'annotations', `${GROUP}/bundle-version`);
-    return [...keepsVersion(input, 'gateway-api', versionInTag(String(bundle))), ...problemsOf(input)];
-  },
+  running: (live) =>
+    versionInTag(String(at(find(live, CLASSES), 'metadata', 'annotations', `${GROUP}/bundle-version`))),
+  check: problemsOf,
 };

@@ -1,8 +1,7 @@
+import type { Image } from '../patch.ts';
 import type { PinnedImage, Placement } from './pods.ts';
 
 export interface IngressNginxSettings extends Placement {
-  /** Whether the inventory names the version. */
-  pinned: boolean;
   namespace: string;
   image: PinnedImage;
   className: string;
@@ -22,6 +21,6 @@ export interface IngressNginxSettings extends Placement {
   extraArgs: string[];
   gracePeriodSeconds: number;
   probeDelaySeconds: number;
-  webhook?: { image: string; jobTtlSeconds: number };
+  webhook?: { image: Image; jobTtlSeconds: number };
   openTelemetryImage?: string;
 }

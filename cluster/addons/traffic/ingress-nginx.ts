@@ -2,11 +2,24 @@
 import type { JsonObject } from '../../json.ts';
 import type { Addon, Input } from '../addon.ts';
 import { refOf } from '../objects.ts';
-import { adding, container, edited, listAt, moved, object, patched, pod, without, type Edit } from '../patch.ts';
+import {
+  adding,
+  container,
+  edited,
+  imageName,
+  listAt,
+  moved,
+  object,
+  patched,
+  pod,
+  without,
+  type Edit,
+  type Image,
+} from '../patch.ts';
 import { asDaemonSet, CONTROLLER, electionId, LABELS, streamPorts } from './ingress-nginx-controller.ts';
 import type { IngressNginxSettings } from './ingress-nginx-settings.ts';
 import { pinnedName, placed } from './pods.ts';
-import { keepsVersion, runningVersion } from './running.ts';
+import { installable, runningVersion } from './running.ts';
 
 const PRIORITY_CLASS = { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', name: 'k8s-cluster-critical' };
 
@@ -36,7 +49,12 @@ function service(settings: IngressNginxSettings): Edit {
   });
 }
 
-function webhook({ settings }: Input<IngressNginxSettings>): Edit[] {
+/** Kubespray's last release came with an older one, which its users' mirrors hold. */
+function certgenImage(image: Image, version: string): string {
+  return imageName(image, version === '1.13.3' ? 'v1.6.3' : 'v1.6.9');
+}
+
+function webhook({ settings, version }: Input<IngressNginxSettings>): Edit[] {
   const own = settings.webhook;
   if (!own) return [(objects) => objects.filter((one) => !refOf(one).name.includes('-admission'))];
   const jobs = ['create', 'patch'].flatMap((name) => {
@@ -46,7 +64,7 @@ function webhook({ settings }: Input<IngressNginxSettings>): Edit[] {
       object(id, { spec: { template: { metadata: { labels: { 'app.kubernetes.io/part-of': null } } } } }),
       object(id, { spec: { ttlSecondsAfterFinished: own.jobTtlSeconds } }),
       pod(id, placed(settings)),
-      container(id, name, { image: own.image }),
+      container(id, name, { image: certgenImage(own.image, version) }),
     ];
   });
   return [...jobs, object(`Service/${CONTROLLER}-admission`, { spec: { selector: () => LABELS } })];
@@ -68,18 +86,23 @@ export const ingressNginx: Addon<IngressNginxSettings> = {
   phase: 'addons',
   defaultVersion: '1.15.1',
   retired: 'It has had no security fixes since March 2026. Move to another controller, or to Gateway API.',
+  onRemoval: 'Ingresses of its class stop answering.',
   images: ({ settings, version }) =>
-    [pinnedName(settings.image, version), settings.webhook?.image, settings.openTelemetryImage].filter(
-      (image) => image !== undefined,
-    ),
+    [
+      pinnedName(settings.image, version),
+      settings.webhook && certgenImage(settings.webhook.image, version),
+      settings.openTelemetryImage,
+    ].filter((image) => image !== undefined),
   sources: ({ version }) => [
-    { url: `{raw}/kubernetes/ingress-nginx/controller-v${version}/deploy/static/provider/baremetal/deploy.yaml` },
+    {
+      url: `{raw}/kubernetes/ingress-nginx/controller-v${installable(version, 'ingress_nginx_version')}/deploy/static/provider/baremetal/deploy.yaml`,
+    },
   ],
   reads: ({ settings: { namespace } }) => [
     { apiVersion: 'apps/v1', kind: 'DaemonSet', name: CONTROLLER, namespace },
     PRIORITY_CLASS,
   ],
-  check: (input) => keepsVersion(input, 'ingress-nginx', runningVersion(input.live)),
+  running: runningVersion,
   objects(input, upstream) {
     const { settings, version } = input;
     const elected = (rule: JsonObject): JsonObject =>

@@ -50,9 +50,9 @@ export const WELL_KNOWN_COMMUNITIES: Record<string, string> = {
   nopeer: '65535:65284',
 };
 
-/** An alias such as `NO_ADVERTISE` is no name for an object. */
-export function communityObjectName(alias: string): string {
-  return alias.toLowerCase().replaceAll('_', '-');
+/** Names such as `NO_ADVERTISE` and `second_pool` are in Kubespray's samples, and no object can have them. */
+export function objectNameFor(name: string): string {
+  return name.toLowerCase().replaceAll('_', '-');
 }
 
 function peerName({ name, peerAddress }: BgpPeer, index: number, all: BgpPeer[]): string {
@@ -75,7 +75,7 @@ export function resourcesOf(announcements: Announcements, namespace: string): Js
     ...pools.map(({ name, ...spec }) => resource('IPAddressPool', name, spec)),
     ...layer2.map((name) => resource('L2Advertisement', name, { ipAddressPools: [name] })),
     ...(peers.length > 0 ? [aliases('well-known', wellKnown)] : []),
-    ...Object.entries(communities).map((entry) => aliases(communityObjectName(entry[0]), [entry])),
+    ...Object.entries(communities).map((entry) => aliases(objectNameFor(entry[0]), [entry])),
     ...peers.map((peer, index) => resource('BGPPeer', peerName(peer, index, peers), { ...peer, name: undefined })),
     ...advertisements.map(({ name, ...spec }) => resource('BGPAdvertisement', name, spec)),
   ];

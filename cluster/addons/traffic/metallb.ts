@@ -19,7 +19,7 @@ import {
 } from '../patch.ts';
 import { resourcesOf, type Announcements } from './metallb-resources.ts';
 import { pinnedName, placed, type PinnedImage, type Placement } from './pods.ts';
-import { keepsVersion, runningVersion } from './running.ts';
+import { installable, runningVersion } from './running.ts';
 import { overlapping, spansOf } from './spans.ts';
 
 interface Component extends Placement {
@@ -27,8 +27,6 @@ interface Component extends Placement {
 }
 
 export interface MetallbSettings {
-  /** Whether the inventory names the version. */
-  pinned: boolean;
   namespace: string;
   logLevel: string;
   metricsPort: number;
@@ -124,16 +122,21 @@ export const metallb: Addon<MetallbSettings> = {
   title: 'MetalLB',
   phase: 'addons',
   defaultVersion: '0.16.1',
+  onRemoval: 'The addresses that MetalLB announces stop answering.',
   images: ({ settings, version }) =>
     [settings.controller, settings.speaker].flatMap((one) => (one ? pinnedName(one.image, version) : [])),
   sources: ({ version }) => [
-    { url: `{raw}/metallb/metallb/v${version}/config/manifests/metallb-native.yaml`, digest: DIGESTS[version] },
+    {
+      url: `{raw}/metallb/metallb/v${installable(version, 'metallb_version')}/config/manifests/metallb-native.yaml`,
+      digest: DIGESTS[version],
+    },
   ],
   reads: ({ settings: { namespace } }) => [
     { apiVersion: 'apps/v1', kind: 'Deployment', name: 'controller', namespace },
     { apiVersion: 'metallb.io/v1beta1', kind: 'IPAddressPool', namespace },
   ],
-  check: (input) => [...keepsVersion(input, 'metallb', runningVersion(input.live)), ...takenAddresses(input)],
+  running: runningVersion,
+  check: takenAddresses,
   objects: (input, upstream) =>
     edited(
       upstream,

@@ -1,8 +1,11 @@
 /** What a cluster already runs, which Kubespray or a person may have installed. */
+import semver from 'semver';
 import type { JsonObject } from '../../json.ts';
-import type { Problem } from '../../problem.ts';
-import type { Input } from '../addon.ts';
+import { Refused } from '../../problem.ts';
 import { listAt } from '../patch.ts';
+
+/** Before these, MetalLB is set up by a ConfigMap, and the others' manifests name their parts differently. */
+export const OLDEST = { metallb_version: '0.13.2', ingress_nginx_version: '1.2.0', cert_manager_version: '1.10.0' };
 
 /** Of a tag such as `v1.2.3` or `v1.2.3-patched@sha256:…`. */
 export function versionInTag(tag: string | undefined): string | undefined {
@@ -15,18 +18,11 @@ export function runningVersion(live: JsonObject[]): string | undefined {
   return versionInTag(/:([^:/@]+)(@.*)?$/.exec(String(first?.image))?.[1]);
 }
 
-/** Keelson has no record of what others installed, and its default must not move that to another version. */
-export function keepsVersion(
-  { settings, version, installed }: Input<{ pinned: boolean }>,
-  name: string,
-  running: string | undefined,
-): Problem[] {
-  if (settings.pinned || installed.includes(name) || running === undefined || running === version) return [];
-  return [
-    {
-      severity: 'error',
-      message: `The cluster has ${name} ${running}, which Keelson did not install, and the inventory names no version.`,
-      remedy: `Set ${name.replaceAll('-', '_')}_version to ${running} to keep it, or to the version that you want.`,
-    },
-  ];
+/** For a manifest's URL. A cluster may run a version that Keelson can neither keep nor upgrade unasked. */
+export function installable(version: string, name: keyof typeof OLDEST): string {
+  if (semver.gte(version, OLDEST[name])) return version;
+  const message = `The cluster runs version ${version}, which Keelson cannot keep.`;
+  throw new Refused([
+    { severity: 'error', message, remedy: `Set ${name} to ${OLDEST[name]} or later, to upgrade it.` },
+  ]);
 }

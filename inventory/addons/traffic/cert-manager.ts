@@ -31,7 +31,7 @@ function unlessEmpty(map: JsonObject): JsonObject | undefined {
 
 export const certManagerOf: AddonReader = (scope, spec) => {
   if (!scope.get('cert_manager_enabled')) return [];
-  const version = versionOf(scope, 'cert_manager_version', 'cert_manager_controller_image_tag', '1.10.0');
+  const version = versionOf(scope, 'cert_manager_version', 'cert_manager_controller_image_tag');
   const [dnsPolicy, dnsConfig] = [scope.get('cert_manager_dns_policy'), scope.get('cert_manager_dns_config')];
   if (dnsPolicy === 'None' && dnsConfig.nameservers === undefined) {
     const message = 'cert_manager_dns_policy is None, and cert_manager_dns_config has no nameservers.';
@@ -39,7 +39,6 @@ export const certManagerOf: AddonReader = (scope, spec) => {
   }
   withoutEffect(scope, ['cert_manager_user'], 'on its pods');
   return turnOn('cert-manager', version, {
-    pinned: version !== undefined,
     namespace: scope.get('cert_manager_namespace'),
     leaderElectionNamespace: scope.get('cert_manager_leader_election_namespace'),
     images: {

@@ -43,10 +43,5 @@ export const gatewayApiOf: AddonReader = (scope) => {
   const given = Object.entries(scope.get(`gateway_api_${channel}_crds_checksums`)?.no_arch ?? {});
   const digests = Object.fromEntries(given.map(([version, digest]) => [version.replace(/^v/, ''), digest]));
   const sources = sourcesOf(scope, channel);
-  return turnOn(
-    'gateway-api',
-    version,
-    { pinned: version !== undefined, channel, digests },
-    sources?.length ? { sources } : {},
-  );
+  return turnOn('gateway-api', version, { channel, digests }, sources?.length ? { sources } : {});
 };

@@ -4,6 +4,4 @@ import { gatewayApiOf } from './gateway-api.ts';
 import { ingressNginxOf } from './ingress-nginx.ts';
 import { metallbOf } from './metallb.ts';
 
-export { gatewayApiOf };
-
 export const TRAFFIC_READERS: AddonReader[] = [gatewayApiOf, metallbOf, ingressNginxOf, certManagerOf];

@@ -59,14 +59,9 @@ function checkPorts(scope: Scope, { hostNetwork, ports, tcpServices, webhook }: 
   }
 }
 
-/** Kubespray's last release came with an older one, which its users' mirrors hold. */
-function certgenTag(version: string | undefined): string {
-  return version === '1.13.3' ? 'v1.6.3' : 'v1.6.9';
-}
-
 export const ingressNginxOf: AddonReader = (scope, spec) => {
   if (!scope.get('ingress_nginx_enabled')) return [];
-  const version = versionOf(scope, 'ingress_nginx_version', 'ingress_nginx_controller_image_tag', '1.2.0');
+  const version = versionOf(scope, 'ingress_nginx_version', 'ingress_nginx_controller_image_tag');
   const hostNetwork = scope.get('ingress_nginx_host_network');
   if (hostNetwork) {
     const ofService = ['ingress_nginx_service_type', 'ingress_nginx_service_annotations', ...NODE_PORTS] as const;
@@ -77,7 +72,6 @@ export const ingressNginxOf: AddonReader = (scope, spec) => {
     );
   }
   const settings: IngressNginxSettings = {
-    pinned: version !== undefined,
     namespace: scope.get('ingress_nginx_namespace'),
     image: {
       repository: scope.get('ingress_nginx_controller_image_repo'),
@@ -105,7 +99,10 @@ export const ingressNginxOf: AddonReader = (scope, spec) => {
     probeDelaySeconds: scope.get('ingress_nginx_probe_initial_delay_seconds'),
     webhook: scope.get('ingress_nginx_webhook_enabled')
       ? {
-          image: `${scope.get('ingress_nginx_kube_webhook_certgen_image_repo')}:${scope.get('ingress_nginx_kube_webhook_certgen_image_tag') ?? certgenTag(version)}`,
+          image: {
+            repository: scope.get('ingress_nginx_kube_webhook_certgen_image_repo'),
+            tag: scope.get('ingress_nginx_kube_webhook_certgen_image_tag'),
+          },
           jobTtlSeconds: scope.get('ingress_nginx_webhook_job_ttl'),
         }
       : undefined,

@@ -1,6 +1,6 @@
 /** What MetalLB's webhook would refuse in mid-run, or take and never announce. Values may be from a vault, so messages quote only keys. */
 import {
-  communityObjectName,
+  objectNameFor,
   WELL_KNOWN_COMMUNITIES,
   type Announcements,
 } from '../../../cluster/addons/traffic/metallb-resources.ts';
@@ -95,7 +95,7 @@ function checkConfig(scope: Scope, report: Report): void {
     }
   };
   checkNames('layer2', layer2, address_pools, 'pool');
-  const objects = ['well-known', ...Object.keys(communities).map(communityObjectName)];
+  const objects = ['well-known', ...Object.keys(communities).map(objectNameFor)];
   for (const name of objects.filter((name, index) => objects.indexOf(name) < index)) {
     report('error', `Two of MetalLB's communities would be named ${name}.`, 'Rename yours.');
   }
@@ -139,6 +139,11 @@ export function checkMetallb(scope: Scope, spec: Spec): void {
     'metallb_protocol',
   ] as const;
   if (isFlat) {
+    const names = [scope.get('metallb_pool_name'), ...Object.keys(scope.get('metallb_additional_address_pools'))];
+    for (const name of names.filter((name) => objectNameFor(name) !== name)) {
+      const message = `MetalLB's pool ${name} is called ${objectNameFor(name)} in the cluster.`;
+      report('warning', message, 'Use that name here, and in the annotations of Services.');
+    }
     if (!scope.has('metallb_ip_range')) withoutEffect(scope, [...ofMainPool], 'without metallb_ip_range');
     return;
   }

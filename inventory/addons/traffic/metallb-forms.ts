@@ -1,6 +1,12 @@
 /** Kubespray's two ways to say what MetalLB announces: `metallb_config`, and the flat variables before it. */
 import { patched } from '../../../cluster/addons/patch.ts';
-import type { Advertisement, Announcements, BgpPeer, Pool } from '../../../cluster/addons/traffic/metallb-resources.ts';
+import {
+  objectNameFor,
+  type Advertisement,
+  type Announcements,
+  type BgpPeer,
+  type Pool,
+} from '../../../cluster/addons/traffic/metallb-resources.ts';
 import type { Scope } from '../../scope.ts';
 import type { Name, ValueOf } from '../../variables/table.ts';
 
@@ -35,7 +41,7 @@ export function isAggregated({ aggregation_length = 32 }: NamedPeer): boolean {
 
 function poolOf([name, given]: [string, GivenPool]): Pool {
   const { ip_range, auto_assign = true, avoid_buggy_ips = false } = given;
-  return { name, addresses: ip_range, autoAssign: auto_assign, avoidBuggyIPs: avoid_buggy_ips };
+  return { name: objectNameFor(name), addresses: ip_range, autoAssign: auto_assign, avoidBuggyIPs: avoid_buggy_ips };
 }
 
 function peerOf({ peer_address, peer_asn, my_asn, password }: GivenPeer): BgpPeer {
@@ -92,7 +98,9 @@ function fromFlatForm(scope: Scope, read: Read): Announcements {
     ...(ip_range.length > 0 ? [poolOf([name, main])] : []),
     ...Object.entries(read('metallb_additional_address_pools')).map(poolOf),
   ];
-  const others = new Map(Object.entries(scope.peek('metallb_additional_address_pools')));
+  const others = new Map(
+    Object.entries(scope.peek('metallb_additional_address_pools')).map(([name, pool]) => [objectNameFor(name), pool]),
+  );
   const over = (protocol: string): string[] =>
     pools
       .map(({ name }) => name)

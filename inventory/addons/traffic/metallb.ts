@@ -6,7 +6,7 @@ import { checkMetallb } from './metallb-checks.ts';
 import { announcementsOf } from './metallb-forms.ts';
 
 function componentOf(scope: Scope, name: 'controller' | 'speaker'): MetallbSettings['controller'] {
-  const { nodeselector, tolerations = [] } = scope.get('metallb_config')[name] ?? {};
+  const { nodeselector, tolerations = [], tollerations = [] } = scope.get('metallb_config')[name] ?? {};
   return {
     image: {
       repository: scope.get(`metallb_${name}_image_repo`),
@@ -14,17 +14,15 @@ function componentOf(scope: Scope, name: 'controller' | 'speaker'): MetallbSetti
       digest: scope.get(`metallb_${name}_digest_checksum`),
     },
     nodeSelector: { ...scope.get(`metallb_${name}_nodeselector`), ...nodeselector },
-    tolerations: [...scope.get(`metallb_${name}_tolerations`), ...tolerations],
+    tolerations: [...scope.get(`metallb_${name}_tolerations`), ...tolerations, ...tollerations],
   };
 }
 
 export const metallbOf: AddonReader = (scope, spec) => {
   if (!scope.get('metallb_enabled')) return [];
   checkMetallb(scope, spec);
-  // Earlier ones are set up by a ConfigMap, and do not run on Kubernetes 1.25 or later as their makers ship them.
-  const version = versionOf(scope, 'metallb_version', 'metallb_image_tag', '0.13.2');
+  const version = versionOf(scope, 'metallb_version', 'metallb_image_tag');
   return turnOn('metallb', version, {
-    pinned: version !== undefined,
     namespace: scope.get('metallb_namespace'),
     logLevel: scope.get('metallb_log_level'),
     metricsPort: scope.get('metallb_port'),

@@ -68,6 +68,10 @@ it.each([
   await expect(made(vars)).rejects.toThrow(new RegExp(`main.yml:\\d+: .*${words}`));
 });
 
+it('keeps the version that the cluster has', async () => {
+  expect((await made({}, { live: [definition('v1.2.1', 'standard')] })).version).toBe('1.2.1');
+});
+
 const installed = ['gateway-api'];
 
 it.each<[object, RenderSetting, string[]]>([

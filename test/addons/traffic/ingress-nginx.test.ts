@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { BUILT, site } from '../../inventory/site.ts';
 import { HAS_UPSTREAM, rendered, type Made, type RenderSetting } from '../rendered.ts';
 import { BEHIND_A_SERVICE } from './cases.ts';
-import { containerOf, idsOf, podOf } from './parts.ts';
+import { containerOf, idsOf, podOf, running } from './parts.ts';
 
 const CONTROLLER = 'DaemonSet/ingress-nginx-controller';
 const LABELS = { 'app.kubernetes.io/name': 'ingress-nginx', 'app.kubernetes.io/part-of': 'ingress-nginx' };
@@ -127,6 +127,14 @@ describe.skipIf(!HAS_UPSTREAM)("the maker's manifest", () => {
       containers: [{ volumeMounts: [{ name: 'webhook-cert' }, { mountPath: '/modules_mount' }] }],
       volumes: [{ name: 'webhook-cert' }, { name: 'modules' }],
     });
+  });
+
+  it('stays at the version that Kubespray installed, with the images that went with it', async () => {
+    const live = [running('DaemonSet', 'registry.k8s.io/ingress-nginx/controller:v1.13.3')];
+    expect((await made({ ingress_nginx_webhook_enabled: true }, { live })).images).toEqual([
+      'registry.k8s.io/ingress-nginx/controller:v1.13.3',
+      'registry.k8s.io/ingress-nginx/kube-webhook-certgen:v1.6.3',
+    ]);
   });
 
   it("leaves Kubespray's priority class to its other pods", async () => {

@@ -78,6 +78,12 @@ describe('metallb_config', () => {
     });
   });
 
+  it("takes tolerations as Kubespray's older samples spell them", async () => {
+    const tollerations = [{ operator: 'Exists' }];
+    const { get } = await made({ metallb_config: { controller: { tollerations } } });
+    expect(podOf(get('Deployment/controller')).tolerations).toEqual(tollerations);
+  });
+
   it('defines no community twice', async () => {
     const { resources } = await made(withPeers({ p: PEER }, undefined, { 'no-export': '65535:65281' }));
     expect(JSON.stringify(resources).match(/"name":"no-export","value"/g)).toHaveLength(1);
@@ -128,6 +134,15 @@ describe('the older variables', () => {
         { matchLabels: { rack: 'a' }, matchExpressions: [{ key: 'zone', operator: 'In', values: ['west'] }] },
       ],
     });
+  });
+
+  it('give a pool a name that the API takes, and say so', async () => {
+    const second_pool = { ip_range: ['203.0.113.0/24'], protocol: 'layer2' };
+    const { resources, warnings } = await made({ ...FLAT, metallb_additional_address_pools: { second_pool } });
+    expect(idsOf(resources)).toEqual(
+      expect.arrayContaining(['IPAddressPool/second-pool', 'L2Advertisement/second-pool']),
+    );
+    expect(warnings).toEqual([expect.stringContaining('second_pool is called second-pool')]);
   });
 
   it('yield to metallb_config, with a warning unless it is made from them', async () => {
@@ -208,11 +223,12 @@ describe('versions', () => {
   });
 
   it('do not move unasked on a cluster that Kubespray set up', async () => {
-    const live = [running('Deployment', 'mirror:5000/metallb/controller:v0.13.9')];
-    expect((await made(silent, { live })).problems).toMatchObject([
-      { severity: 'error', remedy: expect.stringContaining('metallb_version to 0.13.9') },
-    ]);
-    expect((await made({ metallb_version: '0.16.1' }, { live })).problems).toEqual([]);
+    const on = (tag: string): RenderSetting => ({
+      live: [running('Deployment', `mirror:5000/metallb/controller:${tag}`)],
+    });
+    expect((await made(silent, on('v0.13.9'))).version).toBe('0.13.9');
+    await expect(made(silent, on('v0.12.1'))).rejects.toThrow('Set metallb_version to 0.13.2 or later');
+    expect((await made({ metallb_version: '0.16.1' }, on('v0.12.1'))).version).toBe('0.16.1');
   });
 });
 
