@@ -33,7 +33,7 @@ function chart(version: string, values: object): object {
 const apply = (vars: object = {}) => keelson.succeed('apply', '--yes', '-i', inventory(vars));
 const changes = async (vars: object = {}, ...args: string[]) => (await keelson.plan('-i', inventory(vars), ...args)).changes;
 const names = async (what: string) => (await lab.on(1, `kubectl get ${what} -o name`)).split('\n').filter(Boolean);
-const page = () => lab.on(1, 'kubectl exec client -- timeout 4 wget -qO- http://web.shop');
+const page = () => lab.on(1, 'kubectl exec client -- timeout 4 wget -qO- http://web.shop.svc.cluster.local');
 
 beforeAll(async () => {
   await lab.reset(2);
@@ -133,13 +133,6 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
     await until('their namespaces to go', async () => !/argocd|metallb/.test((await names('namespaces')).join()));
   });
 
-  for (const { family, title, vars, files } of cases) {
-    test(`${family}: ${title}`, async () => {
-      await benchWith().clear();
-      await benchWith(files).prove(vars);
-    });
-  }
-
   test('a live Calico pool with block size 24 keeps it', async () => {
     const [bench, calico] = [benchWith(), { kube_network_plugin: 'calico' }];
     await bench.clear();
@@ -156,6 +149,16 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
     });
     expect(at(await bench.get(pool), 'spec', 'blockSize')).toBe(24);
   });
+
+  test.for([...new Set(cases.map(({ family }) => family))])(
+    'each case of %s is accepted, stays as it is, and is pruned',
+    async (name) => {
+      for (const { title, vars, files } of cases.filter(({ family }) => family === name)) {
+        await benchWith().clear();
+        await expect.soft(benchWith(files).prove(vars), title).resolves.toBeUndefined();
+      }
+    },
+  );
 });
 
 test("reset takes the network's configuration from the hosts", async () => {
