@@ -16,19 +16,20 @@ const NOISE = /^([EWI]\d{4} |Warning: |$)/;
 
 /** No retry mends these. */
 const REJECTED =
-  /is invalid|failed to create typed patch|strict decoding|\(BadRequest\)|denied the request|denied request/;
+  /is invalid|failed to create typed patch|strict decoding|ValidationError|\(BadRequest\)|denied the request|denied request/;
 
 /** These hold no state, and much of each cannot be changed in place. */
 const REPLACEABLE = ['Job', 'StorageClass', 'RoleBinding', 'ClusterRoleBinding', 'IngressClass', 'PriorityClass'];
 
-function asList(items: JsonObject[]): string {
-  return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+/** Not a List, which kubectl would validate itself, slowly and against the schema of a whole object. */
+function asStream(objects: JsonObject[]): string {
+  return objects.map((object) => JSON.stringify(object)).join('\n');
 }
 
 function objectsIn(output: string): JsonObject[] {
   if (output.trim() === '') return [];
   const result = JSON.parse(output) as JsonObject;
-  return String(result.kind).endsWith('List') ? listAt(result, 'items') : [result];
+  return String(result.kind).endsWith('List') && 'items' in result ? listAt(result, 'items') : [result];
 }
 
 function complaints(stderr: string): string[] {
@@ -49,7 +50,7 @@ export async function readLive(api: Kubectl, refs: ObjectRef[]): Promise<JsonObj
   const named = distinct(refs.filter((ref): ref is NamedRef => ref.name !== undefined));
   const kinds = refs.filter(({ name }) => name === undefined);
   const found = await Promise.all([
-    named.length === 0 ? [] : get(api, ['--filename=-'], asList(named.map(stub))),
+    named.length === 0 ? [] : get(api, ['--filename=-'], asStream(named.map(stub))),
     ...kinds.map((ref) => {
       const resource = `${ref.kind}.${ref.apiVersion.replace(/.*\//, '')}.${groupOf(ref)}`;
       return get(api, [resource, ref.namespace === undefined ? '--all-namespaces' : `--namespace=${ref.namespace}`]);
@@ -75,7 +76,7 @@ export async function deleteObjects(
 ): Promise<void> {
   if (refs.length === 0) return;
   const args = ['delete', '--ignore-not-found', '--wait=false', `--cascade=${cascade}`, '--filename=-'];
-  await api.run(`delete ${refs.slice(0, 3).map(label).join(', ')}`, args, asList(refs.map(stub)));
+  await api.run(`delete ${refs.slice(0, 3).map(label).join(', ')}`, args, asStream(refs.map(stub)));
 }
 
 function isStuck({ kind, name }: NamedRef, stderr: string): boolean {
@@ -90,7 +91,7 @@ function isStuck({ kind, name }: NamedRef, stderr: string): boolean {
 export async function applyObjects(api: Kubectl, addon: string, objects: JsonObject[]): Promise<void> {
   if (objects.length === 0) return;
   const args = ['apply', '--server-side', '--force-conflicts', '--validate=strict', `--field-manager=keelson-${addon}`];
-  const { code, stderr } = await api.attempt([...args, '--filename=-'], asList(objects));
+  const { code, stderr } = await api.attempt([...args, '--filename=-'], asStream(objects));
   if (code === 0) return;
   const lines = complaints(stderr);
   const stuck = objects.map(refOf).filter((ref) => isStuck(ref, stderr));
