@@ -24,7 +24,7 @@ const DIGESTS: Record<string, string> = {
   '3.32.1 calico.yaml': 'a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744',
 };
 
-/** After 3.32 its programs share one image. */
+/** After 3.32 most of its programs share one image, `calico/calico`. */
 export function isTooNew(version: string): boolean {
   return semver.gte(semver.coerce(version) ?? '0.0.0', '3.33.0');
 }
