@@ -63,6 +63,11 @@ export function checkCilium(scope: Scope, severity: Severity): void {
       'Put values in cilium_extra_values, and a mirror of the chart in keelson_cilium_chart_repository.',
     );
   }
+  if (scope.get('cilium_bpf_map_dynamic_size_ratio') === 0) {
+    const message = 'cilium_bpf_map_dynamic_size_ratio is 0, which the chart takes for its default of 0.0025.';
+    const remedy = 'For maps of a fixed size, set bpf.ctTcpMax and its siblings in cilium_extra_values.';
+    scope.report('warning', 'cilium_bpf_map_dynamic_size_ratio', message, remedy);
+  }
   if (scope.get('cilium_hubble_tls_generate') === false && scope.get('cilium_enable_hubble')) {
     const message = 'cilium_hubble_tls_generate is false, and the chart makes certificates for Hubble all the same.';
     const remedy = 'Remove it, or set hubble.tls in cilium_extra_values.';

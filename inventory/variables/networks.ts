@@ -22,7 +22,7 @@ const FLANNEL = {
   flannel_memory_limit: setting(is.quantity, '500M', 'For its pods.'),
   flannel_image_repo: setting(is.imageName, '{{ docker_image_repo }}/flannel/flannel', 'Its image.'),
   flannel_image_tag: optional(is.imageTag, 'Its tag.'),
-  flannel_cni_version: setting(is.version, '1.9.1-flannel3', 'The version of its CNI plugin.'),
+  flannel_cni_version: optional(is.version, 'The version of its CNI plugin.'),
   flannel_init_image_repo: setting(
     is.imageName,
     '{{ docker_image_repo }}/flannel/flannel-cni-plugin',

@@ -62,3 +62,20 @@ export function checkAddresses(live: JsonObject[], values: JsonObject): Problem[
     );
   });
 }
+
+/** Keys of its ConfigMap on which all nodes must agree, the values that set them, and their defaults. */
+const DATAPATH = [
+  ['kube-proxy-replacement', 'kubeProxyReplacement', 'false'],
+  ['routing-mode', 'routingMode', 'tunnel'],
+  ['tunnel-protocol', 'tunnelProtocol', 'vxlan'],
+] as const;
+
+export function checkDatapath(live: JsonObject[], values: JsonObject): Problem[] {
+  return DATAPATH.flatMap(([key, value, byDefault]) => {
+    const was = at(find(live, CONFIG), 'data', key);
+    const wanted = String(at(values, 'extraConfig', key) ?? values[value] ?? byDefault);
+    if (was === undefined || was === wanted) return [];
+    const message = `Cilium's ${key} changes from ${String(was)} to ${wanted}, which breaks connections meanwhile.`;
+    return [{ severity: 'warning', message, remedy: 'Plan for an outage, and reboot each node afterwards.' }];
+  });
+}

@@ -6,7 +6,7 @@ import { at } from '../../settings.ts';
 import type { Addon, Wish } from '../addon.ts';
 import { runningVersion } from './agent.ts';
 import { checkMirroredImages, CILIUM_VERSION, imagesIn, imageValues, type CiliumImages } from './cilium-images.ts';
-import { AGENT, checkAddresses, checkRelease, checkStep, CONFIG } from './cilium-live.ts';
+import { AGENT, checkAddresses, checkDatapath, checkRelease, checkStep, CONFIG } from './cilium-live.ts';
 
 export interface CiliumSettings {
   /** A chart repository, or the chart's own `oci://` reference. */
@@ -107,12 +107,14 @@ export const cilium: Addon<CiliumSettings> = {
   running: (live) => runningVersion(live, AGENT),
   check: (input) => {
     const { live, version } = input;
+    const values = valuesOf(input);
     return [
       ...checkRelease(live),
       ...checkStep(live, version),
-      ...checkAddresses(live, valuesOf(input)),
+      ...checkAddresses(live, values),
+      ...checkDatapath(live, values),
       ...checkFeatures(input),
-      ...checkMirroredImages(valuesOf(input), version),
+      ...checkMirroredImages(values, version),
     ];
   },
   objects: ({ settings: { ipsecKey, extraValues } }) => {

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import type { Addon, Input, Wish } from '../addon.ts';
+import { find } from '../objects.ts';
 import {
   container,
   edited,
@@ -11,6 +12,7 @@ import {
   flags,
   imageName,
   images,
+  listAt,
   moved,
   object,
   patched,
@@ -26,7 +28,7 @@ export interface FlannelSettings {
   interfacePattern?: string;
   resources: JsonObject;
   image: Image;
-  pluginImage: string;
+  pluginImage: Image;
 }
 
 /** Kubespray's name and namespace, so that its Flannel is updated in place. */
@@ -41,6 +43,17 @@ const WORKLOAD = 'DaemonSet/kube-flannel-ds';
 
 /** Its manifest has 8081 of the host, where Kubespray's samples put the health check of the API's local balancer. */
 const HEALTH_PORT = 8471;
+
+/** The CNI plugin is released apart from Flannel, and works with any version of it. */
+const PLUGIN_TAG = 'v1.9.1-flannel3';
+
+/** The running one stays for as long as Flannel's version does. */
+function pluginTag({ live, version }: Input<FlannelSettings>): string {
+  const containers = listAt(find(live, OWN), 'spec', 'template', 'spec', 'initContainers');
+  const running = containers.find(({ name }) => name === 'install-cni-plugin')?.image;
+  const tag = /:([\w.-]+(@sha256:\w+)?)$/.exec(String(running))?.[1];
+  return tag !== undefined && runningVersion(live, OWN) === version ? tag : PLUGIN_TAG;
+}
 
 function networkConfig({ cluster, settings, version }: Wish<FlannelSettings>): JsonObject {
   const { podSubnets } = cluster.network;
@@ -82,7 +95,10 @@ export const flannel: Addon<FlannelSettings> = {
   title: 'Flannel',
   phase: 'network',
   defaultVersion: '0.28.9',
-  images: ({ settings, version }) => [imageName(settings.image, `v${version}`), settings.pluginImage],
+  images: ({ settings, version }) => [
+    imageName(settings.image, `v${version}`),
+    imageName(settings.pluginImage, PLUGIN_TAG),
+  ],
   sources: ({ version }) => [
     {
       url: `{raw}/flannel-io/flannel/v${version}/Documentation/kube-flannel.yml`,
@@ -107,6 +123,7 @@ export const flannel: Addon<FlannelSettings> = {
   objects: (input, upstream) => {
     const { settings, version } = input;
     const image = imageName(settings.image, `v${version}`);
+    const plugin = imageName(settings.pluginImage, pluginTag(input));
     const probed = JSON.stringify(upstream).includes('--healthz-port=');
     return edited(
       upstream,
@@ -117,8 +134,8 @@ export const flannel: Addon<FlannelSettings> = {
       images({
         flannel: image,
         'mirrored-flannelcni-flannel': image,
-        'flannel-cni-plugin': settings.pluginImage,
-        'mirrored-flannelcni-flannel-cni-plugin': settings.pluginImage,
+        'flannel-cni-plugin': plugin,
+        'mirrored-flannelcni-flannel-cni-plugin': plugin,
       }),
       container(WORKLOAD, 'kube-flannel', {
         args: flags({

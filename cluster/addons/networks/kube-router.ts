@@ -101,6 +101,14 @@ function annotatedNodes({ annotations }: KubeRouterSettings): JsonObject[] {
   );
 }
 
+function checkProxyChange({ live, settings }: Input<KubeRouterSettings>): Problem[] {
+  const [running] = listAt(find(live, OWN), 'spec', 'template', 'spec', 'containers');
+  const opposite = `--run-service-proxy=${!settings.flags['run-service-proxy']}`;
+  if (!Array.isArray(running?.args) || !running.args.includes(opposite)) return [];
+  const message = 'Services pass between kube-proxy and kube-router, which breaks connections meanwhile.';
+  return [{ severity: 'warning', message, remedy: 'Plan for an outage, and reboot each node afterwards.' }];
+}
+
 function checkExternalAddresses({ settings, version }: Wish<KubeRouterSettings>): Problem[] {
   const decided = /^--(strict-external-ip-validation|loadbalancer-ip-range|service-external-ip-range)\b/;
   const refuses = settings.flags['run-service-proxy'] === true && semver.gte(version, '2.8.0');
@@ -132,7 +140,7 @@ export const kubeRouter: Addon<KubeRouterSettings> = {
   leftovers: ['/etc/cni/net.d/10-kuberouter.conflist', '/etc/cni/net.d/.kube-router-source'],
   reads: ({ settings }) => [OWN, CONFIG, ...(settings.annotations.length > 0 ? [NODES] : [])],
   running: (live) => runningVersion(live, OWN),
-  check: checkExternalAddresses,
+  check: (input) => [...checkProxyChange(input), ...checkExternalAddresses(input)],
   objects: (input, upstream) => {
     const { settings, version, live } = input;
     const { metrics, directServerReturn } = settings;

@@ -23,6 +23,9 @@ export const flannelOf: AddonReader = (scope, spec) => {
       limits: { cpu: scope.get('flannel_cpu_limit'), memory: scope.get('flannel_memory_limit') },
     },
     image: { repository: scope.get('flannel_image_repo'), tag: scope.get('flannel_image_tag') },
-    pluginImage: `${scope.get('flannel_init_image_repo')}:${scope.get('flannel_init_image_tag') ?? `v${pluginVersion}`}`,
+    pluginImage: {
+      repository: scope.get('flannel_init_image_repo'),
+      tag: scope.get('flannel_init_image_tag') ?? (pluginVersion && `v${pluginVersion}`),
+    },
   });
 };

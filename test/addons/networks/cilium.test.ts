@@ -236,6 +236,8 @@ describe('over a running Cilium', () => {
   const agent = liveAgent('cilium', `quay.io/cilium/cilium:v1.18.6@sha256:${'0'.repeat(64)}`, { annotations });
   const config = liveConfig('cilium-config', {
     ipam: 'cluster-pool',
+    'kube-proxy-replacement': 'false',
+    'routing-mode': 'tunnel',
     'cluster-pool-ipv4-cidr': '10.233.64.0/18',
     'cluster-pool-ipv4-mask-size': '24',
   });
@@ -256,6 +258,12 @@ describe('over a running Cilium', () => {
     [{ cilium_pool_mask_size: 25 }, 'cilium_pool_mask_size: 24'],
   ])('refuses %j', async (vars, remedy) => {
     expect((await over(vars)).problems).toMatchObject([{ severity: 'error', remedy: expect.stringContaining(remedy) }]);
+  });
+
+  it('warns when it takes over from kube-proxy', async () => {
+    expect((await over({ cilium_kube_proxy_replacement: true })).problems).toMatchObject([
+      { severity: 'warning', message: expect.stringContaining('kube-proxy-replacement changes from false to true') },
+    ]);
   });
 
   it('refuses one that Helm did not install', async () => {
@@ -291,6 +299,7 @@ it.each([
   { cilium_l2announcements: true },
   { cilium_bgp_peer_configs: [{ name: 'peer', spec: {} }] },
   { cilium_enable_hubble_metrics: true },
+  { cilium_bpf_map_dynamic_size_ratio: '0.0' },
   { cilium_ip_masq_resync_interval: '5s' },
   { cilium_init_image_repo: 'mirror.test/cilium-init' },
   { cilium_cli_version: '0.18.0' },

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { merge } from '../../../cluster/json.ts';
 import { BUILT, machine, site } from '../../inventory/site.ts';
 import { HAS_UPSTREAM, rendered, type Made } from '../rendered.ts';
 import { FLANNEL } from './cases.ts';
@@ -19,6 +20,7 @@ metadata: {name: kube-flannel-ds, namespace: kube-flannel}
 spec:
   template:
     spec:
+      initContainers: [{name: install-cni-plugin, image: a/flannel-cni-plugin:v0}]
       containers:
         - {name: kube-flannel, image: a/flannel:v0, args: [--healthz-port=8081], ports: [{name: healthz, containerPort: 8081}]}
 `;
@@ -110,6 +112,20 @@ it("keeps the version that Kubespray installed, and refuses to run beside the ma
   expect(beside.problems).toMatchObject([
     { severity: 'error', message: expect.stringContaining('kube-flannel/kube-flannel-ds') },
   ]);
+});
+
+it('keeps the running CNI plugin until its own version moves', async () => {
+  const initContainers = [{ name: 'install-cni-plugin', image: 'mirror.test:5000/flannel-cni-plugin:v1.7.1-flannel1' }];
+  const live = [
+    merge(liveAgent('kube-flannel', 'flannel:v0.27.3'), { spec: { template: { spec: { initContainers } } } }),
+  ];
+  const plugin = async (vars: object) =>
+    containerOf((await flannel(vars, live)).get(WORKLOAD), 'install-cni-plugin').image;
+  expect(await plugin({})).toBe('docker.io/flannel/flannel-cni-plugin:v1.7.1-flannel1');
+  expect(await plugin({ flannel_version: '0.28.9' })).toBe('docker.io/flannel/flannel-cni-plugin:v1.9.1-flannel3');
+  expect(await plugin({ flannel_cni_version: '1.8.0-flannel2' })).toBe(
+    'docker.io/flannel/flannel-cni-plugin:v1.8.0-flannel2',
+  );
 });
 
 it('refuses WireGuard on a kernel without it', async () => {

@@ -69,6 +69,12 @@ it('replaces kube-proxy, and then reaches the API without a Service', async () =
   expect(decided.problems).toEqual([]);
 });
 
+it('warns when Services change hands', async () => {
+  const live = [(await router({ kube_router_run_service_proxy: true })).get(WORKLOAD)];
+  expect((await router({}, { live })).problems).toMatchObject([{ message: expect.stringContaining('Services pass') }]);
+  expect((await router({}, { live: [(await router({})).get(WORKLOAD)] })).problems).toEqual([]);
+});
+
 it('peers with routers, in both families', async () => {
   const made = await router({
     ipv6_stack: true,
