@@ -33,9 +33,21 @@ function check(scope: Scope, { hosts }: Spec): void {
   }
 }
 
+/** Kubespray once ran a resizer beside it. */
+function checkResizer({ source, reader }: Scope): void {
+  for (const [name, places] of source.definitions.uses) {
+    if (!name.startsWith('addon_resizer_')) continue;
+    const message = `${name} has no effect: metrics-server runs without a resizer, in Kubespray too.`;
+    for (const { origin } of places.keys()) {
+      reader.findings.add({ severity: 'warning', message, remedy: 'Remove it.', ...origin });
+    }
+  }
+}
+
 export const metricsServerOf: AddonReader = (scope, spec) => {
   if (!scope.get('metrics_server_enabled')) return [];
   check(scope, spec);
+  checkResizer(scope);
   const { version, image } = releaseOf(scope, 'metrics_server');
   return turnOn('metrics-server', version, {
     image,

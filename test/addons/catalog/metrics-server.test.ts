@@ -93,3 +93,9 @@ test('warns of kubelets that it will not trust, and of a Kubernetes that is too 
   expect(made.warnings).toEqual([expect.stringContaining('kubelet_rotate_server_certificates')]);
   expect(made.problems).toMatchObject([{ severity: 'warning', message: expect.stringContaining('from 1.34') }]);
 });
+
+test('warns that there is no resizer', async () => {
+  expect((await metrics({ addon_resizer_image_repo: 'mirror.example.com/resizer' })).warnings).toEqual([
+    expect.stringMatching(/main.yml:\d+: addon_resizer_image_repo has no effect/),
+  ]);
+});

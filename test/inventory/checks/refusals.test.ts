@@ -191,8 +191,8 @@ it('lists what Keelson lacks, with the way around each', async () => {
   expect(errors).toEqual([]);
   expect(unbuilt).toEqual([
     expect.stringMatching(/main.yml:1: kube_network_plugin is kube-ovn.* one of .*calico/),
-    expect.stringMatching(/main.yml:2: ntp_enabled is true.* Set ntp_enabled: false/),
     expect.stringMatching(/^host_vars\/w2.yml:1: container_manager is crio.* Set container_manager: containerd/),
+    expect.stringMatching(/main.yml:2: ntp_enabled is true.* Set ntp_enabled: false/),
   ]);
 });
 

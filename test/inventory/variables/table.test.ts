@@ -48,6 +48,7 @@ it('has no row that nothing reads', async () => {
     kube_network_plugin: 'custom_cni',
     custom_cni_chart_release_name: 'a',
     custom_cni_chart_ref: 'a/b',
+    custom_cni_chart_repository_name: 'a',
     custom_cni_chart_repository_url: 'https://charts.example.com',
   });
   await site({
