@@ -32,7 +32,9 @@ export default defineConfig(
     },
   },
   layer('cluster', {
-    banned: [{ regex: '^(node:(?!crypto$|path$|util$)|ssh2$|@temporalio/)', message: 'cluster/ is pure: no I/O.' }],
+    banned: [
+      { regex: '^(node:(?!crypto$|path$|util$|zlib$)|ssh2$|@temporalio/)', message: 'cluster/ is pure: no I/O.' },
+    ],
   }),
   {
     files: ['cluster/**'],

@@ -68,7 +68,9 @@ export async function fetchSource(
   signal: AbortSignal,
 ): Promise<Buffer> {
   const failures = new Set<string>();
-  const tries = url.startsWith('file:') ? [fromDisk] : Array.from({ length: attempts }, () => routes).flat();
+  const tries = url.startsWith('file:')
+    ? [fromDisk]
+    : Array.from({ length: Math.max(1, attempts) }, () => routes).flat();
   for (const route of tries) {
     signal.throwIfAborted();
     const bytes = await route(url).catch((error: unknown) => void failures.add(messageOf(error)));

@@ -62,8 +62,3 @@ export function render(addon: AddonSpec, input: Input<unknown>, manifests: Manif
   if (twice) throw new Refused(`It has ${label(twice)} twice.`);
   return rendered;
 }
-
-/** For pulling ahead, and for a site with no route out. */
-export function imagesOfAddons({ wanted }: AddonsSpec, around: Surroundings): string[] {
-  return [...new Set(wanted.flatMap((addon) => moduleOf(addon).images(wishOf(addon, around))))];
-}

@@ -57,7 +57,7 @@ export const TOOLS: Record<ToolName, Tool> = {
     ],
   },
   nerdctl: {
-    defaultVersion: () => '2.2.2',
+    defaultVersion: () => '2.3.0',
     everyNode: true,
     member: () => 'nerdctl',
     publishedName: (version, arch) => `nerdctl-${version}-linux-${arch}.tar.gz`,

@@ -94,8 +94,14 @@ function checkBlankHost(cluster: ClusterSpec, host: HostSpec, seen: Observation,
   }
 }
 
-function checkKernel({ kubeProxy, rollout }: ClusterSpec, host: HostSpec, { kernel }: Machine, findings: Findings): void {
-  if (kubeProxy?.mode !== 'nftables' || !isNode(host) || semver.gte(semver.coerce(kernel) ?? '5.13.0', '5.13.0')) return;
+function checkKernel(
+  { kubeProxy, rollout }: ClusterSpec,
+  host: HostSpec,
+  { kernel }: Machine,
+  findings: Findings,
+): void {
+  if (kubeProxy?.mode !== 'nftables' || !isNode(host) || semver.gte(semver.coerce(kernel) ?? '5.13.0', '5.13.0'))
+    return;
   const message = `It runs Linux ${kernel}, and kube-proxy needs 5.13 for nftables.`;
   const remedy = 'Choose another `kube_proxy_mode`, or set `ignore_assert_errors: true`.';
   findings.blockUnless(rollout.ignoreAssertions, message, remedy, host.name);

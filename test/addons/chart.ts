@@ -29,7 +29,9 @@ export function definitionOf(kind: string, ...fields: string[]): object {
       group: 'example.com',
       scope: 'Namespaced',
       names: { kind, plural },
-      versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object', properties } } }],
+      versions: [
+        { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object', properties } } },
+      ],
     },
   };
 }

@@ -24,15 +24,24 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: net}
 `;
-const files = (manifest = MANIFEST) => ({ 'net.yml': manifest, 'group_vars/all/vault.yml': vaulted('my_key: from the vault\n') });
+const files = (manifest = MANIFEST) => ({
+  'net.yml': manifest,
+  'group_vars/all/vault.yml': vaulted('my_key: from the vault\n'),
+});
 const errorsOf = async (vars: object, more = {}) => (await site({ ...BUILT, ...vars }, { files: more })).errors;
 const listed = (entry: object) => ({ keelson_addons: [{ name: 'web', ...entry }] });
 
 describe('custom_cni', () => {
   test('renders its manifests as templates, into kube-system', async () => {
     const made = await rendered('custom-cni', NETWORK, { inventoryFiles: files() });
-    expect(made.get('ConfigMap/net')).toMatchObject({ metadata: { namespace: 'kube-system' }, data: { range: '10.233.64.0/18', nodes: 'w1\nw2\n' } });
-    expect(made.get('Secret/net')).toMatchObject({ metadata: { namespace: 'keys' }, data: { key: btoa('from the vault') } });
+    expect(made.get('ConfigMap/net')).toMatchObject({
+      metadata: { namespace: 'kube-system' },
+      data: { range: '10.233.64.0/18', nodes: 'w1\nw2\n' },
+    });
+    expect(made.get('Secret/net')).toMatchObject({
+      metadata: { namespace: 'keys' },
+      data: { key: btoa('from the vault') },
+    });
     expect(made.get('ClusterRole/net').metadata).toEqual({ name: 'net' });
   });
 
@@ -70,9 +79,15 @@ describe('custom_cni', () => {
       ...{ version: '1.2.3', values: { mtu: 1400 }, credentials: { username: 'ada', password: 'her password' } },
     });
     expect(JSON.stringify((await site({ ...BUILT, ...vars })).spec)).not.toContain('her password');
-    const registry = await rendered('custom-cni', { ...vars, custom_cni_chart_ref: 'oci://example.com/net', custom_cni_chart_version: '' });
+    const registry = await rendered('custom-cni', {
+      ...vars,
+      custom_cni_chart_ref: 'oci://example.com/net',
+      custom_cni_chart_version: '',
+    });
     expect(registry.chart).toMatchObject({ chart: 'oci://example.com/net' });
-    expect(Object.keys(registry.chart!)).not.toEqual(expect.arrayContaining([expect.stringMatching(/repository|version/)]));
+    expect(Object.keys(registry.chart!)).not.toEqual(
+      expect.arrayContaining([expect.stringMatching(/repository|version/)]),
+    );
   });
 });
 
@@ -80,14 +95,24 @@ describe('keelson_addons', () => {
   const map = (name: string) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } });
 
   test('leaves braces alone in a file that is no template, and makes the namespace', async () => {
-    const inventoryFiles = { 'a.yml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {alert: "{{ $labels.pod }}"}\n' };
+    const inventoryFiles = {
+      'a.yml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {alert: "{{ $labels.pod }}"}\n',
+    };
     const { objects } = await rendered('web', listed({ namespace: 'shop', manifests: ['a.yml'] }), { inventoryFiles });
-    expect(objects).toMatchObject([{ kind: 'Namespace', metadata: { name: 'shop' } }, { data: { alert: '{{ $labels.pod }}' } }]);
+    expect(objects).toMatchObject([
+      { kind: 'Namespace', metadata: { name: 'shop' } },
+      { data: { alert: '{{ $labels.pod }}' } },
+    ]);
   });
 
   test('joins a registry and a name, and seals a login in a URL', async () => {
-    expect((await rendered('web', listed({ chart: 'web', repository: 'oci://example.com/charts/' }))).chart?.chart).toBe('oci://example.com/charts/web');
-    const vars = listed({ chart: 'https://ada:hers@example.com/web.tgz', manifests: ['https://ada:hers@example.com/a.yml'] });
+    expect(
+      (await rendered('web', listed({ chart: 'web', repository: 'oci://example.com/charts/' }))).chart?.chart,
+    ).toBe('oci://example.com/charts/web');
+    const vars = listed({
+      chart: 'https://ada:hers@example.com/web.tgz',
+      manifests: ['https://ada:hers@example.com/a.yml'],
+    });
     expect(JSON.stringify((await site({ ...BUILT, ...vars })).spec)).not.toContain('hers@');
     expect(JSON.stringify((await asked(vars)).addons.wanted).match(/ada:hers@example/g)).toHaveLength(2);
   });
@@ -103,7 +128,10 @@ describe('keelson_addons', () => {
     [listed({ manifests: ['group_vars'] }), 'is a folder'],
     [listed({ chart: 'oci://example.com/web', valeus: {} }), 'valeus'],
     [listed({ name: 'Web', chart: 'oci://example.com/web' }), 'lower-case'],
-    [{ ...listed({ name: 'local-path-provisioner', objects: [map('a')] }), local_path_provisioner_enabled: true }, 'Two add-ons'],
+    [
+      { ...listed({ name: 'local-path-provisioner', objects: [map('a')] }), local_path_provisioner_enabled: true },
+      'Two add-ons',
+    ],
   ] as const)('refuses %j', async ([vars, error]) => {
     const errors = await errorsOf(vars);
     expect(errors).toEqual([expect.stringContaining(error)]);
@@ -111,6 +139,8 @@ describe('keelson_addons', () => {
   });
 
   test('may not have what Keelson keeps, which its removal would delete', async () => {
-    await expect(rendered('web', listed({ namespace: 'kube-system', objects: [map('coredns')] }))).rejects.toThrow('which Keelson keeps');
+    await expect(rendered('web', listed({ namespace: 'kube-system', objects: [map('coredns')] }))).rejects.toThrow(
+      'which Keelson keeps',
+    );
   });
 });

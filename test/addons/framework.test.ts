@@ -9,7 +9,12 @@ import { Bench, type BenchSetting } from './bench.ts';
 import { definitionOf, LOGIN, serveCharts, webChart, type Mirror } from './chart.ts';
 import { hasPrograms } from './programs.ts';
 
-const thing = (apiVersion: string, kind: string, name: string, rest: object = {}) => ({ apiVersion, kind, metadata: { name }, ...rest });
+const thing = (apiVersion: string, kind: string, name: string, rest: object = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  ...rest,
+});
 const map = (name: string, data: object = { a: '1' }) => thing('v1', 'ConfigMap', name, { data });
 const claim = thing('v1', 'PersistentVolumeClaim', 'data', {
   spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } },
@@ -74,7 +79,9 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
     await bench.kubectl(['-n', namespace, 'patch', 'configmap/one', '-p', '{"data":{"a":"edited"}}']);
     await bench.kubectl(['-n', namespace, 'delete', 'configmap/two']);
     const { changes } = await bench.apply(vars);
-    expect(changes).toMatchObject([{ reason: 'it was edited by hand', diff: expect.stringMatching(/a: edited[^]*two, which was deleted/) }]);
+    expect(changes).toMatchObject([
+      { reason: 'it was edited by hand', diff: expect.stringMatching(/a: edited[^]*two, which was deleted/) },
+    ]);
     expect(at(await bench.get('configmap/one', namespace), 'data')).toEqual({ a: '1', z: 'theirs' });
     expect(await has('configmap/two')).toBe(true);
   });
@@ -92,7 +99,10 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
   test("a namespace stays for somebody else's object, even one that has an owner", async () => {
     await bench.apply(own(map('one')));
     const ownerReferences = [{ apiVersion: 'example.com/v1', kind: 'Operator', name: 'x', uid: '1' }];
-    await bench.kubectl(['create', '-f-'], { ...map('theirs'), metadata: { name: 'theirs', namespace, ownerReferences } });
+    await bench.kubectl(['create', '-f-'], {
+      ...map('theirs'),
+      metadata: { name: 'theirs', namespace, ownerReferences },
+    });
     await bench.apply({});
     expect(await phase()).toBe('Active');
   });
@@ -103,7 +113,15 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
     const hasty = benchWith({ patienceSeconds: 1 });
     await expect(hasty.apply({ keelson_addon_wait: true })).rejects.toThrow('is held by example.com/tidy');
     expect(await has('deployment/a')).toBe(true);
-    await bench.kubectl(['-n', namespace, 'patch', 'note/first', '--type=merge', '-p', '{"metadata":{"finalizers":null}}']);
+    await bench.kubectl([
+      '-n',
+      namespace,
+      'patch',
+      'note/first',
+      '--type=merge',
+      '-p',
+      '{"metadata":{"finalizers":null}}',
+    ]);
     await hasty.apply({ keelson_addon_wait: true });
     expect(await has('deployment/a')).toBe(false);
   });
@@ -117,12 +135,16 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
   });
 
   test('what cannot change in place is made anew if it holds no state, and is otherwise left to a person', async () => {
-    const storage = (reclaimPolicy: string) => thing('storage.k8s.io/v1', 'StorageClass', 's', { provisioner: 'example.com/s', reclaimPolicy });
+    const storage = (reclaimPolicy: string) =>
+      thing('storage.k8s.io/v1', 'StorageClass', 's', { provisioner: 'example.com/s', reclaimPolicy });
     await bench.apply(own(storage('Delete'), deployment()));
     await bench.apply(own(storage('Retain'), deployment()));
     await expect(bench.apply(own(storage('Wrong'), deployment()))).rejects.toThrow('Unsupported value');
     expect(at(await bench.get('storageclass/s'), 'reclaimPolicy')).toBe('Retain');
-    const moved = deployment({ selector: { matchLabels: { b: 'b' } }, template: { ...pods, metadata: { labels: { b: 'b' } } } });
+    const moved = deployment({
+      selector: { matchLabels: { b: 'b' } },
+      template: { ...pods, metadata: { labels: { b: 'b' } } },
+    });
     await expect(bench.apply(own(moved))).rejects.toThrow(/immutable[^]*Delete that object/);
     expect(await has('deployment/a')).toBe(true);
   });
@@ -165,7 +187,13 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
         (error: Error) => (expect(error.message).toContain('killed'), true),
       );
       await bench.apply(own(map('kept')));
-      const maps = await bench.kubectl(['-n', namespace, 'get', 'configmaps', '-o=jsonpath={.items[*].metadata.name} {.items[*].data.a}']);
+      const maps = await bench.kubectl([
+        '-n',
+        namespace,
+        'get',
+        'configmaps',
+        '-o=jsonpath={.items[*].metadata.name} {.items[*].data.a}',
+      ]);
       expect(maps, `after ${writes} writes`).toBe('kept 1');
     }
   });
@@ -193,7 +221,9 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
       await bench.apply(chart({ version: '0.1.0' }));
       expect((await bench.plan(chart({ version: '0.1.0' }))).changes).toEqual([]);
       const { changes } = await bench.apply(chart({ version: '0.2.0', values: { replicas: 2 } }));
-      expect(changes).toMatchObject([{ action: 'take web 0.1.0 to 0.2.0', diff: expect.stringMatching(/\+ +replicas: 2/) }]);
+      expect(changes).toMatchObject([
+        { action: 'take web 0.1.0 to 0.2.0', diff: expect.stringMatching(/\+ +replicas: 2/) },
+      ]);
       expect(changes[0].diff).not.toContain(LOGIN.password);
       expect(await Promise.all(['configmap/old', 'pvc/old-data'].map(has))).toEqual([false, true]);
       expect(JSON.stringify(await bench.get('crd/pages.example.com'))).toContain('author');
@@ -227,7 +257,9 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
       const archive = join(mkdtempSync(join(tmpdir(), 'keelson-chart-')), 'web.tgz');
       writeFileSync(archive, webChart('0.1.0'));
       await bench.apply(chart({ version: '0.1.0' }));
-      const { changes } = await bench.apply({ keelson_addons: [{ name: 'site', release: 'web', namespace, chart: archive }] });
+      const { changes } = await bench.apply({
+        keelson_addons: [{ name: 'site', release: 'web', namespace, chart: archive }],
+      });
       expect(changes[0].diff).toContain('The release exists already, at revision 1');
       expect(await has('deployment/web')).toBe(true);
       await bench.apply(own(map('old')));

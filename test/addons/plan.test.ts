@@ -10,7 +10,12 @@ import type { JsonObject } from '../../cluster/json.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
 import { asked } from './rendered.ts';
 
-const map = (value: string) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: 'n' }, data: { value } });
+const map = (value: string) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: 'a', namespace: 'n' },
+  data: { value },
+});
 const node = (name: string) => ({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels: { rack: '1' } } });
 
 function recordOf(name: string, more: Partial<AddonRecord> = {}): AddonRecord {
@@ -26,7 +31,11 @@ function recordOf(name: string, more: Partial<AddonRecord> = {}): AddonRecord {
 /** `wanted` are networks, by name. */
 function plan(wanted: Record<string, Partial<Rendered>>, facts: Partial<AddonFacts> = {}) {
   const findings = new Findings();
-  const readings = Object.keys(wanted).map((name) => ({ addon: { module: 'custom-cni', name }, input: { version: '1' }, manifests: [] }));
+  const readings = Object.keys(wanted).map((name) => ({
+    addon: { module: 'custom-cni', name },
+    input: { version: '1' },
+    manifests: [],
+  }));
   const all = {
     ...{ joining: [], upgrading: false, onlyForJoins: false, partial: false },
     ...{ readings, records: [], live: [map('old')], revisions: {}, secrets: [], ...facts },
@@ -42,7 +51,12 @@ describe('a plan', () => {
 
   test('puts a network before joins if it is new, and before a rollout unless that upgrades Kubernetes', () => {
     const chart = { release: 'a', namespace: 'n', chart: 'a', values: {} };
-    const plans = [plan(changed), plan({ net: { chart } }), plan(changed, { records }), plan(changed, { records, upgrading: true })];
+    const plans = [
+      plan(changed),
+      plan({ net: { chart } }),
+      plan(changed, { records }),
+      plan(changed, { records, upgrading: true }),
+    ];
     expect(plans.map(({ work }) => work.turns[0].ahead)).toEqual(['joins', 'rollout', 'rollout', undefined]);
   });
 
@@ -56,7 +70,10 @@ describe('a plan', () => {
   });
 
   test('marks a wiped node anew, though its old Node has the marks', () => {
-    const facts = { records: [recordOf('net', { amendments: [{ asked: node('w1'), got: node('w1') }] })], live: [map('old'), node('w1')] };
+    const facts = {
+      records: [recordOf('net', { amendments: [{ asked: node('w1'), got: node('w1') }] })],
+      live: [map('old'), node('w1')],
+    };
     const wanted = { net: { objects: [map('old')], amendments: [node('w1')] } };
     expect(plan(wanted, facts).changes).toEqual([]);
     expect(plan(wanted, { ...facts, joining: ['w1'] }).changes).toHaveLength(1);
@@ -80,7 +97,9 @@ describe('a plan', () => {
 
   test('refuses two that want one object in different ways', () => {
     expect(plan({ a: { objects: [map('1')] }, b: { objects: [map('1')] } }).said).toEqual([]);
-    expect(plan({ a: { objects: [map('1')] }, b: { objects: [map('2')] } }).said).toEqual(['Both a and b have ConfigMap n/a (v1).']);
+    expect(plan({ a: { objects: [map('1')] }, b: { objects: [map('2')] } }).said).toEqual([
+      'Both a and b have ConfigMap n/a (v1).',
+    ]);
   });
 });
 
@@ -88,22 +107,42 @@ test('a record is read back, unless it is damaged or from a newer Keelson', () =
   const stored = recordObject(recordOf('net'));
   expect(recordIn(stored)).toEqual(recordOf('net'));
   expect(() => recordIn({ ...stored, data: { record: 'AAAA' } })).toThrow('keelson-addon-net is damaged');
-  expect(() => recordIn({ ...stored, metadata: { annotations: { 'keelson.io/format': '2' } } })).toThrow('newer Keelson');
+  expect(() => recordIn({ ...stored, metadata: { annotations: { 'keelson.io/format': '2' } } })).toThrow(
+    'newer Keelson',
+  );
 });
 
 test('a manifest is read as Kubernetes reads it', () => {
-  const text = 'apiVersion: v1\nkind: A\nmetadata: {name: a}\nspec: [., e2, 2024-01-01, 65535:1, 0644, yes, 1.5, -.5, 1e3]\n---\n';
-  expect(parseManifest(text, 'a.yml').map(({ spec }) => spec)).toEqual([['.', 'e2', '2024-01-01', '65535:1', 420, true, 1.5, -0.5, 1000]]);
+  const text =
+    'apiVersion: v1\nkind: A\nmetadata: {name: a}\nspec: [., e2, 2024-01-01, 65535:1, 0644, yes, 1.5, -.5, 1e3]\n---\n';
+  expect(parseManifest(text, 'a.yml').map(({ spec }) => spec)).toEqual([
+    ['.', 'e2', '2024-01-01', '65535:1', 420, true, 1.5, -0.5, 1000],
+  ]);
 });
 
 test.for<[string, JsonObject, number, string | undefined]>([
   ['Deployment', { replicas: 2, updatedReplicas: 2, availableReplicas: 2 }, 0, undefined],
-  ['Deployment', { replicas: 3, updatedReplicas: 2, availableReplicas: 2 }, 0, 'an old pod still stands in for a new one.'],
+  [
+    'Deployment',
+    { replicas: 3, updatedReplicas: 2, availableReplicas: 2 },
+    0,
+    'an old pod still stands in for a new one.',
+  ],
   ['Deployment', { replicas: 2, updatedReplicas: 1, availableReplicas: 2 }, 0, '1 of its 2 pods are new.'],
-  ['DaemonSet', { desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 2 }, 0, '2 of its 3 pods are ready.'],
+  [
+    'DaemonSet',
+    { desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 2 },
+    0,
+    '2 of its 3 pods are ready.',
+  ],
   ['DaemonSet', { desiredNumberScheduled: 3, updatedNumberScheduled: 1, numberAvailable: 2 }, 1, undefined],
 ])('the readiness of a %s with %j and %i nodes down', ([kind, status, down, reason]) => {
-  const object = { kind, metadata: { generation: 1 }, spec: { replicas: 2 }, status: { observedGeneration: 1, ...status } };
+  const object = {
+    kind,
+    metadata: { generation: 1 },
+    spec: { replicas: 2 },
+    status: { observedGeneration: 1, ...status },
+  };
   expect(unreadiness(object, down)).toBe(reason);
 });
 

@@ -21,7 +21,12 @@ const keelson = new Keelson();
 let mirror: Mirror;
 
 function inventory(vars: object = {}): string {
-  const all = { kube_version: VERSION, kube_network_plugin: 'custom_cni', custom_cni_manifests: [NETWORK], bridge_mtu: 1400 };
+  const all = {
+    kube_version: VERSION,
+    kube_network_plugin: 'custom_cni',
+    custom_cni_manifests: [NETWORK],
+    bridge_mtu: 1400,
+  };
   return lab.inventory({ controlPlanes: [1], workers: [1, 2], vars: { ...all, keelson_health_timeout: 120, ...vars } });
 }
 
@@ -31,7 +36,8 @@ function chart(version: string, values: object): object {
 }
 
 const apply = (vars: object = {}) => keelson.succeed('apply', '--yes', '-i', inventory(vars));
-const changes = async (vars: object = {}, ...args: string[]) => (await keelson.plan('-i', inventory(vars), ...args)).changes;
+const changes = async (vars: object = {}, ...args: string[]) =>
+  (await keelson.plan('-i', inventory(vars), ...args)).changes;
 const names = async (what: string) => (await lab.on(1, `kubectl get ${what} -o name`)).split('\n').filter(Boolean);
 const page = () => lab.on(1, 'kubectl exec client -- timeout 4 wget -qO- http://web.shop.svc.cluster.local');
 
@@ -60,7 +66,9 @@ test('a chart is installed once, though the worker is killed under Helm, and its
   expect(await names('secrets -n shop -l owner=helm')).toEqual(['secret/sh.helm.release.v1.web.v1']);
   expect(await changes(vars)).toEqual([]);
   await expectNothingLeft([1, 2]);
-  expect(await lab.on(1, 'ls -d /usr/local/bin/helm /run/keelson-helm-* /var/lib/keelson/jobs/helm-* 2>/dev/null || true')).toBe('');
+  expect(
+    await lab.on(1, 'ls -d /usr/local/bin/helm /run/keelson-helm-* /var/lib/keelson/jobs/helm-* 2>/dev/null || true'),
+  ).toBe('');
 });
 
 test('status reports a hand edit, and --limit to a worker leaves it', async () => {
@@ -73,7 +81,8 @@ test('status reports a hand edit, and --limit to a worker leaves it', async () =
 
 test('the chart is upgraded, the network takes a new setting, and hosts get tools, with no restart', async () => {
   const sha256 = (path: string) => createHash('sha256').update(mirror.files.get(path)!).digest('hex');
-  for (const name of ['crictl', 'nerdctl']) mirror.files.set(`/${name}`, archiveOf({ [name]: `#!/bin/sh\necho ${name}\n` }));
+  for (const name of ['crictl', 'nerdctl'])
+    mirror.files.set(`/${name}`, archiveOf({ [name]: `#!/bin/sh\necho ${name}\n` }));
   const before = await processIds(2);
   const vars = {
     ...chart('0.2.0', { greeting: 'welcome', replicas: 2 }),
@@ -115,7 +124,10 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
   });
 
   test('the CLI applies two from a mirror, plans nothing more, and prunes them', async () => {
-    for (const path of ['argoproj/argo-cd/v2.14.21/manifests/install.yaml', 'metallb/metallb/v0.13.9/config/manifests/metallb-native.yaml']) {
+    for (const path of [
+      'argoproj/argo-cd/v2.14.21/manifests/install.yaml',
+      'metallb/metallb/v0.13.9/config/manifests/metallb-native.yaml',
+    ]) {
       mirror.files.set(`/raw/${path}`, readFileSync(join(UPSTREAM, 'raw.githubusercontent.com', path)));
     }
     const base = { bridge_mtu: 1300, keelson_addon_wait: false, keelson_github_raw_url: `${mirror.url}/raw` };
@@ -142,7 +154,12 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
     const { apiVersion, kind, spec } = (await bench.get(pool))!;
     expect(spec).toMatchObject({ blockSize: 26 });
     await bench.kubectl(['delete', pool]);
-    await bench.kubectl(['create', '-f-'], { apiVersion, kind, metadata: { name: 'default-pool' }, spec: { ...(spec as object), blockSize: 24 } });
+    await bench.kubectl(['create', '-f-'], {
+      apiVersion,
+      kind,
+      metadata: { name: 'default-pool' },
+      spec: { ...(spec as object), blockSize: 24 },
+    });
     await bench.prove(calico, async () => {
       expect(at(await bench.get(pool), 'spec', 'blockSize')).toBe(24);
       await expect(bench.apply({ ...calico, calico_pool_blocksize: 26 })).rejects.toThrow(/24/);

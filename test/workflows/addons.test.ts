@@ -47,7 +47,11 @@ describe.concurrent('add-ons', () => {
 
   test('one that does not get ready can be skipped, and the next has its turn', async ({ expect }) => {
     const turns = ['slow', 'web'].map((name) => ({ name, digests: [] }));
-    const run = await play(installed(spec), { turns, removals: [] }, { 'applyAddon slow': failing('Unhealthy', 'No pod.') });
+    const run = await play(
+      installed(spec),
+      { turns, removals: [] },
+      { 'applyAddon slow': failing('Unhealthy', 'No pod.') },
+    );
     expect(await run.question()).toMatchObject({ reason: expect.stringContaining('No pod.') });
     await run.tell('skip');
     await run.result();

@@ -56,7 +56,9 @@ function lineOf(name: string, scope: Partial<NodeScope>, args: unknown[]): strin
   if (name === 'releaseLease') return `${name} ${(args[1] as OperationEntry).outcome}`;
   if (name.endsWith('Addon')) {
     const task = args[1] as Partial<AddonTask> & { name?: string; remember?: boolean };
-    return [name, task.addon?.name ?? task.name, task.begin && 'begin', task.remember && 'remember'].filter(Boolean).join(' ');
+    return [name, task.addon?.name ?? task.name, task.begin && 'begin', task.remember && 'remember']
+      .filter(Boolean)
+      .join(' ');
   }
   return [name === 'runHook' ? (args[0] as Hook).event : name, scope.host?.name].filter(Boolean).join(' ');
 }
