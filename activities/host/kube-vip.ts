@@ -1,9 +1,9 @@
+import { listAt } from '../../cluster/addons/patch.ts';
 import { kubeVip } from '../../cluster/components.ts';
 import { boundAddress, hostPort } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';
 import { kubeVipRestartScript, kubeVipRunsScript } from '../../cluster/render/kube-vip.ts';
-import { at } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { fromYaml } from '../../cluster/yaml.ts';
 import { kubectl } from '../api/kubectl.ts';
@@ -12,20 +12,43 @@ import { here, notYet, until, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { settle } from './files.ts';
 
+/** Longer than the 30 seconds that an old pod has to stop. */
+const PATIENCE_MS = 40_000;
+
+function containerOf(pod: unknown): JsonObject {
+  return listAt(pod as JsonObject, 'spec', 'containers')[0] ?? {};
+}
+
 function essence(pod: unknown): unknown[] {
-  return ['image', 'env'].map((key) => (at(pod as JsonObject, 'spec', 'containers') as JsonObject[])[0]?.[key]);
+  return [containerOf(pod).image, containerOf(pod).env];
+}
+
+async function readPods<T>(session: NodeSession, path: string): Promise<T> {
+  const get = kubectl(session.cluster, ['get', '--raw', `/api/v1/namespaces/kube-system/pods${path}`]);
+  return JSON.parse(await here(session).read("find kube-vip's pods", get)) as T;
+}
+
+/** A kubelet that has not yet heard from the API drops the order to end a pod, and only a restart makes up for that. */
+async function waitUntilReplaced(session: NodeSession, isNew: () => Promise<boolean>): Promise<void> {
+  let deadline = Date.now() + PATIENCE_MS;
+  await until(session, `kube-vip on ${session.host.name}`, async () => {
+    if (await isNew()) return;
+    if (Date.now() > deadline) {
+      deadline = Infinity;
+      await here(session).change('restart the kubelet', sh`systemctl try-restart kubelet`);
+    }
+    notYet('Its new pod does not run.');
+  });
 }
 
 /** Another host may hold the address, so that it answers says nothing about this host's pod. */
-async function waitForKubeVip(session: NodeSession, manifest: string): Promise<void> {
-  const { cluster, host } = session;
-  await until(session, `kube-vip on ${host.name}`, async () => {
-    const get = kubectl(cluster, ['get', '--raw', `/api/v1/namespaces/kube-system/pods/kube-vip-${host.nodeName}`]);
-    const pod = JSON.parse(await here(session).read('find its pod', get)) as PodObject;
-    if (!same(essence(pod), essence(fromYaml(manifest)))) notYet('The old pod still runs.');
-    if (!isReady(pod)) notYet(`Its pod is not ready. See \`kubectl -n kube-system logs kube-vip-${host.nodeName}\`.`);
+async function waitForPod(session: NodeSession, manifest: string): Promise<void> {
+  const name = `kube-vip-${session.host.nodeName}`;
+  const read = (): Promise<PodObject> => readPods(session, `/${name}`);
+  await waitUntilReplaced(session, async () => same(essence(await read()), essence(fromYaml(manifest))));
+  await until(session, `kube-vip on ${session.host.name}`, async () => {
+    if (!isReady(await read())) notYet(`Its pod is not ready. See \`kubectl -n kube-system logs ${name}\`.`);
   });
-  await waitForAddress(session);
 }
 
 async function waitForAddress(session: NodeSession): Promise<void> {
@@ -34,15 +57,26 @@ async function waitForAddress(session: NodeSession): Promise<void> {
   if (address === undefined || cp_enable !== 'true' || boundAddress(host) !== undefined) return;
   const url = `https://${hostPort(address, cluster.api.port)}/livez`;
   const probe = sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${url}`;
-  await until(session, `the API to answer at ${address}`, () => here(session).read('reach it', probe));
+  await until(session, `the API to answer at ${address}`, async () => {
+    const { items } = await readPods<{ items: JsonObject[] }>(session, '?labelSelector=k8s-app=kube-vip');
+    const others = items.flatMap((pod) => listAt(containerOf(pod), 'env'));
+    // While the address is being changed, the lease may be with a control plane that has the old one.
+    if (others.some(({ name, value }) => name === 'address' && value !== address)) return;
+    await here(session).read('reach it', probe);
+  });
+}
+
+/** Before the kubelet restarts, if it does, since it may miss a change in its first second. True if a wait is due. */
+export function placeKubeVip(session: NodeSession, seen: Observation): Promise<boolean> {
+  return converge(session, kubeVip(session, seen), seen);
 }
 
 /** Once this host's API server runs and `admin.conf` has its rights, since kube-vip needs both. */
-export async function configureKubeVip(session: NodeSession, seen: Observation): Promise<void> {
-  const component = kubeVip(session, seen);
-  if (!(await converge(session, component, seen))) return;
-  for (const { content } of component.files) await waitForKubeVip(session, content);
-  await here(session).change('note the restart', settle(component.name));
+export async function waitForKubeVip(session: NodeSession, seen: Observation): Promise<void> {
+  const { name, files } = kubeVip(session, seen);
+  for (const { content } of files) await waitForPod(session, content);
+  await waitForAddress(session);
+  await here(session).change('note the restart', settle(name));
 }
 
 /** After `admin.conf` has changed. It goes by what the host runs, whatever the inventory says. */
@@ -50,7 +84,5 @@ export async function restartKubeVip(session: NodeSession): Promise<void> {
   const host = here(session);
   const revision = (await host.change('restart kube-vip', kubeVipRestartScript())).trim();
   if (revision === '') return;
-  await until(session, `kube-vip on ${host.name}`, async () => {
-    if ((await host.ask(kubeVipRunsScript(revision))).code !== 0) notYet('Its new pod does not run.');
-  });
+  await waitUntilReplaced(session, async () => (await host.ask(kubeVipRunsScript(revision))).code === 0);
 }

@@ -7,7 +7,7 @@ import { sh, type Script } from '../../cluster/shell.ts';
 import { podView, wantedPod } from '../../cluster/static-pods.ts';
 import { waitForBalancer } from '../host/balancer.ts';
 import { recordSettings, recordState } from '../host/files.ts';
-import { configureKubeVip } from '../host/kube-vip.ts';
+import { placeKubeVip, waitForKubeVip } from '../host/kube-vip.ts';
 import { configureKubelet, repoint } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
 import { here, type NodeSession } from '../session.ts';
@@ -29,6 +29,6 @@ export async function enrol(session: NodeSession, tidy: Script): Promise<void> {
   await waitForBalancer(session);
   for (const pod of pods) await waitForPod(session, pod);
   await configureKubelet(session, seen);
-  await configureKubeVip(session, seen);
+  if (await placeKubeVip(session, seen)) await waitForKubeVip(session, seen);
   await here(session).change('record the join', sh`${[...records, recordState(session, 'member'), tidy]}`);
 }

@@ -12,7 +12,7 @@ import { updateEtcdService } from '../etcd/update.ts';
 import { placeBalancer, stopBalancer, updateBackends, waitForBalancer } from '../host/balancer.ts';
 import { converge } from '../host/converge.ts';
 import { owe, recordSettings } from '../host/files.ts';
-import { configureKubeVip } from '../host/kube-vip.ts';
+import { placeKubeVip, waitForKubeVip } from '../host/kube-vip.ts';
 import { configureKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
 import { configureResolver } from '../host/resolver.ts';
@@ -72,9 +72,10 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await configureRuntime(session, seen);
   await placePods(session, pods, 'etcd');
   if (newBalancer) await placeBalancer(session);
+  const newKubeVip = await placeKubeVip(session, seen);
   await configureKubelet(session, seen, drift.replacesPods);
   await startServing(session, pods);
   if (newBalancer) await waitForBalancer(session);
   if (reissue) await waitUntilServed(session);
-  await configureKubeVip(session, seen);
+  if (newKubeVip) await waitForKubeVip(session, seen);
 }

@@ -57,6 +57,12 @@ umount /run/calico/cgroup 2>/dev/null || true`,
   ],
 ]);
 
+/** The user's manifest may be any of those or another, and its file would outrank the next cluster's network. */
+const CUSTOM: Leftovers[] = [
+  ...BY_PLUGIN.values(),
+  { first: sh`[[ ! -d ${CNI} ]] || find ${CNI} -maxdepth 1 ! -type d ! -name '*podman*' ! -name '*nerdctl*' -delete` },
+];
+
 /** These can run beside any network. */
 const CILIUM: Leftovers = {
   links: ['cilium_*', 'lxc_health'],
@@ -100,6 +106,7 @@ function clear({ links, first, chains = [], comment, nftTables = [], paths }: Le
 
 /** A network that the user brought is the user's to clear. */
 export function clearNetworksScript(plugin: string): Script {
-  const networks = plugin === 'cni' ? [] : [BY_PLUGIN.get(plugin) ?? {}, CILIUM, MULTUS];
+  const own = plugin === 'custom_cni' ? CUSTOM : [BY_PLUGIN.get(plugin) ?? {}];
+  const networks = plugin === 'cni' ? [] : [...own, CILIUM, MULTUS];
   return sh`${[...networks, DNS_CACHE].flatMap(clear)}`;
 }

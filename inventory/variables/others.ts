@@ -61,6 +61,7 @@ export const FIXED: Record<string, Fixed> = {
   }),
   coredns_pod_disruption_budget: { accepts: [true], remedy: 'Remove it: CoreDNS always has a budget.' },
   coredns_svc_name: { accepts: ['kube-dns'], remedy: "Remove it: CoreDNS's Service has kubeadm's name, kube-dns." },
+  kube_proxy_nodeselector: { accepts: ['kubernetes.io/os'], remedy: 'Remove it: kube-proxy runs on every Linux node.' },
   disable_ipv6_dns: { accepts: [false], remedy: 'Prefer IPv4 in /etc/gai.conf yourself.' },
   ...each('dnsautoscaler_digest_checksum kube_vip_digest_checksum nodelocaldns_digest_checksum', {
     remedy: "Add the digest to the image's tag, as TAG@sha256:DIGEST.",

@@ -62,6 +62,7 @@ it.each([
 it('clears what a network leaves, unless the user brought it', async () => {
   await expect(`${clearNetworksScript('calico').source}\n`).toMatchFileSnapshot('golden/leftovers.txt');
   expect(clearNetworksScript('routed').source).not.toMatch(/bird|cni0/);
+  expect(clearNetworksScript('custom_cni').source).toMatch(/'cni0'[^]*find '\/etc\/cni\/net.d' .* -delete/);
   expect(clearNetworksScript('cni').source).not.toContain('rm ');
 });
 

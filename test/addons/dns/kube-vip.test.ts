@@ -4,6 +4,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { checkApiAddressStays } from '../../../cluster/api-address.ts';
+import type { Facts } from '../../../cluster/facts.ts';
+import { Findings } from '../../../cluster/planner/findings.ts';
 import { KEELSON } from '../../../cluster/layout.ts';
 import {
   heldAddress,
@@ -143,4 +146,24 @@ it.each([
   const { errors } = await site({ ...ARP, ...vars });
   expect(errors).toEqual([expect.stringMatching(/^group_vars\/all\/main.yml:\d+: /)]);
   expect(errors[0]).toContain(words);
+});
+
+it.each([
+  [{}, '192.0.2.100:6443', false],
+  [{ kube_vip_enabled: false }, '192.0.2.100:6443', true],
+  [{ kube_vip_controlplane_enabled: false }, '192.0.2.100:6443', true],
+  [{ kube_vip_address: '192.0.2.101' }, 'api.example.org:6443', true],
+  [{ kube_vip_enabled: false }, '192.0.2.11:6443', false],
+])('a change to %j while a worker asks %s is refused: %s', async (vars, kubeletEndpoint, refused) => {
+  const files = { 'kube-vip': { [KUBE_VIP_MANIFEST]: { applied: (await manifest(ARP)).file.content } } };
+  const member = { state: 'member', files: {}, hostsEntry: '192.0.2.100 api.example.org # keelson' };
+  const hosts = new Map<string, object>([
+    ['cp1', { ...member, files }],
+    ['w1', { ...member, kubeletEndpoint }],
+  ]);
+  const findings = new Findings();
+  checkApiAddressStays((await site({ ...ARP, ...vars })).spec, { hosts } as Facts, findings);
+  expect(findings.refusals.map(({ message }) => message)).toEqual(
+    refused ? [expect.stringContaining('at 192.0.2.100')] : [],
+  );
 });
