@@ -43,7 +43,10 @@ function rewrite(value: Json, replace: (part: Json, path: Path) => Json | undefi
 }
 
 export function isSecretAt({ secret }: Variable, path: Path): boolean {
-  return secret === true || (secret ?? []).some((key) => path.includes(key));
+  return (
+    secret === true ||
+    (secret ?? []).some((key) => path.some((step) => (typeof key === 'string' ? step === key : key.test(String(step)))))
+  );
 }
 
 /** `{env}` and `{file}` become seals wherever the variable holds a secret. */

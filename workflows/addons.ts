@@ -17,12 +17,13 @@ function finalRelease({ work }: Run): Release {
 }
 
 async function applyEach(run: Run, chosen: (turn: AddonTurn) => boolean, begin = false): Promise<void> {
-  for (const { name, digests, amend } of (run.work.addons?.turns ?? []).filter(chosen)) {
+  for (const { name, digests, amend, yielded } of (run.work.addons?.turns ?? []).filter(chosen)) {
     const addon = run.spec.addons?.wanted.find((one) => one.name === name) as AddonSpec;
     const task = {
       addon,
       digests,
       begin,
+      yielded,
       amend: amend ? run.work.joins.map((host) => run.host(host).nodeName) : undefined,
       kubernetes: finalRelease(run).kubernetes,
       nodeCount: run.members(run.work.nodes).length,

@@ -1,6 +1,15 @@
 /** Brings one add-on to the spec. Its record comes first and last, so a crash loses track of nothing. */
 import type { Chart } from '../../cluster/addons/addon.ts';
-import { distinct, find, isFoundation, names, project, refOf } from '../../cluster/addons/objects.ts';
+import {
+  distinct,
+  find,
+  isFoundation,
+  names,
+  project,
+  refOf,
+  stub,
+  type NamedRef,
+} from '../../cluster/addons/objects.ts';
 import { releaseKey, type AddonReading } from '../../cluster/addons/plan.ts';
 import { hasFailed } from '../../cluster/addons/readiness.ts';
 import type { AddonRecord, AppliedChart, AppliedObject } from '../../cluster/addons/record.ts';
@@ -8,12 +17,14 @@ import { render, type Rendered, type Surroundings } from '../../cluster/addons/r
 import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
+import { at } from '../../cluster/settings.ts';
 import { notYet } from '../session.ts';
 import {
   applyObjects,
   deleteObjects,
   existing,
   isWebhook,
+  managerOf,
   put,
   readLive,
   readRecords,
@@ -33,6 +44,8 @@ export interface Turn {
   begin?: boolean;
   /** Only sets its fields on these Nodes. */
   amend?: string[];
+  /** What it must not delete, since another add-on takes it over. */
+  yielded?: NamedRef[];
 }
 
 /** The record that it will have, before anything is applied. */
@@ -90,30 +103,64 @@ async function deleteFailedJobs({ api }: Site, objects: JsonObject[]): Promise<b
   return failed.length > 0;
 }
 
+/** Whoever installed it. */
+async function runningVersion({ api }: Site, asked: Chart): Promise<string | undefined> {
+  const running = (await currentRelease(api, asked))?.chart.metadata;
+  return running?.name === asked.chart.split('/').at(-1) ? running?.version : undefined;
+}
+
 /** Helm makes a revision and runs its hooks each time, so it runs only if something differs. */
-async function putChart(site: Site, asked: Chart, last?: AppliedChart): Promise<AppliedChart> {
+async function putChart(
+  site: Site,
+  asked: Chart,
+  last: AppliedChart | undefined,
+  spared: NamedRef[],
+): Promise<AppliedChart> {
   const again = await deleteFailedJobs(site, last?.objects.map((one) => one.asked) ?? []);
   if (last && !again && same(last.asked, asked) && (await isUntouched(site, last))) return last;
-  const isSameChart = last?.asked.chart === asked.chart && releaseKey(asked) === releaseKey(last.asked);
-  await keepThroughUpgrade(site.api, asked);
-  await site.helm.install({ ...asked, version: asked.version ?? (isSameChart ? last.version : undefined) });
+  await keepThroughUpgrade(site.api, asked, spared);
+  await site.helm.install({ ...asked, version: asked.version ?? (await runningVersion(site, asked)) });
   const release = (await currentRelease(site.api, asked)) ?? notYet(`Helm has no release ${asked.release}.`);
   const objects = await asApplied(site, objectsOf(release));
   return { asked, version: release.chart.metadata.version, revision: release.version, objects };
 }
 
-/** Applied anew on each look, since a namespace that is still being deleted takes the apply, and then goes. */
-function putFoundations({ api, until }: Site, name: string, objects: JsonObject[]): Promise<void> {
+function isBareNamespace(object: JsonObject): boolean {
+  return object.kind === 'Namespace' && same(object, stub(refOf(object)));
+}
+
+/**
+ * Applied anew on each look, since a namespace that is still being deleted takes the apply, and then goes. One that is
+ * only needed is left as it is, since applying it would drop the labels that `kubectl apply` gave it.
+ */
+function putFoundations({ api, until }: Site, name: string, objects: JsonObject[], last?: AddonRecord): Promise<void> {
+  const before = (last?.objects ?? []).map(({ asked }) => asked);
+  const needed = objects.filter((one) => isBareNamespace(one) && isBareNamespace(find(before, refOf(one)) ?? one));
   return until(`the namespaces and CRDs of ${name}`, async () => {
-    await applyObjects(api, name, objects);
+    const there = await existing(api, needed);
+    const namespaces = objects.filter((one) => one.kind === 'Namespace' && !there.includes(one));
+    await applyObjects(api, name, namespaces, managerOf(name));
+    await applyObjects(
+      api,
+      name,
+      objects.filter(({ kind }) => kind !== 'Namespace'),
+    );
     await checkReady(api, objects);
   });
+}
+
+/** Namespaces that it only needs, and that somebody else made. */
+async function borrowed({ api }: Site, { objects }: Rendered, records: AddonRecord[]): Promise<JsonObject[]> {
+  const owned = records.flatMap((record) => record.owned);
+  const unowned = objects.filter((one) => isBareNamespace(one) && !owned.some((ref) => names(ref, one)));
+  const live = await readLive(api, unowned.map(refOf));
+  return live.filter((one) => at(one, 'metadata', 'deletionTimestamp') === undefined);
 }
 
 async function amendOnly(site: Site, last: AddonRecord, amendments: JsonObject[]): Promise<void> {
   const amended = distinct([...last.amended, ...amendments.map(refOf)]);
   await writeRecord(site.api, { ...last, amended });
-  await put(site, last.name, amendments);
+  await put(site, last.name, amendments, managerOf(last.name));
   const others = last.amendments.filter(({ asked }) => !amendments.some((one) => names(refOf(asked), one)));
   await writeRecord(site.api, { ...last, amended, amendments: [...others, ...(await asApplied(site, amendments))] });
 }
@@ -122,7 +169,7 @@ export async function takeTurn(
   site: Site,
   setup: Pick<AddonsSpec, 'mirrors' | 'wait'>,
   around: Surroundings,
-  { addon, digests, begin, amend }: Turn,
+  { addon, digests, begin, amend, yielded = [] }: Turn,
 ): Promise<void> {
   const { api } = site;
   const { name } = addon;
@@ -141,6 +188,8 @@ export async function takeTurn(
 
   const position = last?.position ?? Math.max(0, ...records.map((one) => one.position)) + 1;
   const next = recordOf(site, reading, rendered, position);
+  const theirs = await borrowed(site, rendered, records);
+  next.owned = next.owned.filter((ref) => !find(theirs, ref));
   const intent = intentOf(next, last);
   await writeRecord(api, intent);
 
@@ -148,9 +197,9 @@ export async function takeTurn(
   // Unless its pods are awaited, a new webhook would turn away the add-on's own resources until they run.
   const held = wait ? [] : rendered.objects.filter(isWebhook);
   const body = rendered.objects.filter((one) => !isFoundation(one) && !held.includes(one));
-  await putFoundations(site, name, rendered.objects.filter(isFoundation));
+  await putFoundations(site, name, rendered.objects.filter(isFoundation), last);
   // Before its pods, which may read them only as they start.
-  await put(site, name, amendments);
+  await put(site, name, amendments, managerOf(name));
   await deleteFailedJobs(site, [...rendered.objects, ...rendered.resources]);
   if (begin) {
     // What the API cannot take yet, such as a kind that an operator has still to define, has its turn later.
@@ -159,14 +208,14 @@ export async function takeTurn(
     });
   }
   await put(site, name, body);
-  const chart = rendered.chart && (await putChart(site, rendered.chart, last?.chart));
+  const chart = rendered.chart && (await putChart(site, rendered.chart, last?.chart, yielded));
   if (chart) await writeRecord(api, { ...intent, chart });
 
   const inChart = (chart?.objects ?? []).map(({ asked }) => asked);
   if (wait) await waitForPods(site, name, [...rendered.objects, ...inChart]);
   await put(site, name, rendered.resources);
   await put(site, name, held);
-  await prune(site, intent, { ...rendered, chart }, wait);
+  await prune(site, intent, { ...rendered, chart, yielded }, wait);
 
   await writeRecord(api, {
     ...next,

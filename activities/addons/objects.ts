@@ -87,10 +87,17 @@ function isStuck({ kind, name }: NamedRef, stderr: string): boolean {
   return REPLACEABLE.includes(kind) && fixed.test(complaint) && !/: (Required|Unsupported) value/.test(complaint);
 }
 
-/** Each add-on is a manager of its own, so two can set fields of one object. */
-export async function applyObjects(api: Kubectl, addon: string, objects: JsonObject[]): Promise<void> {
+/** One manager for what add-ons own, so that an object can pass from one to another and leave no fields behind. */
+const OWNER = 'keelson-addons';
+
+/** For fields on objects that several add-ons may share. */
+export function managerOf(addon: string): string {
+  return `keelson-addon-${addon}`;
+}
+
+export async function applyObjects(api: Kubectl, addon: string, objects: JsonObject[], manager = OWNER): Promise<void> {
   if (objects.length === 0) return;
-  const args = ['apply', '--server-side', '--force-conflicts', '--validate=strict', `--field-manager=keelson-${addon}`];
+  const args = ['apply', '--server-side', '--force-conflicts', '--validate=strict', `--field-manager=${manager}`];
   const { code, stderr } = await api.attempt([...args, '--filename=-'], asStream(objects));
   if (code === 0) return;
   const lines = complaints(stderr);
@@ -108,8 +115,8 @@ export async function applyObjects(api: Kubectl, addon: string, objects: JsonObj
 }
 
 /** It keeps trying, since a kind or a webhook that has just come takes some seconds to be served. */
-export function put({ api, until }: Site, addon: string, objects: JsonObject[]): Promise<void> {
-  return until(`the API to take the objects of ${addon}`, () => applyObjects(api, addon, objects));
+export function put({ api, until }: Site, addon: string, objects: JsonObject[], manager?: string): Promise<void> {
+  return until(`the API to take the objects of ${addon}`, () => applyObjects(api, addon, objects, manager));
 }
 
 export async function existing(api: Kubectl, objects: JsonObject[]): Promise<JsonObject[]> {

@@ -14,13 +14,15 @@ import { releaseKey } from '../../cluster/addons/plan.ts';
 import { recordRef, type AddonRecord, type AppliedChart } from '../../cluster/addons/record.ts';
 import type { Rendered } from '../../cluster/addons/render.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';
-import { deleteObjects, existing, isEmpty, put, readLive, readRecords, writeRecord } from './objects.ts';
+import { deleteObjects, existing, isEmpty, managerOf, put, readLive, readRecords, writeRecord } from './objects.ts';
 import { keepThroughUninstall } from './releases.ts';
 import type { Site } from './site.ts';
 import { waitUntilGone } from './wait.ts';
 
 export interface Staying extends Omit<Rendered, 'chart'> {
   chart?: AppliedChart;
+  /** What another add-on is about to take over. */
+  yielded?: NamedRef[];
 }
 
 function beyond(refs: NamedRef[], wanted: JsonObject[]): NamedRef[] {
@@ -30,7 +32,7 @@ function beyond(refs: NamedRef[], wanted: JsonObject[]): NamedRef[] {
 export async function prune(site: Site, record: AddonRecord, staying: Staying, wait: boolean): Promise<void> {
   const { api } = site;
   const { name } = record;
-  await put(site, name, await existing(api, beyond(record.amended, staying.amendments).map(stub)));
+  await put(site, name, await existing(api, beyond(record.amended, staying.amendments).map(stub)), managerOf(name));
 
   const wanted = [...staying.objects, ...staying.resources];
   const dropped = beyond(record.owned, wanted).filter((ref) => !isPrecious(ref));
@@ -40,7 +42,11 @@ export async function prune(site: Site, record: AddonRecord, staying: Staying, w
   if (dropped.length + releases.length === 0) return;
   const others = (await readRecords(api)).filter((one) => one.name !== name);
   const inCharts = [staying, ...others].flatMap(({ chart }) => chart?.objects ?? []).map(({ asked }) => asked);
-  const spared = [...[...wanted, ...inCharts].map(refOf), ...others.flatMap(({ owned }) => owned)];
+  const spared = [
+    ...[...wanted, ...inCharts].map(refOf),
+    ...others.flatMap(({ owned }) => owned),
+    ...(staying.yielded ?? []),
+  ];
   const doomed = inOrder((await readLive(api, dropped)).filter((object) => !spared.some((ref) => names(ref, object))))
     .toReversed()
     .map(refOf);

@@ -24,9 +24,10 @@ interface Release {
   version: number;
   namespace: string;
   manifest?: string;
-  chart: { metadata: { version: string } };
+  chart: { metadata: { name: string; version: string } };
 }
 
+const KEEPER = 'keelson-keep';
 const KEEP = { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } };
 
 /** Oldest first. */
@@ -64,20 +65,17 @@ export function objectsOf({ manifest = '', namespace }: Release): JsonObject[] {
   return inNamespace(parseManifest(manifest, "Helm's release"), namespace).map(applicable);
 }
 
-function holdsData(object: JsonObject): boolean {
-  return isPrecious(refOf(object)) || object.kind === 'Namespace';
+function stays(object: JsonObject, spared: NamedRef[]): boolean {
+  return isPrecious(refOf(object)) || object.kind === 'Namespace' || spared.some((ref) => names(ref, object));
 }
 
 /** Before an upgrade deletes what a chart no longer has, Helm looks for this annotation on the live object. */
-export async function keepThroughUpgrade(api: Kubectl, name: ReleaseName): Promise<void> {
+export async function keepThroughUpgrade(api: Kubectl, name: ReleaseName, spared: NamedRef[]): Promise<void> {
   // With no revision deployed, Helm goes by the one that failed.
   const release = (await currentRelease(api, name)) ?? (await revisionsOf(api, name)).map(decode).at(-1);
-  const live = await readLive(api, (release ? objectsOf(release) : []).filter(holdsData).map(refOf));
-  await applyObjects(
-    api,
-    'keep',
-    live.map((object) => patched(stub(refOf(object)), KEEP)),
-  );
+  const objects = (release ? objectsOf(release) : []).filter((object) => stays(object, spared));
+  const marks = (await readLive(api, objects.map(refOf))).map((object) => patched(stub(refOf(object)), KEEP));
+  await applyObjects(api, name.release, marks, KEEPER);
 }
 
 /** An uninstall looks for it in the stored manifest alone. Gives whether there is a release at all. */
@@ -86,10 +84,9 @@ export async function keepThroughUninstall(api: Kubectl, name: ReleaseName, spar
   if (secret === undefined) return false;
   const release = decode(secret);
   const objects = objectsOf(release);
-  const stays = (object: JsonObject): boolean => holdsData(object) || spared.some((ref) => names(ref, object));
-  if (!objects.some(stays)) return true;
-  const manifest = toYaml(...objects.map((object) => (stays(object) ? patched(object, KEEP) : object)));
+  if (!objects.some((object) => stays(object, spared))) return true;
+  const manifest = toYaml(...objects.map((object) => (stays(object, spared) ? patched(object, KEEP) : object)));
   const stored = Buffer.from(gzipSync(JSON.stringify({ ...release, manifest })).toString('base64')).toString('base64');
-  await applyObjects(api, 'keep', [patched(stub(refOf(secret)), { data: { release: stored } })]);
+  await applyObjects(api, name.release, [patched(stub(refOf(secret)), { data: { release: stored } })], KEEPER);
   return true;
 }

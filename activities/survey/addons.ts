@@ -1,6 +1,7 @@
 /** Adds add-ons and tools to a plan. They depend on the release and the members that the rest of it ends with. */
 import type { AddonTerms } from '../../cluster/addons/plan.ts';
 import type { AddonRecord } from '../../cluster/addons/record.ts';
+import { moduleOf, type AddonsSpec } from '../../cluster/addons/table.ts';
 import { toolChanges } from '../../cluster/addons/tools.ts';
 import { reached, type Facts } from '../../cluster/facts.ts';
 import type { Change } from '../../cluster/plan.ts';
@@ -38,6 +39,16 @@ function termsOf({ hosts }: Spec, work: Work, goal: PlanOptions['goal']): AddonT
   };
 }
 
+/** kube-proxy goes with the cluster's own objects, and only a plain `apply` gets the network ready for that first. */
+function checkHandover({ wanted }: AddonsSpec, terms: AddonTerms, findings: Findings): void {
+  const isPlain = !terms.onlyForJoins && !terms.upgrading && terms.joining.length === 0;
+  if (isPlain || !wanted.some((addon) => moduleOf(addon).phase === 'network')) return;
+  findings.refuse(
+    'This would remove kube-proxy before the network has taken over its work.',
+    'Run `keelson apply` for that change alone first, with no new hosts, no upgrade and no --limit.',
+  );
+}
+
 function withoutDownloads(site: Site): Site {
   return {
     ...site,
@@ -73,10 +84,12 @@ export async function withAddons(
   if (terms.onlyForJoins && goal !== 'scale' && addons.wanted.length + (records?.length ?? 0) > 0) {
     findings.warn('Add-ons stay as they are, since no control plane takes part.', 'Name one in --limit.');
   }
+  if (facts.cluster?.objects['DaemonSet/kube-proxy'] && cluster.kubeProxy === undefined)
+    checkHandover(addons, terms, findings);
   // A rollout that brings the API back cannot know about add-ons. The next plan does.
   const reachable = facts.cluster !== undefined || work.init !== undefined;
   const found =
-    reachable && (!terms.onlyForJoins || terms.joining.length > 0)
+    reachable && (!terms.onlyForJoins || terms.joining.length + work.stages.length > 0)
       ? await surveyAddons(
           offline ? withoutDownloads(site) : site,
           addons,

@@ -60,14 +60,17 @@ export function installScript(run: HelmRun, chart: Chart): Script {
     ...[`--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`],
     ...(major >= 4 ? ['--server-side=true', '--force-conflicts'] : []),
   ];
-  // Helm installs the files in crds/ once and never upgrades them. Those of subcharts may be switched off, so they stay Helm's.
+  // Helm never upgrades the files in crds/. Here they follow the chart, unless somebody else has set what would change.
+  // Those of subcharts may be switched off, so they stay Helm's.
+  const manager = `--field-manager=${`keelson-crds-${namespace}-${release}`.slice(0, 128)}`;
   return sh`${preamble(run)}
 ${isArchive(chart) ? sh`` : pull(run, chart)}
 printf %s ${JSON.stringify(values)} >values.json
 mkdir -p unpacked; tar -xzf chart.tgz -C unpacked --no-same-owner --warning=no-timestamp
 for definitions in unpacked/*/crds; do
   [[ -n $(find "$definitions" -regextype egrep -regex '.*\.(ya?ml|json)' 2>/dev/null) ]] || continue
-  ${kubectl} apply --server-side --force-conflicts --field-manager=keelson --recursive --filename "$definitions"
+  said=$(${kubectl} apply --server-side ${manager} --recursive --filename "$definitions" 2>&1) ||
+    [[ $said == *'Apply failed with'* ]] || { echo "$said" >&2; exit 1; }
 done
 ${helm} upgrade ${options} -- ${release} chart.tgz >/dev/null`;
 }

@@ -48,6 +48,8 @@ export interface AddonTurn {
   ahead?: 'joins' | 'rollout';
   /** Only its fields on Nodes are set. */
   amend?: boolean;
+  /** What it drops and another add-on takes over, which may have its turn later. */
+  yielded?: NamedRef[];
 }
 
 export interface AddonWork {
@@ -130,6 +132,7 @@ function changeFor(
   { addon, input, manifests }: AddonReading,
   rendered: Rendered,
   facts: AddonFacts,
+  yielded: NamedRef[],
 ): Change | undefined {
   const { live, secrets, revisions } = facts;
   const record = facts.records.find(({ name }) => name === addon.name);
@@ -145,7 +148,10 @@ function changeFor(
     ...chartDiff(chart?.asked, rendered.chart, secrets),
     ...objectChanges(rendered.resources, objects, facts, false),
     ...amendmentChanges(rendered.amendments, amendments, facts),
-    ...pruning(gone(owned, wanted)),
+    ...pruning(gone(owned, wanted).filter((ref) => !yielded.includes(ref))),
+    ...gone(owned, wanted)
+      .filter((ref) => yielded.includes(ref))
+      .map((ref) => `@@ ${label(ref)} is left to another add-on`),
     ...gone(amended, rendered.amendments).map((ref) => `-Keelson's fields on ${label(ref)}`),
   ];
   const watched = [
@@ -242,6 +248,12 @@ function aheadOf(phase: Phase, isNew: boolean, { chart }: Rendered, upgrading: b
   return phase === 'network' && isNew && !chart ? 'joins' : 'rollout';
 }
 
+function yieldedBy({ owned, chart }: AddonRecord, others: (Rendered | undefined)[]): NamedRef[] {
+  const claimed = others.flatMap((one) => (one ? [...one.objects, ...one.resources] : []));
+  const had = [...owned, ...(chart?.objects ?? []).map(({ asked }) => refOf(asked))];
+  return had.filter((ref) => claimed.some((object) => names(ref, object)));
+}
+
 /** A node that is passed over would go on pointing at what is gone. */
 function concernsNodes({ phase, leftovers }: AddonRecord): boolean {
   return phase !== 'addons' || leftovers.length > 0;
@@ -278,8 +290,10 @@ export function planAddons(
       const isNew = !facts.records.some(
         ({ name, objects, chart }) => name === addon.name && (objects.length > 0 || chart),
       );
+      const record = facts.records.find(({ name }) => name === addon.name);
+      const yielded = record ? yieldedBy(record, renderings.toSpliced(index, 1)) : [];
       const amend = facts.onlyForJoins && !isNew;
-      const change = amend ? changeForJoins(addon, rendered, known) : changeFor(reading, rendered, known);
+      const change = amend ? changeForJoins(addon, rendered, known) : changeFor(reading, rendered, known, yielded);
       if (!change || !unlessRefused(addon, findings, () => packed([manifests, rendered]))) return [];
       const { phase } = moduleOf(addon);
       const turn: AddonTurn = {
@@ -287,6 +301,7 @@ export function planAddons(
         digests: manifests.map(({ digest }) => digest),
         ahead: aheadOf(phase, isNew, rendered, facts.upgrading),
         ...(amend && { amend }),
+        ...(yielded.length > 0 && { yielded }),
       };
       return [{ phase, change, turn }];
     })

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { checkApiAddressStays } from '../api-address.ts';
 import { planAutomatic } from '../certificates/automatic.ts';
 import { ROTATION_DEBT } from '../certificates/rotation.ts';
 import { lastRestore } from '../backup/missed.ts';
@@ -174,6 +175,7 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
   checkRelease(standing, findings);
   preflight(spec, facts, newcomers, release.kubernetes, findings);
   checkEtcdMembers(spec, facts, standing, findings);
+  checkApiAddressStays(spec, facts, findings);
 
   const { stages, changes: rolled } = rolloutFor(standing, facts, goal, findings);
   const turns = turnsOf(stages);

@@ -21,7 +21,7 @@ export interface Variable<T = unknown> {
   /** The values that Keelson can act on. Any other is valid, and refused by operations. */
   built?: Json[];
   /** The whole value is a secret, or these keys are, at any depth. */
-  secret?: true | string[];
+  secret?: true | (string | RegExp)[];
   /** Hosts may differ in it, and each is held to `built`. */
   perHost?: boolean;
 }

@@ -73,11 +73,12 @@ export class Bench {
     const errors = plan.problems.filter(({ severity }) => severity === 'error');
     if (errors.length > 0) throw new Refused(errors);
     const { addons, around, secrets } = wish;
-    for (const { name, digests, amend } of plan.work.turns) {
+    for (const { name, digests, amend, yielded } of plan.work.turns) {
       const addon = addons.wanted.find((one) => one.name === name)!;
       await takeTurn(this.#site(secrets), addons, around, {
         addon,
         digests,
+        yielded,
         amend: amend ? this.#setting.terms?.joining : undefined,
       });
     }

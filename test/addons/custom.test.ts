@@ -138,6 +138,15 @@ describe('keelson_addons', () => {
     expect(errors[0]).toMatch(/^group_vars\/all\/main\.yml:\d+: /);
   });
 
+  test("seals a Secret's data, and values that are named like secrets", async () => {
+    const secret = { ...map('a'), kind: 'Secret', data: { 'tls.key': 'a2V5IHRleHQ=' } };
+    const values = { adminPassword: 'let me in', existingSecret: 'a name' };
+    const vars = listed({ chart: 'oci://example.com/web', values, objects: [secret] });
+    const sealed = JSON.stringify((await site({ ...BUILT, ...vars })).spec);
+    expect(sealed.match(/a2V5IHRleHQ|let me in|a name/g)).toEqual(['a name']);
+    expect(await rendered('web', vars)).toMatchObject({ objects: [secret], chart: { values } });
+  });
+
   test('may not have what Keelson keeps, which its removal would delete', async () => {
     await expect(rendered('web', listed({ namespace: 'kube-system', objects: [map('coredns')] }))).rejects.toThrow(
       'which Keelson keeps',

@@ -134,6 +134,30 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
     expect(await uid()).toBe(before);
   });
 
+  test('nor is one that moves to a later add-on, which can then drop its fields', async () => {
+    const later = (...objects: object[]) => ({ name: 'later', namespace, objects });
+    const uid = async () => at(await bench.get('configmap/one', namespace), 'metadata', 'uid');
+    await bench.apply(own(map('one', { a: '1', b: '2' }), map('two')));
+    const before = await uid();
+    const { changes } = await bench.apply({ keelson_addons: [...own(map('two')).keelson_addons, later(map('one'))] });
+    expect(changes[0].diff).toBe(`@@ ConfigMap ${namespace}/one is left to another add-on`);
+    expect(await uid()).toBe(before);
+    expect(at(await bench.get('configmap/one', namespace), 'data')).toEqual({ a: '1' });
+  });
+
+  test('a namespace that somebody else made keeps its labels, and stays', async () => {
+    await bench.kubectl(['apply', '-f-'], {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: namespace, labels: { team: 'a' } },
+    });
+    await bench.prove(own(map('one')));
+    expect(await bench.get(`namespace/${namespace}`)).toMatchObject({
+      metadata: { labels: { team: 'a' } },
+      status: { phase: 'Active' },
+    });
+  });
+
   test('what cannot change in place is made anew if it holds no state, and is otherwise left to a person', async () => {
     const storage = (reclaimPolicy: string) =>
       thing('storage.k8s.io/v1', 'StorageClass', 's', { provisioner: 'example.com/s', reclaimPolicy });
@@ -243,6 +267,15 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
       expect((await bench.apply(chart())).changes).toMatchObject([{ reason: 'it was edited by hand' }]);
       expect(at(await bench.get('deployment/web', namespace), 'spec', 'replicas')).toBe(1);
       expect(await installed()).toMatchObject({ version: '0.1.0' });
+    });
+
+    test("a release that is taken over keeps its version, and a chart leaves another's CRD alone", async () => {
+      await bench.kubectl(['create', '-f-'], definitionOf('Page', 'title', 'theirs'));
+      await bench.apply(chart({ version: '0.1.0' }));
+      await bench.kubectl(['-n', 'kube-system', 'delete', 'secret/keelson-addon-web']);
+      await bench.apply(chart());
+      expect(await installed()).toMatchObject({ version: '0.1.0', revision: 2 });
+      expect(JSON.stringify(await bench.get('crd/pages.example.com'))).toContain('theirs');
     });
 
     test('an upgrade that failed is undone when the inventory goes back', async () => {

@@ -1,5 +1,7 @@
 import type { Source } from '../../../cluster/addons/addon.ts';
 import type { AddonSpec } from '../../../cluster/addons/table.ts';
+import { isObject, type Json } from '../../../cluster/json.ts';
+import { seal } from '../../../cluster/sealed.ts';
 import type { Scope } from '../../scope.ts';
 import type { ValueOf } from '../../variables/table.ts';
 import { turnOn } from '../turn-on.ts';
@@ -46,6 +48,20 @@ function addonOf(scope: Scope, entry: Entry, clear: Entry): AddonSpec[] {
   return turnOn('listed', version ?? '', settings, { name });
 }
 
+/** Only its kind tells that an object's `data` is secret. */
+function withSealedData(scope: Scope, entry: Entry, index: number): Entry {
+  const owner = { host: scope.hostFor('keelson_addons'), variable: 'keelson_addons' };
+  const objects = entry.objects.map((object, position) => {
+    if (object.kind !== 'Secret' || !isObject(object.data)) return object;
+    const sealed = Object.entries(object.data).map(([key, value]): [string, Json] => {
+      const isClear = typeof value === 'string' && !value.startsWith('<sealed:');
+      return [key, isClear ? seal({ ...owner, path: [index, 'objects', position, 'data', key] }) : value];
+    });
+    return { ...object, data: Object.fromEntries(sealed) };
+  });
+  return { ...entry, objects };
+}
+
 /** `others` are the add-ons that other variables turn on. */
 export function listedAddonsOf(scope: Scope, others: AddonSpec[]): AddonSpec[] {
   const taken = new Set(others.map(({ name }) => name));
@@ -56,6 +72,6 @@ export function listedAddonsOf(scope: Scope, others: AddonSpec[]): AddonSpec[] {
       return [];
     }
     taken.add(clear.name);
-    return addonOf(scope, scope.get('keelson_addons')[index] ?? clear, clear);
+    return addonOf(scope, withSealedData(scope, scope.get('keelson_addons')[index] ?? clear, index), clear);
   });
 }

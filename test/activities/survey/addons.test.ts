@@ -73,6 +73,26 @@ test('scale, and a limit to workers, leave add-ons alone', async () => {
   });
 });
 
+test('a worker that is rolled alone gets the DNS cache that it is pointed at', async () => {
+  const spec = await specOf({ enable_nodelocaldns: true });
+  const facts = installed(spec);
+  hostIn(spec, 'node1').selected = false;
+  hostIn(spec, 'node2').settings.kubelet.config.maxPods = 99;
+  expect((await planning(spec, facts).drift()).changes.map(({ action }) => action)).toContainEqual(
+    expect.stringMatching(/^install nodelocaldns/),
+  );
+});
+
+test('kube-proxy is not removed by an operation that leaves the network for later', async () => {
+  const spec = await specOf({ kube_network_plugin: 'cilium' });
+  const facts = installed(spec);
+  facts.cluster.objects['DaemonSet/kube-proxy'] ??= {};
+  spec.cluster.kubeProxy = undefined;
+  expect((await planning(spec, facts).plan()).verdict).toBe('ready');
+  const { verdict, plan } = await planning(spec, facts, { goal: 'scale' }).plan();
+  expect([verdict, plan.problems.at(-1)?.message]).toEqual(['refused', expect.stringContaining('remove kube-proxy')]);
+});
+
 test('status downloads nothing, and is not stopped by an API that fails', async () => {
   const spec = await specOf({ local_path_provisioner_enabled: true, ...INLINE });
   const { drift, scripts } = planning(spec, installed(spec));
