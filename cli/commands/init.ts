@@ -30,14 +30,14 @@ const VARIABLES = `# The variables are Kubespray's. \`keelson validate\` names a
 # Without this, a new cluster gets Keelson's default version, and a running one keeps its own.
 # kube_version: 1.34.3
 
-# Plain routes between hosts on one network segment. With "cni" you bring a network plugin of your own.
+# Plain routes between hosts on one network segment. Across segments, use calico, cilium or flannel.
 kube_network_plugin: routed
 
 # Neither range may overlap the hosts' network, and neither can be changed later.
 kube_pods_subnet: 10.233.64.0/18
 kube_service_addresses: 10.233.0.0/18
 
-# Where Kubespray's default is something that Keelson does not install.
+# Fewer parts than Kubespray's defaults have. Remove a line to get its default.
 etcd_deployment_type: kubeadm
 kube_proxy_mode: iptables
 enable_nodelocaldns: false
