@@ -33,6 +33,8 @@ function settingsScript(cluster: ClusterSpec, host: HostSpec, resolver: Resolver
   // A resolver takes three servers, and the last must work without the cluster.
   const servers = clusterNameservers(cluster).slice(0, 2);
   const domains = resolver.clusterSearch ? [`default.svc.${cluster.dnsDomain}`, `svc.${cluster.dnsDomain}`] : [];
+  // The user's own cluster DNS may be the only server that the host has.
+  const lastResort = [...resolver.lastResort, ...(cluster.dns.nameservers ?? [])];
   const questions = servers.map(
     (server) => sh`  [[ $(${apiServiceQuery(cluster, server)} 2>/dev/null) -gt 0 ]] && return`,
   );
@@ -40,7 +42,7 @@ function settingsScript(cluster: ClusterSpec, host: HostSpec, resolver: Resolver
 for_pods=${PODS_RESOLV_CONF} pods_follow_uplink=${String(host.settings.kubelet.config.resolvConf === RESOLVED_FILE)}
 cluster_servers=(${servers}) cluster_domain=${cluster.dnsDomain} cluster_search=(${domains})
 never_upstream=(${[...new Set([...servers, ...clusterDns(cluster)])]})
-given_servers=(${resolver.nameservers}) given_search=(${resolver.searchDomains}) last_resort=(${resolver.lastResort})
+given_servers=(${resolver.nameservers}) given_search=(${resolver.searchDomains}) last_resort=(${lastResort})
 options=(${[`ndots:${resolver.ndots}`, `timeout:${resolver.timeoutSeconds}`, `attempts:${resolver.attempts}`]})
 keep_own_servers=${String(resolver.keepsOwnServers)} stub_listener=${String(resolver.stubListener)}
 cluster_answers() {

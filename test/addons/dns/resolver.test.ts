@@ -186,6 +186,13 @@ describe('in systemd-resolved', () => {
     expect(host.read(PODS_RESOLV_CONF)).toBe('search corp.example\nnameserver 192.0.2.53\n');
   });
 
+  it("gives pods a manual server that is the link's only one", async () => {
+    const vars = { dns_mode: 'manual', manual_dns_server: '192.0.2.53' };
+    const host = await aHost(vars, { ...FILES, [UPLINK]: 'nameserver 192.0.2.53\n' });
+    host.run('start');
+    expect(host.servers(PODS_RESOLV_CONF)).toEqual(['192.0.2.53']);
+  });
+
   it('keeps its global servers, and brings it back from them, but not over and over', async () => {
     const global = {
       '/etc/systemd/resolved.conf': '[Resolve]\nDNS=198.51.100.1\n',
