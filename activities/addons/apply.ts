@@ -10,7 +10,7 @@ import {
   stub,
   type NamedRef,
 } from '../../cluster/addons/objects.ts';
-import { releaseKey, type AddonReading } from '../../cluster/addons/plan.ts';
+import { objectsForNodes, releaseKey, type AddonReading } from '../../cluster/addons/plan.ts';
 import { hasFailed } from '../../cluster/addons/readiness.ts';
 import type { AddonRecord, AppliedChart, AppliedObject } from '../../cluster/addons/record.ts';
 import { render, type Rendered, type Surroundings } from '../../cluster/addons/render.ts';
@@ -157,12 +157,29 @@ async function borrowed({ api }: Site, { objects }: Rendered, records: AddonReco
   return live.filter((one) => at(one, 'metadata', 'deletionTimestamp') === undefined);
 }
 
-async function amendOnly(site: Site, last: AddonRecord, amendments: JsonObject[]): Promise<void> {
-  const amended = distinct([...last.amended, ...amendments.map(refOf)]);
-  await writeRecord(site.api, { ...last, amended });
+async function amendOnly(
+  site: Site,
+  last: AddonRecord,
+  amendments: JsonObject[],
+  objects: JsonObject[],
+): Promise<void> {
+  const intent = {
+    ...last,
+    amended: distinct([...last.amended, ...amendments.map(refOf)]),
+    owned: distinct([...last.owned, ...objects.map(refOf)]),
+  };
+  await writeRecord(site.api, intent);
   await put(site, last.name, amendments, managerOf(last.name));
-  const others = last.amendments.filter(({ asked }) => !amendments.some((one) => names(refOf(asked), one)));
-  await writeRecord(site.api, { ...last, amended, amendments: [...others, ...(await asApplied(site, amendments))] });
+  await put(site, last.name, objects);
+  const updated = async (applied: AppliedObject[], fresh: JsonObject[]): Promise<AppliedObject[]> => [
+    ...applied.filter(({ asked }) => !fresh.some((one) => names(refOf(asked), one))),
+    ...(await asApplied(site, fresh)),
+  ];
+  await writeRecord(site.api, {
+    ...intent,
+    amendments: await updated(last.amendments, amendments),
+    objects: await updated(last.objects, objects),
+  });
 }
 
 export async function takeTurn(
@@ -184,6 +201,7 @@ export async function takeTurn(
       site,
       last,
       amendments.filter((one) => amend.includes(refOf(one).name)),
+      objectsForNodes(addon, rendered, amend),
     );
 
   const position = last?.position ?? Math.max(0, ...records.map((one) => one.position)) + 1;

@@ -103,6 +103,8 @@ export interface Addon<S> {
   resources?(input: Input<S>): JsonObject[];
   /** Fields on objects that others own, such as Nodes. Those are never made or deleted: the fields alone come and go. */
   amendments?(input: Input<S>): JsonObject[];
+  /** The Node that one of `objects` serves alone. `scale` makes such an object when that Node joins. */
+  nodeOf?(object: JsonObject): string | undefined;
 }
 
 export function phaseOrder(a: { phase: Phase }, b: { phase: Phase }): number {

@@ -46,7 +46,7 @@ export interface AddonTurn {
   digests: string[];
   /** It is done before any node is rolled. With `joins`, it is also begun before any joins. */
   ahead?: 'joins' | 'rollout';
-  /** Only its fields on Nodes are set. */
+  /** Only the fields and the objects of joining Nodes are set. */
   amend?: boolean;
   /** What it drops and another add-on takes over, which may have its turn later. */
   yielded?: NamedRef[];
@@ -123,8 +123,16 @@ function amendmentChanges(wanted: JsonObject[], applied: AppliedObject[], facts:
   ];
 }
 
-function changeForJoins({ name }: AddonSpec, { amendments }: Rendered, facts: AddonFacts): Change | undefined {
-  const diff = abridged(amendmentChanges(amendments, [], facts));
+export function objectsForNodes(addon: AddonSpec, { objects }: Rendered, nodes: string[]): JsonObject[] {
+  return objects.filter((one) => nodes.some((node) => node === moduleOf(addon).nodeOf?.(one)));
+}
+
+function changeForJoins(addon: AddonSpec, rendered: Rendered, facts: AddonFacts): Change | undefined {
+  const { name } = addon;
+  const diff = abridged([
+    ...amendmentChanges(rendered.amendments, [], facts),
+    ...objectChanges(objectsForNodes(addon, rendered, facts.joining), [], facts, false),
+  ]);
   return diff === '' ? undefined : { host: 'cluster', action: `mark nodes for ${name}`, reason: 'they join', diff };
 }
 

@@ -78,7 +78,7 @@ export const TOOLS: Record<ToolName, Tool> = {
     },
   },
   calicoctl: {
-    defaultVersion: () => '3.31.7',
+    defaultVersion: () => '3.32.1',
     everyNode: false,
     publishedName: (_version, arch) => `calicoctl-linux-${arch}`,
     checksumFile: () => 'SHA256SUMS',

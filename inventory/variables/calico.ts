@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { LOCK_TIMEOUT_SECONDS } from '../../cluster/addons/calico/settings.ts';
 import { familyOf, parseEndpoint } from '../addresses.ts';
 import * as is from './kinds.ts';
 import { optional, setting, type Variable } from './variable.ts';
@@ -111,7 +112,11 @@ export const CALICO = {
   calico_wireguard_enabled: setting(is.boolean, false, "Encrypts pods' traffic between nodes."),
   calico_nftable_mode: setting(enablement, 'Disabled', 'The nftables data plane, from 3.29 on.'),
   calico_iptables_backend: setting(anyCase('Auto', 'Legacy', 'NFT'), 'Auto', 'Which iptables Felix uses.'),
-  calico_iptables_lock_timeout_secs: setting(is.count, 10, "How long it waits for iptables' lock."),
+  calico_iptables_lock_timeout_secs: setting(
+    is.count,
+    LOCK_TIMEOUT_SECONDS,
+    "How long it waits for iptables' lock, up to 3.31.",
+  ),
   calico_felix_chaininsertmode: setting(anyCase('Insert', 'Append'), 'Insert', 'Where its rules go in a chain.'),
   calico_endpoint_to_host_action: setting(anyCase('RETURN', 'ACCEPT', 'DROP'), 'RETURN', 'From a pod to its host.'),
   calico_use_default_route_src_ipaddr: setting(is.boolean, false, "Hosts reach their pods from the node's address."),

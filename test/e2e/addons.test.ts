@@ -146,7 +146,7 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
   });
 
   test('a live Calico pool with block size 24 keeps it', async () => {
-    const [bench, calico] = [benchWith(), { kube_network_plugin: 'calico' }];
+    const [bench, calico] = [benchWith(), { kube_network_plugin: 'calico', calico_version: '3.31.7' }];
     await bench.clear();
     await bench.apply(calico);
     await bench.apply({});

@@ -2,14 +2,23 @@
 import semver from 'semver';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
-import { find } from '../objects.ts';
+import { find, refOf } from '../objects.ts';
 import { listAt } from '../patch.ts';
 import { liveCniConfig } from './cni.ts';
 import { interruptions } from './interruptions.ts';
-import { AGENT, CONFIG, liveData, nodeRef, OPERATORS_AGENT, runningVersion, versionIn } from './live.ts';
+import {
+  ADMIN_POLICIES,
+  AGENT,
+  CONFIG,
+  liveData,
+  nodeRef,
+  OPERATORS_AGENT,
+  runningVersion,
+  versionIn,
+} from './live.ts';
 import { imageOf, isTooNew } from './manifests.ts';
 import { covers, livePools, matchPools, type PoolMatch } from './pools.ts';
-import { isIpv6, type CalicoInput, type Pool } from './settings.ts';
+import { isIpv6, LOCK_TIMEOUT_SECONDS, type CalicoInput, type Pool } from './settings.ts';
 
 type Finding = Problem | false | undefined;
 
@@ -46,7 +55,15 @@ function versions(input: CalicoInput): Finding[] {
   }
   if (to === undefined) return [];
   const minors = semver.minor(to) - semver.minor(from);
+  const dropsPolicies = semver.satisfies(from, '3.29 - 3.31') && semver.gte(to, '3.32.0');
+  const policy = input.live.find((one) => ADMIN_POLICIES.some(({ kind }) => kind === one.kind));
   return [
+    dropsPolicies &&
+      policy &&
+      error(
+        `Calico ${to} would stop enforcing the ${refOf(policy).kind} ${refOf(policy).name}.`,
+        `Keep ${from}, or replace all policies of that kind with Calico's own, and delete them.`,
+      ),
     minors < 0 && error(`Calico ${to} would read CRDs and data that ${from} has changed.`, `Use ${from} or later.`),
     minors > 2 && warning(`Calico goes from ${from} to ${to} in one step.`, 'Read the notes of the releases between.'),
   ];
@@ -119,15 +136,19 @@ function addressing(input: CalicoInput): Finding {
   );
 }
 
-/** `scale` marks the Nodes that join, and Calico reads these two marks only under `kdd`. */
+/** `scale` gives the Nodes that join their marks and their peers, which Calico reads only under `kdd`. */
 function newcomers({ settings, live }: CalicoInput): Finding {
   if (settings.datastore === 'kdd' || !find(live, AGENT)) return false;
-  const { node } =
-    settings.bgp.speakers.find((one) => (one.asNumber ?? one.clusterId) && !find(live, nodeRef(one.node))) ?? {};
+  const node = [
+    ...settings.bgp.speakers.filter((one) => one.asNumber ?? one.clusterId),
+    ...Object.values(settings.bgp.peers),
+  ]
+    .map((one) => one.node)
+    .find((name) => typeof name === 'string' && !find(live, nodeRef(name)));
   return (
     node !== undefined &&
     warning(
-      `Under etcd, a new node such as ${node} has its local_as or cluster_id only once it has joined.`,
+      `Under etcd, a new node such as ${String(node)} gets its peers, local_as and cluster_id only from apply.`,
       'After a scale, run apply.',
     )
   );
@@ -147,6 +168,9 @@ export function check(input: CalicoInput): Problem[] {
     settings.node.nftables &&
       semver.lt(version, '3.29.0') &&
       error(`Calico ${version} has no nftables mode.`, 'Set calico_version to 3.29.0 or later.'),
+    settings.node.environment.FELIX_IPTABLESLOCKTIMEOUTSECS !== LOCK_TIMEOUT_SECONDS &&
+      semver.gte(version, '3.32.0') &&
+      warning(`calico_iptables_lock_timeout_secs has no effect in Calico ${version}.`, 'Remove it.'),
     (settings.typha?.replicas ?? 0) > nodeCount &&
       error(`Typha takes a port on its host, so ${nodeCount} nodes cannot run more of it.`, 'Lower typha_replicas.'),
   ];

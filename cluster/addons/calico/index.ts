@@ -9,14 +9,14 @@ import { CRD_VERSION, readsOf, runningVersion } from './live.ts';
 import { imageOf, imagesOf, sourcesOf } from './manifests.ts';
 import { nodeEdits } from './node.ts';
 import { NODE } from './pods.ts';
-import { asObject, nodeMarks, peerResources, sharedResources } from './resources.ts';
+import { asObject, nodeMarks, peeringNode, peerResources, sharedResources } from './resources.ts';
 import type { CalicoSettings } from './settings.ts';
 import { typhaEdits } from './typha.ts';
 
 const calico: Addon<CalicoSettings> = {
   title: 'Calico',
   phase: 'network',
-  defaultVersion: '3.31.7',
+  defaultVersion: '3.32.1',
   images: imagesOf,
   sources: sourcesOf,
   reads: readsOf,
@@ -52,6 +52,7 @@ const calico: Addon<CalicoSettings> = {
     );
   },
   amendments: nodeMarks,
+  nodeOf: peeringNode,
 };
 
 export const CALICO_MODULES = { calico };

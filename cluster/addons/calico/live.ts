@@ -23,12 +23,18 @@ export const ETCD_SECRET = inSystem('v1', 'Secret', 'calico-etcd-secrets');
 /** What was last written to etcd, which the Kubernetes API cannot show. */
 export const ETCD_COPY = inSystem('v1', 'ConfigMap', 'calico-resources');
 
+/** Calico enforces these from 3.29 to 3.31. */
+export const ADMIN_POLICIES = ['AdminNetworkPolicy', 'BaselineAdminNetworkPolicy'].map((kind) => ({
+  apiVersion: 'policy.networking.k8s.io/v1alpha1',
+  kind,
+}));
+
 export function readsOf({ settings }: Wish<CalicoSettings>): ObjectRef[] {
   const own =
     settings.datastore === 'kdd'
       ? ['IPPool', 'FelixConfiguration', 'BGPConfiguration'].map((kind) => ({ apiVersion: CRD_VERSION, kind }))
       : [ETCD_SECRET, ETCD_COPY, { apiVersion: 'v1', kind: 'Node' }];
-  return [AGENT, OPERATORS_AGENT, CONFIG, ...own];
+  return [AGENT, OPERATORS_AGENT, CONFIG, ...ADMIN_POLICIES, ...own];
 }
 
 export function nodeRef(name: string): ObjectRef & { name: string } {
@@ -59,9 +65,9 @@ export function liveDefault(input: CalicoInput, kind: string): Json | undefined 
   return liveResources(input, kind).find((one) => at(one, 'metadata', 'name') === 'default')?.spec;
 }
 
-function liveContainer(live: JsonObject[]): JsonObject | undefined {
-  const containers = listAt(find(live, AGENT), 'spec', 'template', 'spec', 'containers');
-  return containers.find(({ name }) => name === 'calico-node');
+function liveContainer(live: JsonObject[], container = 'calico-node'): JsonObject | undefined {
+  const pod = at(find(live, AGENT), 'spec', 'template', 'spec');
+  return [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers')].find(({ name }) => name === container);
 }
 
 export function versionIn(image: Json | undefined): string | undefined {
@@ -74,4 +80,8 @@ export function runningVersion(live: JsonObject[]): string | undefined {
 
 export function liveVariable({ live }: CalicoInput, name: string): Json | undefined {
   return listAt(liveContainer(live), 'env').find((one) => one.name === name)?.value;
+}
+
+export function isReference({ live }: CalicoInput, container: string, name: string): boolean {
+  return listAt(liveContainer(live, container), 'env').some((one) => one.name === name && 'valueFrom' in one);
 }

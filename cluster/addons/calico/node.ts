@@ -4,6 +4,7 @@ import { hostOf, inClusterEndpoint } from '../../endpoints.ts';
 import type { Json, JsonObject } from '../../json.ts';
 import { adding, container, environment, listAt, object, pod, type Edit, type Patch } from '../patch.ts';
 import { cniConfig } from './cni.ts';
+import { CONFIG, isReference } from './live.ts';
 import { NODE, restartingOn, scrapedAt } from './pods.ts';
 import { isIpv6, type CalicoInput, type CalicoSettings } from './settings.ts';
 
@@ -31,7 +32,25 @@ export function apiEndpoint(input: CalicoInput): JsonObject | undefined {
   };
 }
 
-function environmentOf({ settings, version, cluster }: CalicoInput): Patch {
+function mtusOf({ mtu }: CalicoSettings): { veth_mtu: string; tunnel_mtu: string } {
+  return { veth_mtu: String(mtu.pods), tunnel_mtu: String(mtu.tunnels) };
+}
+
+/** Kubespray writes these out and the maker refers to its ConfigMap. The API lets neither form replace the other. */
+function mtuVariables(
+  input: CalicoInput,
+  container: string,
+  key: 'veth_mtu' | 'tunnel_mtu',
+  ...names: string[]
+): Record<string, string | JsonObject> {
+  const reference = { configMapKeyRef: { name: CONFIG.name, key } };
+  return Object.fromEntries(
+    names.map((name) => [name, isReference(input, container, name) ? reference : mtusOf(input.settings)[key]]),
+  );
+}
+
+function environmentOf(input: CalicoInput): Patch {
+  const { settings, version, cluster } = input;
   const { node, mtu, cni, backend } = settings;
   const { ipv4, ipv6 } = detectionOf(settings);
   const fromNode = node.routesFromNodeAddress ? NODE_ADDRESS : undefined;
@@ -56,9 +75,7 @@ function environmentOf({ settings, version, cluster }: CalicoInput): Patch {
     CALICO_ROUTER_ID: !ipv4 && backend === 'bird' ? 'hash' : undefined,
     USE_POD_CIDR: cni.hostLocal || undefined,
     FELIX_IPV6SUPPORT: ipv6 !== undefined,
-    FELIX_IPINIPMTU: mtu.tunnels,
-    FELIX_VXLANMTU: mtu.tunnels,
-    FELIX_WIREGUARDMTU: mtu.tunnels,
+    ...mtuVariables(input, 'calico-node', 'tunnel_mtu', 'FELIX_IPINIPMTU', 'FELIX_VXLANMTU', 'FELIX_WIREGUARDMTU'),
     // Beside IPv4 the number is not meant for IPv6, whose header is longer.
     ...(!ipv4 && { FELIX_VXLANMTUV6: mtu.tunnels, FELIX_WIREGUARDMTUV6: mtu.tunnels }),
     [ipv4 ? 'FELIX_DEVICEROUTESOURCEADDRESS' : 'FELIX_DEVICEROUTESOURCEADDRESSIPV6']: fromNode,
@@ -84,7 +101,7 @@ export function nodeEdits(input: CalicoInput): (Edit | false | undefined)[] {
     object('ConfigMap/calico-config', {
       data: {
         calico_backend: backend,
-        veth_mtu: String(mtu.pods),
+        ...mtusOf(settings),
         cni_network_config: (text) => cniConfig(settings, text),
       },
     }),
@@ -94,7 +111,10 @@ export function nodeEdits(input: CalicoInput): (Edit | false | undefined)[] {
     cni.hostLocal &&
       pod(NODE, { initContainers: (list) => listAt(list).filter(({ name }) => name !== 'upgrade-ipam') }),
     container(NODE, 'install-cni', {
-      env: environment({ CNI_MTU: mtu.pods, SKIP_CNI_BINARIES: STANDARD_PLUGINS.join(',') }),
+      env: environment({
+        ...mtuVariables(input, 'install-cni', 'veth_mtu', 'CNI_MTU'),
+        SKIP_CNI_BINARIES: STANDARD_PLUGINS.join(','),
+      }),
     }),
     container(NODE, 'calico-node', {
       env: environmentOf(input),
@@ -103,6 +123,6 @@ export function nodeEdits(input: CalicoInput): (Edit | false | undefined)[] {
       readinessProbe: probe(settings, node.probeSeconds.readiness),
     }),
     scrapedAt(NODE, node.metricsPort),
-    restartingOn(NODE, 'config', [backend, cni, !controllers, pools.map(isIpv6), endpoint?.data]),
+    restartingOn(NODE, 'config', [backend, cni, mtu, !controllers, pools.map(isIpv6), endpoint?.data]),
   ];
 }

@@ -56,6 +56,10 @@ export function peerResources({ settings }: CalicoInput): Resource[] {
   return Object.entries(settings.bgp.peers).map(([name, spec]) => resource('BGPPeer', name, spec));
 }
 
+export function peeringNode(object: JsonObject): string | undefined {
+  return object.kind === 'BGPPeer' ? at(object, 'spec', 'node')?.toString() : undefined;
+}
+
 /** Under `kdd` these are Calico's record of the node. Under etcd, its controllers copy the labels. */
 export function nodeMarks({ settings }: CalicoInput): JsonObject[] {
   const some = (fields: PatchObject): PatchObject | undefined =>

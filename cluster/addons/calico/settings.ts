@@ -101,3 +101,5 @@ export type CalicoInput = Input<CalicoSettings>;
 export function isIpv6({ cidr }: Pick<Pool, 'cidr'>): boolean {
   return cidr.includes(':');
 }
+
+export const LOCK_TIMEOUT_SECONDS = 10;

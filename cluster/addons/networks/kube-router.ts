@@ -109,6 +109,13 @@ function checkProxyChange({ live, settings }: Input<KubeRouterSettings>): Proble
   return [{ severity: 'warning', message, remedy: 'Plan for an outage, and reboot each node afterwards.' }];
 }
 
+function checkNewcomers({ live, settings }: Input<KubeRouterSettings>): Problem[] {
+  const newcomer = annotatedNodes(settings).find((node) => !find(live, refOf(node)));
+  if (!newcomer || !find(live, OWN)) return [];
+  const message = `On a new node such as ${refOf(newcomer).name}, kube-router may start before the Node has its annotations.`;
+  return [{ severity: 'warning', message, remedy: 'After a scale, run apply, which restarts it.' }];
+}
+
 function checkExternalAddresses({ settings, version }: Wish<KubeRouterSettings>): Problem[] {
   const decided = /^--(strict-external-ip-validation|loadbalancer-ip-range|service-external-ip-range)\b/;
   const refuses = settings.flags['run-service-proxy'] === true && semver.gte(version, '2.8.0');
@@ -140,7 +147,7 @@ export const kubeRouter: Addon<KubeRouterSettings> = {
   leftovers: ['/etc/cni/net.d/10-kuberouter.conflist', '/etc/cni/net.d/.kube-router-source'],
   reads: ({ settings }) => [OWN, CONFIG, ...(settings.annotations.length > 0 ? [NODES] : [])],
   running: (live) => runningVersion(live, OWN),
-  check: (input) => [...checkProxyChange(input), ...checkExternalAddresses(input)],
+  check: (input) => [...checkProxyChange(input), ...checkNewcomers(input), ...checkExternalAddresses(input)],
   objects: (input, upstream) => {
     const { settings, version, live } = input;
     const { metrics, directServerReturn } = settings;

@@ -27,6 +27,12 @@ function running(version = '3.31.7', data: JsonObject = {}, namespace = 'kube-sy
   ];
 }
 
+const ADMIN_POLICY = {
+  apiVersion: 'policy.networking.k8s.io/v1alpha1',
+  kind: 'AdminNetworkPolicy',
+  metadata: { name: 'tenants' },
+};
+
 async function findings(vars: object, live: JsonObject[], installed?: string[]): Promise<string[]> {
   const problems = calico.check!(await inputOf(vars, { live, installed }));
   return problems.map((one) => `${one.severity}: ${describeProblem(one)}`);
@@ -35,6 +41,17 @@ async function findings(vars: object, live: JsonObject[], installed?: string[]):
 test('a cluster that matches the inventory raises nothing', async () => {
   const ipv6 = pool({ cidr: 'fd85:ee78:d8a6:8607::1:0/112', blockSize: 122, natOutgoing: false }, 'default-pool-ipv6');
   expect(await findings({ ipv6_stack: true }, [...running(), pool(), ipv6])).toEqual([]);
+});
+
+test('an upgrade raises nothing unless it drops a policy', async () => {
+  expect(await findings({ calico_version: '3.32.1' }, running())).toEqual([]);
+  expect(await findings({}, [...running('3.30.7'), ADMIN_POLICY])).toEqual([]);
+});
+
+test('a new cluster gets a release whose manifest is held to a digest', async () => {
+  expect(calico.sources!(await inputOf({ calico_version: undefined }))).toEqual([
+    { url: expect.stringContaining('/v3.32.1/manifests/calico.yaml'), digest: expect.stringMatching(/^sha256:/) },
+  ]);
 });
 
 test('a pool keeps its block size, and only an inventory that names another is told', async () => {
@@ -89,6 +106,13 @@ test.each<[object, JsonObject[], RegExp]>([
     running('3.31.7', { etcd_endpoints: 'https://192.0.2.11:2379' }),
     /^warning: .* After a scale, run apply/,
   ],
+  [
+    { ...ETCD, peer_with_router: true, peers: [{ router_id: '192.0.2.1', as: 64600 }] },
+    running('3.31.7', { etcd_endpoints: 'https://192.0.2.11:2379' }),
+    /^warning: .* gets its peers.* After a scale, run apply/,
+  ],
+  [{ calico_version: '3.32.1' }, [...running(), ADMIN_POLICY], /^error: .* enforcing the AdminNetworkPolicy tenants/],
+  [{ calico_version: '3.32.1', calico_iptables_lock_timeout_secs: 30 }, [], /^warning: .*_secs has no effect/],
   [{ typha_enabled: true, typha_replicas: 4 }, [], /^error: .* 3 nodes/],
   [{ calico_nftable_mode: 'Enabled', calico_version: '3.28.5' }, [], /^error: .* no nftables mode/],
 ])('%j against a cluster', async (vars, live, expected) => {

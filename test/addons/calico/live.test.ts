@@ -4,8 +4,8 @@ import { at } from '../../../cluster/settings.ts';
 import { KUBESPRAY_HOSTS } from '../../inventory/site.ts';
 import { HAS_API_SERVER, startApiServer, type ApiServer } from '../api-server.ts';
 import { Bench } from '../bench.ts';
-import { HAS_UPSTREAM, rendered } from '../rendered.ts';
-import { BIRD, CALICO, ETCD, etcdAuthorityFiles, resource } from './support.ts';
+import { fromMirrors, HAS_UPSTREAM, rendered } from '../rendered.ts';
+import { BIRD, CALICO, containerOf, ETCD, etcdAuthorityFiles, resource, variablesOf } from './support.ts';
 
 describe.skipIf(!HAS_API_SERVER || !HAS_UPSTREAM)('Calico in an API server', { timeout: 300_000 }, () => {
   let server: ApiServer;
@@ -26,6 +26,35 @@ describe.skipIf(!HAS_API_SERVER || !HAS_UPSTREAM)('Calico in an API server', { t
     expect((await bench.get('ippool/default-pool'))?.spec).toMatchObject({ ...spec, natOutgoing: true });
     expect((await bench.plan(vars)).changes).toEqual([]);
     await expect(bench.apply({ ...BIRD, calico_ipip_mode: 'Always' })).rejects.toThrow('from VXLAN to IP-in-IP');
+  });
+
+  test("it takes over from the maker's manifest, whose MTUs come from a ConfigMap", async () => {
+    const bench = new Bench(server.kubeconfig);
+    const [source] = (await rendered('calico', CALICO)).sources;
+    await bench.kubectl(['create', '--filename=-'], (await fromMirrors(source!)).toString());
+    await bench.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+
+    await bench.prove({ ...CALICO, calico_veth_mtu: 1440, calico_mtu: 1400 }, async () => {
+      const [agent, config] = await Promise.all(
+        ['daemonset/calico-node', 'configmap/calico-config'].map((what) => bench.get(what, 'kube-system')),
+      );
+      const mtu = (container: string, name: string) =>
+        at(config, 'data', String(at(variablesOf(containerOf(agent, container))[name], 'configMapKeyRef', 'key')));
+      expect([mtu('install-cni', 'CNI_MTU'), mtu('calico-node', 'FELIX_VXLANMTU')]).toEqual(['1400', '1440']);
+    });
+  });
+
+  test('scale gives a joining node its routers, and changes nothing else', async () => {
+    const vars = { ...BIRD, peer_with_router: true, peers: [{ router_id: '192.0.2.1', as: 64600 }] };
+    const before = new Bench(server.kubeconfig, { hosts: KUBESPRAY_HOSTS.replace(/^w2\b.*\n/gm, '') });
+    await before.apply(vars);
+    expect(await before.get('bgppeer/w2-192.0.2.1')).toBeUndefined();
+
+    const scaling = new Bench(server.kubeconfig, { terms: { joining: ['w2'], onlyForJoins: true } });
+    const { changes } = await scaling.apply({ ...vars, nat_outgoing: false });
+    expect(changes[0]?.diff).toContain('w2-192.0.2.1');
+    expect((await scaling.get('bgppeer/w2-192.0.2.1'))?.spec).toMatchObject({ node: 'w2', asNumber: 64600 });
+    expect((await new Bench(server.kubeconfig).plan(vars)).changes).toEqual([]);
   });
 
   test("a reflector's marks come and go, and Calico's own stay", async () => {

@@ -9,7 +9,8 @@ import { asked, type RenderSetting } from '../rendered.ts';
 
 export const { calico } = CALICO_MODULES;
 
-export const CALICO = { kube_network_plugin: 'calico' };
+/** The version is that of the manifests at hand. */
+export const CALICO = { kube_network_plugin: 'calico', calico_version: '3.31.7' };
 export const BIRD = { ...CALICO, calico_network_backend: 'bird', calico_vxlan_mode: 'Never' };
 export const ETCD = { ...CALICO, calico_datastore: 'etcd', etcd_deployment_type: 'kubeadm' };
 

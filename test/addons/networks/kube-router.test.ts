@@ -135,6 +135,20 @@ describe('annotations', () => {
     expect(await template('cp1', 'stranger')).toEqual(await template('cp1'));
   });
 
+  it('of a node that is still to join call for an apply', async () => {
+    const agent = {
+      apiVersion: 'apps/v1',
+      kind: 'DaemonSet',
+      metadata: { name: 'kube-router', namespace: 'kube-system' },
+    };
+    const problems = async (...live: JsonObject[]) => (await router(vars, { live })).problems;
+    expect(await problems(agent, node('cp1'), node('w1'))).toMatchObject([
+      { severity: 'warning', message: expect.stringContaining('such as w2') },
+    ]);
+    expect(await problems(agent, ...['cp1', 'w1', 'w2'].map(node))).toEqual([]);
+    expect(await problems()).toEqual([]);
+  });
+
   it('and arguments keep their passwords out of the spec', async () => {
     const secrets = {
       kube_router_annotations_all: ['kube-router.io/peer.passwords=c2VjcmV0MQ=='],
