@@ -58,10 +58,11 @@ export function installScript(run: HelmRun, chart: Chart): Script {
   const options = [
     ...['--install', '--create-namespace', '--reset-values', '--values=values.json'],
     ...[`--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`],
-    ...(major >= 4 ? ['--server-side=true', '--force-conflicts'] : []),
+    ...(major >= 4 ? ['--server-side=true'] : []),
   ];
   // Helm never upgrades the files in crds/. Here they follow the chart, unless somebody else has set what would change.
-  // Those of subcharts may be switched off, so they stay Helm's.
+  // Those of subcharts may be switched off, so they stay Helm's. Helm 4 applies them as it installs, and must not
+  // force them then.
   const manager = `--field-manager=${`keelson-crds-${namespace}-${release}`.slice(0, 128)}`;
   return sh`${preamble(run)}
 ${isArchive(chart) ? sh`` : pull(run, chart)}
@@ -71,8 +72,12 @@ for definitions in unpacked/*/crds; do
   [[ -n $(find "$definitions" -regextype egrep -regex '.*\.(ya?ml|json)' 2>/dev/null) ]] || continue
   said=$(${kubectl} apply --server-side ${manager} --recursive --filename "$definitions" 2>&1) ||
     [[ $said == *'Apply failed with'* ]] || { echo "$said" >&2; exit 1; }
+  ${kubectl} wait --for=condition=Established --timeout=30s --recursive --filename "$definitions" &>/dev/null || true
 done
-${helm} upgrade ${options} -- ${release} chart.tgz >/dev/null`;
+more=(${major >= 4 ? ['--force-conflicts'] : []})
+if [[ -z $(find unpacked/*/charts -name crds -o -name '*.tgz' 2>/dev/null) ]]; then more+=(--skip-crds)
+elif ! ${helm} status --namespace ${namespace} -- ${release} &>/dev/null; then more=(); fi
+${helm} upgrade ${options} "\${more[@]}" -- ${release} chart.tgz >/dev/null`;
 }
 
 export function uninstallScript(run: HelmRun, { release, namespace }: Pick<Chart, 'release' | 'namespace'>): Script {

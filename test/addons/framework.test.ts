@@ -6,7 +6,7 @@ import { readRecords } from '../../activities/addons/objects.ts';
 import { at } from '../../cluster/settings.ts';
 import { finishNamespaces, HAS_API_SERVER, startApiServer, type ApiServer } from './api-server.ts';
 import { Bench, type BenchSetting } from './bench.ts';
-import { definitionOf, LOGIN, serveCharts, webChart, type Mirror } from './chart.ts';
+import { archiveOf, definitionOf, LOGIN, serveCharts, webChart, type Mirror } from './chart.ts';
 import { hasPrograms } from './programs.ts';
 
 const thing = (apiVersion: string, kind: string, name: string, rest: object = {}) => ({
@@ -276,6 +276,21 @@ describe.skipIf(!HAS_API_SERVER)('add-ons on a real API server', { timeout: 300_
       await bench.apply(chart());
       expect(await installed()).toMatchObject({ version: '0.1.0', revision: 2 });
       expect(JSON.stringify(await bench.get('crd/pages.example.com'))).toContain('theirs');
+    });
+
+    test("a subchart's CRDs are installed only if it is on", async () => {
+      const archive = join(mkdtempSync(join(tmpdir(), 'keelson-chart-')), 'all.tgz');
+      const part = (name: string, kind: string) => ({
+        [`all/charts/${name}/Chart.yaml`]: `{apiVersion: v2, name: ${name}, version: 1.0.0}`,
+        [`all/charts/${name}/crds/a.json`]: JSON.stringify(definitionOf(kind, 'text')),
+      });
+      const dependencies = ['notes', 'links'].map((name) => ({ name, version: '1.0.0', condition: `${name}.enabled` }));
+      const top = JSON.stringify({ apiVersion: 'v2', name: 'all', version: '1.0.0', dependencies });
+      writeFileSync(archive, archiveOf({ 'all/Chart.yaml': top, ...part('notes', 'Note'), ...part('links', 'Link') }));
+      await bench.apply({
+        keelson_addons: [{ name: 'all', namespace, chart: archive, values: { links: { enabled: false } } }],
+      });
+      expect(await Promise.all(['crd/notes.example.com', 'crd/links.example.com'].map(has))).toEqual([true, false]);
     });
 
     test('an upgrade that failed is undone when the inventory goes back', async () => {
