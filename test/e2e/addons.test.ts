@@ -163,7 +163,9 @@ describe.skipIf(!HAS_UPSTREAM)(`with the makers' manifests, which must be in ${U
     await bench.prove(calico, async () => {
       expect(at(await bench.get(pool), 'spec', 'blockSize')).toBe(24);
       const { problems } = await bench.plan({ ...calico, calico_pool_blocksize: 26 });
-      expect(problems).toMatchObject([{ message: expect.stringContaining('keeps its block size of 24') }]);
+      expect(problems).toMatchObject([
+        { severity: 'error', message: expect.stringContaining('keeps its block size of 24') },
+      ]);
     });
     expect(at(await bench.get(pool), 'spec', 'blockSize')).toBe(24);
   });

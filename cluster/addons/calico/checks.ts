@@ -109,7 +109,7 @@ function existingPool({ settings }: CalicoInput, { asked, wanted }: PoolMatch, l
   return [
     live.name !== asked.name && warning(`${pool} has the range of ${asked.name}, so it stands in for it.`),
     (asked.blockSize ?? live.blockSize) !== live.blockSize &&
-      warning(
+      error(
         `${pool} keeps its block size of ${live.blockSize}, which cannot become ${asked.blockSize}.`,
         'Correct the inventory, or add a pool with a new name and range.',
       ),

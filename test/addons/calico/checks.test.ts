@@ -54,12 +54,12 @@ test('a new cluster gets a release whose manifest is held to a digest', async ()
   ]);
 });
 
-test('a pool keeps its block size, and only an inventory that names another is told', async () => {
+test('a pool keeps its block size, and only an inventory that names another is refused', async () => {
   const live = [pool({ blockSize: 24 })];
   expect(matchPools(await inputOf({ calico_pool_blocksize: 26 }, { live }))[0]?.wanted.blockSize).toBe(24);
   expect(await findings({}, live)).toEqual([]);
   expect(await findings({ calico_pool_blocksize: 26 }, live)).toEqual([
-    expect.stringMatching(/^warning: .* block size of 24/),
+    expect.stringMatching(/^error: .* block size of 24/),
   ]);
 });
 

@@ -21,10 +21,10 @@ describe.skipIf(!HAS_API_SERVER || !HAS_UPSTREAM)('Calico in an API server', { t
     const spec = { cidr: '10.233.64.0/18', blockSize: 24, vxlanMode: 'Always', nodeSelector: 'has(rack)' };
     await bench.kubectl(['create', '--filename=-'], resource('IPPool', 'default-pool', spec));
 
-    const vars = { ...CALICO, calico_pool_blocksize: 26 };
-    await bench.apply(vars);
+    await expect(bench.apply({ ...CALICO, calico_pool_blocksize: 26 })).rejects.toThrow('keeps its block size of 24');
+    await bench.apply(CALICO);
     expect((await bench.get('ippool/default-pool'))?.spec).toMatchObject({ ...spec, natOutgoing: true });
-    expect((await bench.plan(vars)).changes).toEqual([]);
+    expect((await bench.plan(CALICO)).changes).toEqual([]);
     await expect(bench.apply({ ...BIRD, calico_ipip_mode: 'Always' })).rejects.toThrow('from VXLAN to IP-in-IP');
   });
 
