@@ -9,7 +9,7 @@ die() { echo "demo: $*" >&2; exit 1; }
 
 prepare() {
   [[ $(uname -sm) = 'Linux x86_64' && $EUID = 0 ]] ||
-    die "its five hosts are containers, so it needs root on x86-64 Debian 12 or later, with micromamba, 8 GB of memory and 10 GB of disk.
+    die "its five hosts are containers, so it needs root on x86-64 Debian 12 or later, with micromamba, 8 GB of memory and 20 GB of disk.
 On such a machine: sudo env \"PATH=\$PATH\" npm run demo
 Anywhere else, \`npm ci && npm test\` needs none of this."
   say 'Getting what the lab needs'
