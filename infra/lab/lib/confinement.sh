@@ -19,7 +19,7 @@ DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" 
 # Hosts are stopped before the machine has less than this left.
 MEMORY_FLOOR_MB=1024
 DISK_FLOOR_MB=2048
-# All that the hosts can ever write to the machine's disk. A host with a cluster on it takes about 1.5 GB.
+# All that the hosts can ever write to the machine's disk. A host takes 1 GB, and 2.5 GB during an upgrade.
 DISK_GB=${LAB_DISK_GB:-16}
 
 # Gives $RUN a file system of its own. A host holds mounts of whatever its folders are on, and may remount, freeze or
