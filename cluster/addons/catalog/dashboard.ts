@@ -1,7 +1,17 @@
 import type { JsonObject } from '../../json.ts';
 import type { Addon, Wish } from '../addon.ts';
-import { container, edited, flags, moved, object, pod, type PatchObject } from '../patch.ts';
-import { ON_CONTROL_PLANES, pinnedName, type PinnedImage } from './workload.ts';
+import {
+  container,
+  edited,
+  flags,
+  moved,
+  object,
+  pinnedName,
+  pod,
+  type PatchObject,
+  type PinnedImage,
+} from '../patch.ts';
+import { ON_CONTROL_PLANES } from './workload.ts';
 
 export interface DashboardSettings {
   namespace: string;

@@ -2,8 +2,8 @@
 import type { JsonObject } from '../../json.ts';
 import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
-import { appended, environment, namespace, patched, type PatchObject } from '../patch.ts';
-import { pinnedName, restartingOn, runningVersion, SALT_SOURCE, selectorOf, type PinnedImage } from './workload.ts';
+import { appended, environment, namespace, patched, pinnedName, type PatchObject, type PinnedImage } from '../patch.ts';
+import { restartingOn, runningVersion, SALT_SOURCE, selectorOf } from './workload.ts';
 
 export interface LocalVolumeClass {
   name: string;

@@ -2,8 +2,8 @@ import semver from 'semver';
 import type { JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
-import { appended, container, edited, flags, object, patched, pod } from '../patch.ts';
-import { ON_CONTROL_PLANES, pinnedName, runningVersion, selectorOf, type PinnedImage } from './workload.ts';
+import { appended, container, edited, flags, object, patched, pinnedName, pod, type PinnedImage } from '../patch.ts';
+import { ON_CONTROL_PLANES, runningVersion, selectorOf } from './workload.ts';
 
 export interface MetricsServerSettings {
   image: PinnedImage;

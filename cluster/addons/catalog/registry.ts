@@ -4,8 +4,8 @@ import type { Problem } from '../../problem.ts';
 import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
-import { environment, namespace, patched, type PatchObject } from '../patch.ts';
-import { pinnedName, restartingOn, SALT_SOURCE, type PinnedImage } from './workload.ts';
+import { environment, namespace, patched, pinnedName, type PatchObject, type PinnedImage } from '../patch.ts';
+import { restartingOn, SALT_SOURCE } from './workload.ts';
 
 export interface RegistrySettings {
   namespace: string;

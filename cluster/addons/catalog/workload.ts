@@ -4,17 +4,7 @@ import { canonical, isObject, type Json, type JsonObject } from '../../json.ts';
 import { at } from '../../settings.ts';
 import type { ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
-import { imageName, listAt, type Image } from '../patch.ts';
-
-export interface PinnedImage extends Image {
-  /** As `sha256:…`. */
-  digest?: string;
-}
-
-export function pinnedName(image: PinnedImage, defaultTag: string): string {
-  const name = imageName(image, defaultTag);
-  return image.digest === undefined ? name : `${name.replace(/@.*/, '')}@${image.digest}`;
-}
+import { firstContainer } from '../patch.ts';
 
 export const ON_CONTROL_PLANES = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 
@@ -26,8 +16,7 @@ export function selectorOf(live: JsonObject[], workload: ObjectRef, byDefault: J
 
 /** By the image of the first workload among `live`. */
 export function runningVersion(live: JsonObject[]): string | undefined {
-  const [first] = live.flatMap((one) => listAt(one, 'spec', 'template', 'spec', 'containers'));
-  return /:v(\d+\.\d+\.\d+)/.exec(String(first?.image))?.[1];
+  return /:v(\d+\.\d+\.\d+)/.exec(String(firstContainer(live)?.image))?.[1];
 }
 
 /** Its uid is random, lasts as long as the cluster, and is in no plan. */

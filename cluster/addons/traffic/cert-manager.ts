@@ -15,10 +15,12 @@ import {
   moved,
   object,
   patched,
+  pinnedName,
   pod,
   type Edit,
+  type PinnedImage,
 } from '../patch.ts';
-import { pinnedName, type PinnedImage, type Placement } from './pods.ts';
+import type { Placement } from './pods.ts';
 import { installable, runningVersion } from './running.ts';
 
 export interface CertManagerSettings extends Placement {
@@ -49,11 +51,11 @@ function deployments({ settings, version }: Input<CertManagerSettings>): Edit[] 
     return [
       pod(id, { nodeSelector, tolerations: appended(tolerations), affinity }),
       container(id, `cert-manager-${part}`, {
-        image: pinnedName(images[part], version),
+        image: pinnedName(images[part], `v${version}`),
         env: environment(proxy),
         args: flags({
           'leader-election-namespace': part === 'webhook' ? undefined : settings.leaderElectionNamespace,
-          'acme-http01-solver-image': part === 'controller' ? pinnedName(images.acmesolver, version) : undefined,
+          'acme-http01-solver-image': part === 'controller' ? pinnedName(images.acmesolver, `v${version}`) : undefined,
         }),
       }),
     ];
@@ -103,7 +105,7 @@ export const certManager: Addon<CertManagerSettings> = {
   phase: 'addons',
   defaultVersion: '1.21.1',
   onRemoval: 'Its certificates stay, and are no longer renewed.',
-  images: ({ settings, version }) => Object.values(settings.images).map((image) => pinnedName(image, version)),
+  images: ({ settings, version }) => Object.values(settings.images).map((image) => pinnedName(image, `v${version}`)),
   sources: ({ version }) => [
     {
       url: `{github}/cert-manager/cert-manager/releases/download/v${installable(version, 'cert_manager_version')}/cert-manager.yaml`,

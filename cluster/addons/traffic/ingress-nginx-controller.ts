@@ -1,8 +1,8 @@
 /** Turns the maker's Deployment into Kubespray's DaemonSet, which listens on each node's own ports. */
 import type { JsonObject } from '../../json.ts';
-import { appended, container, flags, listAt, object, pod, type Edit } from '../patch.ts';
+import { appended, container, flags, listAt, object, pinnedName, pod, type Edit } from '../patch.ts';
 import type { IngressNginxSettings } from './ingress-nginx-settings.ts';
-import { pinnedName, placed } from './pods.ts';
+import { placed } from './pods.ts';
 
 export const CONTROLLER = 'ingress-nginx-controller';
 
@@ -90,7 +90,7 @@ export function asDaemonSet(settings: IngressNginxSettings, version: string): Ed
   const annotations = { 'prometheus.io/port': String(METRICS_PORT), 'prometheus.io/scrape': 'true' };
   return [
     container(`Deployment/${CONTROLLER}`, 'controller', {
-      image: pinnedName(settings.image, version),
+      image: pinnedName(settings.image, `v${version}`),
       args: flags(flagsOf(settings)),
       ports: () => portsOf(settings),
       livenessProbe: probe,

@@ -1,5 +1,5 @@
-import type { Image } from '../patch.ts';
-import type { PinnedImage, Placement } from './pods.ts';
+import type { Image, PinnedImage } from '../patch.ts';
+import type { Placement } from './pods.ts';
 
 export interface IngressNginxSettings extends Placement {
   namespace: string;

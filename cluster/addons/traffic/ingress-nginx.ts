@@ -11,6 +11,7 @@ import {
   moved,
   object,
   patched,
+  pinnedName,
   pod,
   without,
   type Edit,
@@ -18,7 +19,7 @@ import {
 } from '../patch.ts';
 import { asDaemonSet, CONTROLLER, electionId, LABELS, streamPorts } from './ingress-nginx-controller.ts';
 import type { IngressNginxSettings } from './ingress-nginx-settings.ts';
-import { pinnedName, placed } from './pods.ts';
+import { placed } from './pods.ts';
 import { installable, runningVersion } from './running.ts';
 
 const PRIORITY_CLASS = { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', name: 'k8s-cluster-critical' };
@@ -89,7 +90,7 @@ export const ingressNginx: Addon<IngressNginxSettings> = {
   onRemoval: 'Ingresses of its class stop answering.',
   images: ({ settings, version }) =>
     [
-      pinnedName(settings.image, version),
+      pinnedName(settings.image, `v${version}`),
       settings.webhook && certgenImage(settings.webhook.image, version),
       settings.openTelemetryImage,
     ].filter((image) => image !== undefined),

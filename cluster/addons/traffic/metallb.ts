@@ -13,12 +13,14 @@ import {
   moved,
   object,
   patched,
+  pinnedName,
   pod,
   without,
   type Edit,
+  type PinnedImage,
 } from '../patch.ts';
 import { resourcesOf, type Announcements } from './metallb-resources.ts';
-import { pinnedName, placed, type PinnedImage, type Placement } from './pods.ts';
+import { placed, type Placement } from './pods.ts';
 import { installable, runningVersion } from './running.ts';
 import { overlapping, spansOf } from './spans.ts';
 
@@ -75,7 +77,7 @@ function component(id: string, name: string, own: Component, { settings, version
       objects,
       object(id, { spec: { template: { metadata: { annotations }, spec: placed(own) } } }),
       container(id, name, {
-        image: pinnedName(own.image, version),
+        image: pinnedName(own.image, `v${version}`),
         args: flags({ port: metricsPort, 'log-level': logLevel, 'lb-class': loadBalancerClass }),
         ports: (ports) => listAt(ports).map((one) => (isMetrics(one) ? { ...one, containerPort: metricsPort } : one)),
       }),
@@ -124,7 +126,7 @@ export const metallb: Addon<MetallbSettings> = {
   defaultVersion: '0.16.1',
   onRemoval: 'The addresses that MetalLB announces stop answering.',
   images: ({ settings, version }) =>
-    [settings.controller, settings.speaker].flatMap((one) => (one ? pinnedName(one.image, version) : [])),
+    [settings.controller, settings.speaker].flatMap((one) => (one ? pinnedName(one.image, `v${version}`) : [])),
   sources: ({ version }) => [
     {
       url: `{raw}/metallb/metallb/v${installable(version, 'metallb_version')}/config/manifests/metallb-native.yaml`,

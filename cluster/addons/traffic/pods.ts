@@ -1,19 +1,10 @@
-/** What the pods of these add-ons have in common: an image, and a place to run. */
+/** Where the pods of these add-ons run. */
 import type { JsonObject } from '../../json.ts';
-import { imageName, type Image, type PatchObject } from '../patch.ts';
-
-export interface PinnedImage extends Image {
-  digest?: string;
-}
+import type { PatchObject } from '../patch.ts';
 
 export interface Placement {
   nodeSelector: Record<string, string>;
   tolerations: JsonObject[];
-}
-
-export function pinnedName(image: PinnedImage, version: string): string {
-  const name = imageName(image, `v${version}`);
-  return image.digest === undefined ? name : `${name.replace(/@.*/, '')}@${image.digest}`;
 }
 
 /** In place of the maker's, as in Kubespray. */

@@ -2,7 +2,7 @@
 import semver from 'semver';
 import type { JsonObject } from '../../json.ts';
 import { Refused } from '../../problem.ts';
-import { listAt } from '../patch.ts';
+import { firstContainer } from '../patch.ts';
 
 /** Before these, MetalLB is set up by a ConfigMap, and the others' manifests name their parts differently. */
 export const OLDEST = { metallb_version: '0.13.2', ingress_nginx_version: '1.2.0', cert_manager_version: '1.10.0' };
@@ -14,8 +14,7 @@ export function versionInTag(tag: string | undefined): string | undefined {
 
 /** By the first image of the first workload. */
 export function runningVersion(live: JsonObject[]): string | undefined {
-  const [first] = live.flatMap((one) => listAt(one, 'spec', 'template', 'spec', 'containers'));
-  return versionInTag(/:([^:/@]+)(@.*)?$/.exec(String(first?.image))?.[1]);
+  return versionInTag(/:([^:/@]+)(@.*)?$/.exec(String(firstContainer(live)?.image))?.[1]);
 }
 
 /** For a manifest's URL. A cluster may run a version that Keelson can neither keep nor upgrade unasked. */

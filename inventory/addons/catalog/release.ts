@@ -1,4 +1,4 @@
-import type { PinnedImage } from '../../../cluster/addons/catalog/workload.ts';
+import type { PinnedImage } from '../../../cluster/addons/patch.ts';
 import type { Scope } from '../../scope.ts';
 
 type Prefix =

@@ -1,4 +1,4 @@
-import type { PinnedImage } from '../../../cluster/addons/traffic/pods.ts';
+import type { PinnedImage } from '../../../cluster/addons/patch.ts';
 import type { JsonObject } from '../../../cluster/json.ts';
 import type { Spec } from '../../../cluster/spec.ts';
 import type { Scope } from '../../scope.ts';
