@@ -49,8 +49,8 @@ function older(version: string, than: string): boolean {
 }
 
 function unsupported(kubernetes: string): string {
-  const newest = [...MINORS.keys()].at(-1);
-  return `Keelson does not know Kubernetes ${kubernetes}. It installs ${OLDEST_INSTALLABLE} to ${newest}.`;
+  const [oldest, newest] = [[...MINORS.keys()][0], [...MINORS.keys()].at(-1)];
+  return `Keelson does not know Kubernetes ${kubernetes}. It installs ${OLDEST_INSTALLABLE} to ${newest}, and adopts clusters from ${oldest} on.`;
 }
 
 function rowFor(kubernetes: string): Minor {

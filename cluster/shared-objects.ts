@@ -4,6 +4,7 @@ import type { LiveCluster } from './facts.ts';
 import { imageOf } from './images.ts';
 import { isObject, merge, same, type JsonObject } from './json.ts';
 import { keyed } from './keyed.ts';
+import { asV1beta4 } from './kubeadm-format.ts';
 import { corednsObjects, withReplicas } from './render/coredns.ts';
 import { etcdMetricsObjects } from './render/etcd-metrics.ts';
 import { clusterConfiguration } from './render/kubeadm.ts';
@@ -105,7 +106,7 @@ export function wantedParts(scope: SharedScope, endpoint: string): Parts {
   const coredns = cluster.dns.deploy ? corednsObjects(cluster, release.kubernetes, nodes.length) : [];
   const proxyPods = { image: imageOf(cluster, release, 'kube-proxy'), endpoint: inClusterEndpoint(scope) };
   return {
-    'kubeadm-config': keyed(sharedClusterConfiguration(scope, endpoint)),
+    'kubeadm-config': keyed(asV1beta4(sharedClusterConfiguration(scope, endpoint))),
     'kubelet-config': shared(nodes.map((node) => baseKubeletConfig(cluster, node))),
     'cluster-info': { endpoint },
     'kube-proxy': cluster.kubeProxy ? merge(proxyConfig, cluster.kubeProxy) : {},
@@ -138,7 +139,7 @@ export function liveParts(live: Pick<LiveCluster, 'objects'>): Parts {
   const image = at(keyed(proxy ?? {}), 'spec', 'template', 'spec', 'containers', '[kube-proxy]', 'image');
   const proxyEndpoint = serverOf(configMapText(live, 'kube-proxy', 'kubeconfig.conf'));
   return {
-    'kubeadm-config': keyed(document('kubeadm-config')),
+    'kubeadm-config': keyed(asV1beta4(document('kubeadm-config'))),
     'kubelet-config': document('kubelet-config'),
     'cluster-info': { endpoint: publishedEndpoint(live) ?? '' },
     'kube-proxy': document('kube-proxy'),

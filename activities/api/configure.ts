@@ -3,6 +3,7 @@ import { externalEndpoint, inClusterEndpoint } from '../../cluster/endpoints.ts'
 import type { LiveCluster } from '../../cluster/facts.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import { keyed, unkeyed } from '../../cluster/keyed.ts';
+import { forKubeadm } from '../../cluster/kubeadm-format.ts';
 import { AUTOSCALER, corednsObjects, withReplicas } from '../../cluster/render/coredns.ts';
 import { etcdMetricsObjects } from '../../cluster/render/etcd-metrics.ts';
 import { QUICK_FAILOVER_ENVIRONMENT } from '../../cluster/render/kubelet-unit.ts';
@@ -139,7 +140,7 @@ export async function configureCluster(session: SharedSession, endpointsOnly = f
   const revised = (name: PartName): Applied =>
     revise(wanted[name], live.settings[name], live.settings[name] ? found[name] : {});
 
-  const kubeadmConfig = unkeyed(revised('kubeadm-config').got);
+  const kubeadmConfig = forKubeadm(unkeyed(revised('kubeadm-config').got), session.release.kubernetes);
   const clusterInfo = withServer(configMapText(live, 'cluster-info', 'kubeconfig'), endpoint);
   await api.apply([
     configMap('kubeadm-config', { [DOCUMENTS['kubeadm-config']]: toYaml(kubeadmConfig) }),

@@ -2,6 +2,7 @@
 import semver from 'semver';
 import type { Observation } from '../facts.ts';
 import { versionOfTag } from '../images.ts';
+import { lostInV1beta3, needsV1beta3 } from '../kubeadm-format.ts';
 import {
   DEFAULT_KUBERNETES,
   etcdPath,
@@ -110,9 +111,13 @@ export function hopsFrom(cluster: ClusterSpec, running: Release, live: string[],
     );
     return [];
   }
-  if (supportOf(target) !== 'installable') {
+  if (supportOf(target) === 'unsupported') {
     findings.refuse(`Keelson cannot bring a cluster to Kubernetes ${minorOf(target)}.`);
     return [];
+  }
+  if (needsV1beta3(running.kubernetes)) {
+    for (const field of [cluster.kubeadm.clusterConfig, cluster.kubeadm.initConfig].flatMap(lostInV1beta3))
+      findings.warn(`kubeadm's setting ${field} has no effect until the cluster runs Kubernetes 1.31.`);
   }
 
   const hops: Hop[] = [];

@@ -4,6 +4,7 @@ import { boundAddress, hostOf } from '../endpoints.ts';
 import { API_SERVER_PAIR, clientUrls, etcdAuthority, mainStore } from '../etcd-layout.ts';
 import { etcdTag } from '../images.ts';
 import { merge, type Json, type JsonObject } from '../json.ts';
+import { forKubeadm, V1BETA4 } from '../kubeadm-format.ts';
 import { KUBERNETES, type StaticPod } from '../layout.ts';
 import type { Machine } from '../machine.ts';
 import { taintsOf } from '../node-metadata.ts';
@@ -11,8 +12,6 @@ import type { NodeScope } from '../scope.ts';
 import type { Flags, HostVolume } from '../spec.ts';
 import { etcdServerFlags } from './etcd.ts';
 import { needsCgroupV1Waiver } from './kubelet-config.ts';
-
-const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 
 /** Marks the join tokens that Keelson makes, so that it can find and delete them. */
 export const TOKEN_DESCRIPTION = 'keelson';
@@ -88,9 +87,9 @@ function etcdSection(scope: NodeScope): JsonObject {
 /** One control plane's own. The cluster's copy holds what all of them share. */
 export function clusterConfiguration(scope: NodeScope, endpoint: string, keptNames: string[] = []): JsonObject {
   const { cluster, release } = scope;
-  return merge(
+  const configuration = merge(
     {
-      apiVersion: API_VERSION,
+      apiVersion: V1BETA4,
       kind: 'ClusterConfiguration',
       clusterName: cluster.name,
       kubernetesVersion: `v${release.kubernetes}`,
@@ -112,6 +111,7 @@ export function clusterConfiguration(scope: NodeScope, endpoint: string, keptNam
     },
     cluster.kubeadm.clusterConfig,
   );
+  return forKubeadm(configuration, release.kubernetes);
 }
 
 export function waivedChecks({ cluster, host, release }: NodeScope, machine: Machine): string[] {
@@ -134,7 +134,7 @@ export function waivedChecks({ cluster, host, release }: NodeScope, machine: Mac
 function nodeSettings(scope: NodeScope, machine: Machine): JsonObject {
   const { cluster, host } = scope;
   return {
-    apiVersion: API_VERSION,
+    apiVersion: V1BETA4,
     nodeRegistration: {
       name: host.nodeName,
       criSocket: `unix://${KUBERNETES.runtimeSocket}`,
@@ -154,7 +154,7 @@ function localApiEndpoint({ cluster, host }: NodeScope): Json {
 
 export function initConfiguration(scope: NodeScope, machine: Machine): JsonObject {
   const { skipPhases, initConfig } = scope.cluster.kubeadm;
-  return merge(
+  const configuration = merge(
     nodeSettings(scope, machine),
     {
       kind: 'InitConfiguration',
@@ -165,11 +165,12 @@ export function initConfiguration(scope: NodeScope, machine: Machine): JsonObjec
     },
     initConfig,
   );
+  return forKubeadm(configuration, scope.release.kubernetes);
 }
 
 /** `discoveryFile` is a kubeconfig with the cluster's CA, a live server and a join token. */
 export function joinConfiguration(scope: NodeScope, machine: Machine, discoveryFile: string): JsonObject {
-  return {
+  const configuration: JsonObject = {
     ...nodeSettings(scope, machine),
     kind: 'JoinConfiguration',
     discovery: { file: { kubeConfigPath: discoveryFile } },
@@ -180,6 +181,7 @@ export function joinConfiguration(scope: NodeScope, machine: Machine, discoveryF
       skipPhases: ['download-certs', 'certs', 'control-plane'].map((phase) => `control-plane-prepare/${phase}`),
     }),
   };
+  return forKubeadm(configuration, scope.release.kubernetes);
 }
 
 export function kubeconfig(endpoint: string, caPem: string, user: JsonObject): JsonObject {

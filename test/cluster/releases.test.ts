@@ -37,7 +37,7 @@ describe('the version table', () => {
     expect([...releaseProblems(release, 'stacked'), ...releaseProblems(release, 'host')]).toEqual([]);
   });
 
-  it.each(MINORS.slice(3, -1))('ships a digest for each default of %s', (minor) => {
+  it.each(MINORS.slice(0, -1))('ships a digest for each default of %s', (minor) => {
     const { kubernetes, ...rest } = releaseFor(latestPatch(minor)!);
     const programs = { kubeadm: kubernetes, kubelet: kubernetes, kubectl: kubernetes, ...rest };
     for (const program of Object.keys(programs) as (keyof typeof programs)[]) {
