@@ -1,4 +1,5 @@
 import type { ToolName } from './addons/tools.ts';
+import type { AdoptionRecord } from './adoption/record.ts';
 import type { ScheduleFacts } from './certificates/automatic.ts';
 import type { JsonObject } from './json.ts';
 import type { StaticPod } from './layout.ts';
@@ -68,6 +69,8 @@ export interface Observation {
   /** In the API server's serving certificate. */
   certificateNames: string[];
   encryptionConfig?: JsonObject;
+  /** On every host of a cluster that Keelson did not build. */
+  adoption?: AdoptionRecord;
 }
 
 export type ReachedHost = Observation &

@@ -1,0 +1,40 @@
+/** What adoption leaves on a host, and what a spec learns from it. */
+import type { JsonObject } from '../json.ts';
+import { KEELSON } from '../layout.ts';
+
+export const ADOPTION_RECORD = `${KEELSON.state}/adopted.json`;
+
+/** The same on every host of an adopted cluster. It holds no secret, since it goes into the spec. */
+export interface Inheritance {
+  /** What built the cluster, in words. */
+  builder: string;
+  /** What the cluster was found to be, in the inventory's terms. These take the place of Keelson's defaults. */
+  variables: JsonObject;
+  /** What the origins remember of the first control plane. */
+  origins: Record<string, JsonObject>;
+}
+
+/** How one host differs from those that Keelson builds. It holds no secret, since it goes into the spec. */
+export interface HostLayout {
+  /** What each origin that recognised the host asked to remember, by the origin's name. Empty if Keelson joined it. */
+  origins: Record<string, JsonObject>;
+  /** The file that its kubelet reads, if that is not kubeadm's. */
+  kubeletConfig?: string;
+  /** The `ExecStart` of each unit that others wrote, in systemd's syntax. */
+  execStart: Partial<Record<'kubelet' | 'containerd', string>>;
+  /** The version of containerd's configuration that its file is written in. */
+  runtimeFormat?: number;
+  /** Where it reaches its own API server, if the certificate does not name loopback. */
+  localAddress?: string;
+  swap?: boolean;
+}
+
+export interface AdoptionRecord {
+  format: number;
+  cluster: Inheritance;
+  layout: HostLayout;
+  /** The components whose files others wrote. They stay as they are until something in the component changes. */
+  left: string[];
+  /** The kubelet keeps the endpoint that it was `found` with, for as long as the cluster's is the one `asked`. */
+  endpoint?: { asked: string; found: string };
+}
