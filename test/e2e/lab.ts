@@ -53,7 +53,10 @@ function inventory({ controlPlanes, workers, etcd = controlPlanes, vars = {} }: 
 
 export const lab = {
   /** Replaces all hosts with `count` blank ones, and restores the inventory, known_hosts and the services. */
-  reset: (count: number) => change('reset', count),
+  reset: (count: number, { debian12 = [] }: { debian12?: number[] } = {}) =>
+    change('reset', count, ...(debian12.length > 0 ? ['--debian12', debian12.join()] : [])),
+  /** Builds Debian 12 and crun, unless that has been done. It comes before any host boots. */
+  buildMixed: () => change('build', 'mixed'),
   kill: (n: number) => change('kill', n),
   start: (n: number) => change('start', n),
   restart: (n: number) => change('restart', n),
@@ -75,6 +78,9 @@ export const lab = {
   inventoryAsItStands: INVENTORY,
   /** For `-e @FILE`: the later containerd, runc and etcd. */
   newerVars: join(FOLDER, 'newer.yml'),
+  /** After `buildMixed`: the versions and digests of Debian 12's containerd and runc, and of crun. */
+  debian12Vars: join(FOLDER, 'debian12.yml'),
+  crunVars: join(FOLDER, 'crun.yml'),
   /** What the file server serves. It outlives the lab, so put back whatever you change. */
   filesDir: join(FOLDER, 'files'),
   /** The folder of kubectl and its siblings. */

@@ -83,6 +83,16 @@ bootstrap() {
     "${mirror:-http://deb.debian.org/debian}"
 }
 
+make_blank_host() { # root
+  rm -f "$1"/etc/ssh/ssh_host_* "$1/etc/apt/sources.list"
+  : >"$1/etc/machine-id"
+  chroot "$1" useradd -m -s /bin/bash -p '*' ops
+  echo 'ops ALL=(ALL) NOPASSWD:ALL' >"$1/etc/sudoers.d/ops"
+  SYSTEMD_LOG_LEVEL=err chroot "$1" systemctl -q mask systemd-binfmt.service proc-sys-fs-binfmt_misc.automount \
+    sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount console-getty.service \
+    getty-static.service apt-daily.timer apt-daily-upgrade.timer fstrim.timer
+}
+
 build_base() {
   say 'Debian 13'
   local deb packages=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iptables,nftables,conntrack,socat
@@ -95,13 +105,7 @@ build_base() {
     trixie partial
   remove debs
   for deb in partial/srv/*.deb; do dpkg -x "$deb" debs; rm "$deb"; done
-  rm -f partial/etc/ssh/ssh_host_* partial/etc/apt/sources.list
-  : >partial/etc/machine-id
-  chroot partial useradd -m -s /bin/bash -p '*' ops
-  echo 'ops ALL=(ALL) NOPASSWD:ALL' >partial/etc/sudoers.d/ops
-  SYSTEMD_LOG_LEVEL=err chroot partial systemctl -q mask systemd-binfmt.service proc-sys-fs-binfmt_misc.automount \
-    sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount console-getty.service \
-    getty-static.service apt-daily.timer apt-daily-upgrade.timer fstrim.timer
+  make_blank_host partial
   mv partial base
 }
 

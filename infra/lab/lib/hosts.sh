@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# One host: a runc container that boots systemd and sshd from an overlay on $LAB/base. Functions take its number.
+# One host: a runc container that boots systemd and sshd from an overlay on its system. Functions take its number.
 
 runc() { "$LAB/runner/bin/runc" --root "$RUN/runc" "$@"; }
 
@@ -23,12 +23,15 @@ need_running() { is_running "$1" || die "node$1 is off. Boot it with: lab start 
 
 known_hosts_line() { echo "$(address_of "$1") $(<"$RUN/host-keys/node$1.pub")"; }
 
+system_of() { if grep -qsx "$1" "$RUN/debian12-hosts"; then echo "$LAB/debian12"; else echo "$LAB/base"; fi; }
+
 make_disk() {
   local name=node$1 dir=$RUN/node$1 key=$RUN/host-keys/node$1
-  local root=$dir/rootfs
+  local root=$dir/rootfs system
+  system=$(system_of "$1")
   mkdir -p "$dir"/{upper,work,rootfs,sysctl,containerd,kubelet} "${key%/*}"
-  mount -t overlay overlay -o "lowerdir=$LAB/base,upperdir=$dir/upper,workdir=$dir/work" "$root" ||
-    die "cannot mount an overlay on $LAB/base."
+  mount -t overlay overlay -o "lowerdir=$system,upperdir=$dir/upper,workdir=$dir/work" "$root" ||
+    die "cannot mount an overlay on $system."
   echo "$name" >"$root/etc/hostname"
   echo "127.0.0.1 localhost $name" >"$root/etc/hosts"
   echo "nameserver $GATEWAY" >"$root/etc/resolv.conf"

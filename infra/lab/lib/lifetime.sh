@@ -68,8 +68,16 @@ remove_hosts() {
   for n in $(host_numbers); do remove_host "$n"; done
 }
 
-reset_lab() { # count
+reset_lab() { # count, [--debian12, numbers]
+  local n older=()
+  if (($# > 1)); then
+    [ "$2" = --debian12 ] || die "'reset' takes --debian12, not '$2'."
+    IFS=, read -ra older <<<"$3"
+    for n in "${older[@]}"; do need_number "$n"; done
+    has_debian12 || die 'Debian 12 is not built. Build it with: lab build mixed'
+  fi
   remove_hosts
+  printf '%s\n' "${older[@]}" >"$RUN/debian12-hosts"
   write_inventory
   start_services
   add_hosts "$1"
