@@ -1,5 +1,7 @@
 import { memberName, runsEtcdService } from './etcd-layout.ts';
 import { same, type JsonObject } from './json.ts';
+import { RUNTIME_SETTING, runtimeOf } from './runtimes/table.ts';
+import { isNode } from './scope.ts';
 import { at } from './settings.ts';
 import type { ClusterSpec, HostSpec } from './spec.ts';
 
@@ -23,9 +25,8 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
     "the node's addresses": host.addresses,
     'whether it is a control plane': host.roles.controlPlane,
     'whether it runs etcd': host.roles.etcd,
-    "containerd's root folder": host.settings.containerd.rootDir,
-    "containerd's state folder": host.settings.containerd.stateDir,
-    "containerd's snapshotter": host.settings.containerd.snapshotter,
+    ...(isNode(host) && { [RUNTIME_SETTING]: runtimeOf(host).name }),
+    ...runtimeOf(host).fixed(host),
     ...(host.roles.etcd && { "etcd's data folder": etcd.dataDir, 'the events cluster': etcd.eventsCluster }),
     ...(runsEtcdService(cluster, host) && {
       "etcd's member name": memberName(host),
@@ -47,7 +48,11 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
 }
 
 /** A setting that an older Keelson did not record is not held against the host. */
-export function changedFixedSettings(recorded: JsonObject, wanted: JsonObject): string[] {
+export function changedFixedSettings(record: JsonObject, wanted: JsonObject): string[] {
+  const recorded: JsonObject = {
+    ...record,
+    ...("containerd's root folder" in record && { [RUNTIME_SETTING]: 'containerd' }),
+  };
   return Object.entries(wanted)
     .filter(([name, value]) => name in recorded && !same(recorded[name], value))
     .map(

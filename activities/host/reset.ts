@@ -8,6 +8,8 @@ import { heldAddress, KUBE_VIP_MANIFEST, kubeVipStopScript } from '../../cluster
 import { clearNetworksScript } from '../../cluster/render/leftovers.ts';
 import * as scripts from '../../cluster/render/reset.ts';
 import { routesScriptPath } from '../../cluster/render/routed.ts';
+import { CLEAR_KATA, KATA_CONFIG } from '../../cluster/runtimes/extras.ts';
+import { recordedRuntime, runtimeOf } from '../../cluster/runtimes/table.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { deleteEtcdData, setDataAside } from '../etcd/data.ts';
 import { stopPods } from '../kubeadm/static-pods.ts';
@@ -30,7 +32,8 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
   const fixed = record?.fixed ?? {};
   const binDir = String(fixed['the folder of programs'] ?? cluster.binDir);
   const certDir = String(fixed['the certificate folder'] ?? cluster.certDir);
-  const rootDir = String(fixed["containerd's root folder"] ?? host.settings.containerd.rootDir);
+  const runtime = record ? recordedRuntime(fixed) : runtimeOf(host);
+  const stores = runtime === runtimeOf(host) ? { ...runtime.fixed(host), ...fixed } : fixed;
   const dataDirs = [fixed["etcd's data folder"], fixed['the events cluster'] === true && EVENTS_STORE.dataDir].filter(
     (folder) => typeof folder === 'string',
   );
@@ -43,14 +46,18 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
     const routes = routesScriptPath({ ...cluster, binDir });
     const kubeVip = seen.files['kube-vip']?.[KUBE_VIP_MANIFEST]?.applied;
     if (kubeVip) await change('stop kube-vip', kubeVipStopScript(heldAddress(kubeVip)));
-    await change('end its pods', scripts.endPodsScript(binDir));
+    await change('end its pods', scripts.endPodsScript(runtime, binDir));
     await change("clear the kubelet's folder", scripts.clearKubeletScript());
     await change('clear its firewall', sh`[[ ! -e ${routes} ]] || bash ${routes} down`, scripts.clearFirewallScript());
     await change(
       'clear its networks',
       clearNetworksScript(String(fixed['the network plugin'] ?? cluster.network.plugin)),
     );
-    await change('clear its images', scripts.clearRuntimeScript(binDir, rootDir));
+    await change(
+      'clear its images',
+      runtime.clear(binDir, stores),
+      ...(seen.files.tools?.[KATA_CONFIG] ? [CLEAR_KATA] : []),
+    );
   }
   // A component without files loses those that it had, and its units are stopped.
   for (const name of Object.keys(seen.files)) await converge(session, { name, programs: [], files: [] }, seen);

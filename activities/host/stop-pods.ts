@@ -1,3 +1,4 @@
+import { runtimeOf } from '../../cluster/runtimes/table.ts';
 import { sh } from '../../cluster/shell.ts';
 import { here, Unhealthy, type NodeSession } from '../session.ts';
 
@@ -9,6 +10,7 @@ import { here, Unhealthy, type NodeSession } from '../session.ts';
  * that gets a second SIGTERM exits without finishing its requests.
  */
 export async function stopStaticPods(session: NodeSession, manifests: string[], ports: number[]): Promise<void> {
+  const unit = runtimeOf(session.host).units.at(-1) ?? '';
   const { code, stdout } = await here(session).attempt(sh`listeners() {
   for port in ${ports}; do ss -Hltnp "sport = :$port"; done | { grep -o 'pid=[0-9]*' || true; } | cut -d = -f 2 | sort -u
 }
@@ -16,7 +18,7 @@ in_pods() { for pid in "$@"; do if grep -qs kubepods "/proc/$pid/cgroup"; then e
 within() { local end=$((SECONDS + $1)); shift; until [[ -z $("$@") ]]; do ((SECONDS < end)) || return 1; sleep 0.2; done; }
 pids=$(in_pods $(listeners))
 rm -f ${manifests}
-patience=$(systemctl is-active --quiet kubelet && systemctl is-active --quiet containerd && echo 25 || echo 0)
+patience=$(systemctl is-active --quiet kubelet && systemctl is-active --quiet ${unit} && echo 25 || echo 0)
 within "$patience" listeners || kill -TERM $(in_pods $(listeners)) 2>/dev/null || true
 within 30 in_pods $pids || kill -KILL $(in_pods $pids) 2>/dev/null || true
 within 10 listeners || { listeners; exit 1; }`);

@@ -3,6 +3,7 @@ import { EVENTS_STORE } from '../../cluster/etcd-layout.ts';
 import { etcdServersPatch } from '../../cluster/etcd-servers.ts';
 import { merge } from '../../cluster/json.ts';
 import { joinFilePath } from '../../cluster/render/etcd.ts';
+import { runtimeIsUp } from '../../cluster/runtimes/table.ts';
 import { sh } from '../../cluster/shell.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { recordSettings } from '../host/files.ts';
@@ -23,7 +24,7 @@ export async function parkControlPlane(session: NodeSession): Promise<void> {
 /** Somebody may have stopped them while the cluster was broken. */
 async function startPodRunners(session: NodeSession): Promise<void> {
   const { activeUnits } = await observe(session);
-  if (!activeUnits.includes('containerd')) await restartRuntime(session);
+  if (!runtimeIsUp(session.host, { activeUnits })) await restartRuntime(session);
   if (!activeUnits.includes('kubelet')) await restartKubelet(session);
 }
 

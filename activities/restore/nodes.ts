@@ -4,6 +4,7 @@ import { KUBERNETES } from '../../cluster/layout.ts';
 import { removedNodes } from '../../cluster/planner/removed.ts';
 import { minorNumber } from '../../cluster/planner/versions.ts';
 import { routesOnHosts } from '../../cluster/render/routed.ts';
+import { criEndpoint } from '../../cluster/runtimes/table.ts';
 import { configMapText } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
 import { deleteNode, markRemoved } from '../api/departure.ts';
@@ -62,7 +63,7 @@ export async function reconnectNode(session: NodeSession): Promise<void> {
   if (unmarked) await api.patchNode(node.name, { metadata: { labels } });
   if (minorNumber(node.kubelet) < SOCKET_IN_A_FILE && !(CRI_SOCKET in node.annotations)) {
     await api.patchNode(node.name, {
-      metadata: { annotations: { [CRI_SOCKET]: `unix://${KUBERNETES.runtimeSocket}` } },
+      metadata: { annotations: { [CRI_SOCKET]: criEndpoint(host) } },
     });
   }
 }

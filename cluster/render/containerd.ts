@@ -2,13 +2,13 @@ import semver from 'semver';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { isObject, merge, type JsonObject } from '../json.ts';
 import { Refused } from '../problem.ts';
+import { EXTRAS, extrasOf } from '../runtimes/extras.ts';
+import { CNI_BIN_DIR, CNI_CONF_DIR, daemonSection, proxyFiles, searchPath, tomlFile } from '../runtimes/service.ts';
 import type { ClusterSpec, ContainerdSettings, HostFile, HostSpec, RegistryMirror } from '../spec.ts';
-import { command, environmentFile, MANAGED_NOTICE, unitFile } from './unit.ts';
+import { command, unitFile } from './unit.ts';
 
 const REGISTRIES_DIR = '/etc/containerd/certs.d';
 const PROXY_FILE = '/etc/containerd/proxy.env';
-const CNI_BIN_DIR = '/opt/cni/bin';
-const CNI_CONF_DIR = '/etc/cni/net.d';
 const RUNC = 'io.containerd.runc.v2';
 
 // containerd 2 split the CRI plugin in three, and ignores a key that is in the wrong part.
@@ -50,12 +50,21 @@ function withBooleans(options: JsonObject): JsonObject {
   );
 }
 
-function runtimes(cluster: ClusterSpec, settings: ContainerdSettings): JsonObject {
-  const runcOptions = { BinaryName: `${cluster.binDir}/runc`, SystemdCgroup: true };
-  const tables = [{ name: 'runc', type: RUNC, options: {} }, ...settings.runtimes].map(({ name, type, options }) => [
-    name,
-    { runtime_type: type, options: merge(type === RUNC ? runcOptions : {}, withBooleans(options)) },
-  ]);
+function runtimes(cluster: ClusterSpec, host: HostSpec): JsonObject {
+  const settings = host.settings.containerd;
+  const extras = extrasOf(host);
+  const usual = [
+    { name: 'runc', type: RUNC, options: {} },
+    ...extras.map(({ handler, shim = RUNC }) => ({ name: handler, type: shim, options: {} })),
+  ];
+  const tables = [...usual, ...settings.runtimes].map(({ name, type, options }) => {
+    const binary = extras.find(({ handler, shim }) => handler === name && !shim)?.binary ?? 'runc';
+    const runcOptions = { BinaryName: `${cluster.binDir}/${binary}`, SystemdCgroup: true };
+    const table = { runtime_type: type, options: merge(type === RUNC ? runcOptions : {}, withBooleans(options)) };
+    // A virtual machine cannot be given all of the host's devices.
+    const isKata = extras.includes(EXTRAS.kata) && name === EXTRAS.kata.handler;
+    return [name, { ...table, ...(isKata && { privileged_without_host_devices: true }) }];
+  });
   return { default_runtime_name: settings.defaultRuntime, runtimes: Object.fromEntries(tables) };
 }
 
@@ -64,7 +73,8 @@ function registry({ credentials }: ContainerdSettings): JsonObject {
   return { config_path: REGISTRIES_DIR, ...(configs.length > 0 && { configs: Object.fromEntries(configs) }) };
 }
 
-function pluginsOfVersion2(cluster: ClusterSpec, settings: ContainerdSettings, pauseImage: string): JsonObject {
+function pluginsOfVersion2(cluster: ClusterSpec, host: HostSpec, pauseImage: string): JsonObject {
+  const settings = host.settings.containerd;
   const options = withBooleans(settings.runtimeOptions);
   return {
     [CRI]: merge(
@@ -75,7 +85,7 @@ function pluginsOfVersion2(cluster: ClusterSpec, settings: ContainerdSettings, p
         containerd: {
           snapshotter: settings.snapshotter,
           ...keep(options, (key) => SNAPSHOT_KEYS.includes(key)),
-          ...runtimes(cluster, settings),
+          ...runtimes(cluster, host),
         },
         registry: registry(settings),
       },
@@ -84,12 +94,8 @@ function pluginsOfVersion2(cluster: ClusterSpec, settings: ContainerdSettings, p
   };
 }
 
-function pluginsOfVersion3(
-  cluster: ClusterSpec,
-  settings: ContainerdSettings,
-  pauseImage: string,
-  version: string,
-): JsonObject {
+function pluginsOfVersion3(cluster: ClusterSpec, host: HostSpec, pauseImage: string, version: string): JsonObject {
+  const settings = host.settings.containerd;
   const options = withBooleans(settings.runtimeOptions);
   const server = keep(options, (key) => SERVER_KEYS.includes(key));
   const binaries: JsonObject = semver.lt(version, '2.1.0') ? { bin_dir: CNI_BIN_DIR } : { bin_dirs: [CNI_BIN_DIR] };
@@ -98,7 +104,7 @@ function pluginsOfVersion3(
       {
         max_container_log_line_size: settings.maxLogLineSize,
         cni: { ...binaries, conf_dir: CNI_CONF_DIR },
-        containerd: runtimes(cluster, settings),
+        containerd: runtimes(cluster, host),
       },
       keep(options, (key) => !SERVER_KEYS.includes(key) && !IMAGE_KEYS.includes(key)),
     ),
@@ -160,18 +166,13 @@ function configFile(cluster: ClusterSpec, host: HostSpec, version: string, pause
     ...(settings.metricsAddress && { metrics: { address: settings.metricsAddress } }),
     plugins:
       format === 2
-        ? pluginsOfVersion2(cluster, settings, pauseImage)
-        : pluginsOfVersion3(cluster, settings, pauseImage, version),
+        ? pluginsOfVersion2(cluster, host, pauseImage)
+        : pluginsOfVersion3(cluster, host, pauseImage, version),
   });
   const toml = stringify(merge(readToml(ours), extraConfig(host, version, format)), { numbersAsFloat: true });
   // The user's own TOML can hold a registry's credentials too.
   const sensitive = settings.credentials.length > 0 || /auth|password|token|header/i.test(settings.extraToml ?? '');
   return tomlFile('/etc/containerd/config.toml', toml, sensitive);
-}
-
-function tomlFile(path: string, toml: string, sensitive: boolean): HostFile {
-  const content = `${MANAGED_NOTICE}\n${toml.trimEnd()}\n`;
-  return sensitive ? { path, content, mode: '0600', sensitive } : { path, content, mode: '0644' };
 }
 
 function mirrorFile({ prefix, server, hosts }: RegistryMirror): HostFile {
@@ -202,25 +203,19 @@ function mirrorFile({ prefix, server, hosts }: RegistryMirror): HostFile {
   );
 }
 
-/** Go prefers the upper-case names, so a system-wide one would win over a lower-case one alone. */
-function inBothCases(proxy: Record<string, string>): Record<string, string> {
-  const upper = Object.entries(proxy).map(([name, value]) => [name.toUpperCase(), value] as const);
-  return { ...Object.fromEntries(upper), ...proxy };
-}
-
 export function containerdFiles(
   cluster: ClusterSpec,
   host: HostSpec,
   containerdVersion: string,
   pauseImage: string,
 ): HostFile[] {
-  const { proxy, containerd } = host.settings;
-  const hasProxy = Object.keys(proxy).length > 0;
+  const { containerd } = host.settings;
+  const proxy = proxyFiles(PROXY_FILE, host);
   const mirrors = new Map(containerd.mirrors.map((mirror) => [mirror.prefix, mirror]));
   return [
     configFile(cluster, host, containerdVersion, pauseImage),
     ...[...mirrors.values()].map(mirrorFile),
-    ...(hasProxy ? [environmentFile(PROXY_FILE, inBothCases(proxy))] : []),
+    ...proxy,
     unitFile('containerd.service', {
       Unit: {
         Description: 'containerd, the container runtime',
@@ -229,21 +224,11 @@ export function containerdFiles(
       },
       Service: {
         Type: 'notify',
-        EnvironmentFile: hasProxy ? PROXY_FILE : undefined,
+        ...(extrasOf(host).some(({ shim }) => shim) && searchPath(cluster.binDir)),
+        EnvironmentFile: proxy.map(({ path }) => path),
         ExecStartPre: command(['/sbin/modprobe', 'overlay'], { mayFail: true }),
         ExecStart: command([`${cluster.binDir}/containerd`]),
-        Restart: 'always',
-        RestartSec: 2,
-        Slice: host.settings.kubelet.slice,
-        Delegate: 'yes',
-        // The shims share this unit's cgroup, and containers live as long as they do.
-        KillMode: 'process',
-        // Where it may not set these, as in a container, systemd gets as close as it can and goes on.
-        LimitNOFILE: 1048576,
-        LimitNPROC: 'infinity',
-        LimitCORE: 'infinity',
-        LimitMEMLOCK: 'infinity',
-        TasksMax: 'infinity',
+        ...daemonSection(host),
         OOMScoreAdjust: containerd.oomScore === 0 ? -999 : containerd.oomScore,
       },
       Install: { WantedBy: 'multi-user.target' },

@@ -3,6 +3,7 @@ import { merge, type JsonObject } from '../json.ts';
 import { KUBERNETES } from '../layout.ts';
 import type { Machine } from '../machine.ts';
 import { clusterNameservers } from '../nameservers.ts';
+import { criEndpoint } from '../runtimes/table.ts';
 import type { ClusterSpec, HostSpec } from '../spec.ts';
 import { PODS_RESOLV_CONF, sparesPods } from './resolver.ts';
 
@@ -21,7 +22,7 @@ export function baseKubeletConfig(cluster: ClusterSpec, host: HostSpec): JsonObj
       cgroupDriver: 'systemd',
       clusterDNS: clusterNameservers(cluster),
       clusterDomain: cluster.dnsDomain,
-      containerRuntimeEndpoint: `unix://${KUBERNETES.runtimeSocket}`,
+      containerRuntimeEndpoint: criEndpoint(host),
       rotateCertificates: true,
       staticPodPath: KUBERNETES.manifests,
     },

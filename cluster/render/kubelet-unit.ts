@@ -1,3 +1,4 @@
+import { runtimeOf } from '../runtimes/table.ts';
 import type { ClusterSpec, HostFile, HostSpec } from '../spec.ts';
 import { command, environment, unitFile, wordsOf } from './unit.ts';
 
@@ -12,13 +13,14 @@ export const QUICK_FAILOVER_ENVIRONMENT: Record<string, string> = {
 
 export function kubeletUnitFiles(cluster: ClusterSpec, host: HostSpec): HostFile[] {
   const { args, allowedAddresses, slice } = host.settings.kubelet;
+  const needs = ['network-online.target', ...runtimeOf(host).units.map((unit) => `${unit}.service`)].join(' ');
   return [
     unitFile('kubelet.service', {
       Unit: {
         Description: 'kubelet, the Kubernetes node agent',
         // Not Requires, which would restart the kubelet with the runtime.
-        Wants: 'network-online.target containerd.service',
-        After: 'network-online.target containerd.service',
+        Wants: needs,
+        After: needs,
         // It exits until kubeadm has written its configuration.
         StartLimitIntervalSec: 0,
       },

@@ -4,33 +4,15 @@
  */
 import { ETCD_PKI } from '../etcd-layout.ts';
 import { KEELSON, KUBERNETES, manifestPath, STATIC_PODS } from '../layout.ts';
+import type { Runtime } from '../runtimes/runtime.ts';
+import { stopUnit } from '../runtimes/service.ts';
 import { sh, type Script } from '../shell.ts';
 
 const KUBECONFIGS = ['admin', 'super-admin', 'kubelet', 'bootstrap-kubelet', 'controller-manager', 'scheduler'];
 
-/** 5 is systemctl's code for a unit that does not exist. */
-function stop(unit: string): Script {
-  return sh`systemctl stop ${unit} || (($? == 5))`;
-}
-
-/** Through the runtime's CRI socket, as the kubelet would, so that each pod's network is taken down with it. */
-export function endPodsScript(binDir: string): Script {
-  return sh`${stop('kubelet')}
-ctr() { ${`${binDir}/ctr`} --address ${KUBERNETES.runtimeSocket} --namespace k8s.io "$@"; }
-# The request is {pod_sandbox_id: $2} in a gRPC frame. An id has 64 digits.
-cri() {
-  printf '\x00\x00\x00\x00\x42\x0a\x40%s' "$2" |
-    curl --silent --http2-prior-knowledge --noproxy '*' --unix-socket ${KUBERNETES.runtimeSocket} --max-time 60 --output /dev/null \
-      --header 'content-type: application/grpc' --header 'te: trailers' --data-binary @- "http://localhost/runtime.v1.RuntimeService/$1" || true
-}
-if [[ -x ${`${binDir}/ctr`} ]] && systemctl start containerd 2>/dev/null; then
-  for id in $(ctr containers list --quiet 'labels."io.cri-containerd.kind"==sandbox'); do
-    { cri StopPodSandbox "$id"; cri RemovePodSandbox "$id"; } &
-  done
-  wait
-  left=$(ctr tasks list --quiet)
-  [[ -z $left ]] || { echo 'These containers still run:' $left >&2; exit 1; }
-fi
+export function endPodsScript(runtime: Runtime, binDir: string): Script {
+  return sh`${stopUnit('kubelet')}
+${runtime.endPods(binDir)}
 # All that can be done where the runtime does not start.
 systemctl stop 'kubepods*.slice'`;
 }
@@ -62,13 +44,6 @@ export function clearFirewallScript(): Script {
   return sh`${dropChainsScript('KUBE-')}
 for family in ip ip6; do nft delete table "$family" kube-proxy 2>/dev/null || true; done
 if ip link delete kube-ipvs0 2>/dev/null; then ipvsadm --clear 2>/dev/null || true; fi`;
-}
-
-/** Its images and snapshots go only if Kubernetes was its one user. */
-export function clearRuntimeScript(binDir: string, rootDir: string): Script {
-  return sh`namespaces=$(${`${binDir}/ctr`} --address ${KUBERNETES.runtimeSocket} namespaces list --quiet 2>/dev/null) || namespaces=unknown
-${stop('containerd')}
-if [[ -z $namespaces || $namespaces == k8s.io ]]; then rm -rf --one-file-system ${rootDir}/io.containerd.*; fi`;
 }
 
 /** By name, since people keep files of their own in these folders. */

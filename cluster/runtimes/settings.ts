@@ -82,3 +82,9 @@ export interface KataSettings {
   preallocateMemory: boolean;
   virtioFsCache: string;
 }
+
+declare module '../spec.ts' {
+  interface HostSettings {
+    runtime?: RuntimeSettings;
+  }
+}

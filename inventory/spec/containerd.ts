@@ -1,6 +1,8 @@
 import { parse, TomlError } from 'smol-toml';
 import { merge, type Json } from '../../cluster/json.ts';
+import { EXTRAS } from '../../cluster/runtimes/extras.ts';
 import type { ContainerdSettings, RegistryMirror } from '../../cluster/spec.ts';
+import { enabledExtras } from '../runtimes/host.ts';
 import type { Scope } from '../scope.ts';
 import { passedFields } from './passed.ts';
 
@@ -48,6 +50,7 @@ function checkDefaultRuntime(scope: Scope): void {
   const runtimes = [
     scope.peek('containerd_runc_runtime') ?? { name: 'runc' },
     ...scope.peek('containerd_additional_runtimes'),
+    ...enabledExtras(scope).map((extra) => ({ name: EXTRAS[extra].handler })),
   ];
   if (!runtimes.some(({ name }) => name === wanted)) {
     const message = `containerd_default_runtime is ${wanted}, and no runtime has that name.`;

@@ -71,5 +71,8 @@ export const ROLE_DEFAULTS: JsonObject = {
   kubelet_address: "{{ main_ips | join(',') }}",
   kube_node_addresses: `{{ ${CLUSTER_HOSTS} | map('extract', hostvars, 'main_ips') | flatten | join(' ') }}`,
   kube_service_cgroups: "{{ kube_reserved_cgroups_for_service_slice if kube_reserved | bool else 'system.slice' }}",
-  cri_socket: 'unix:///var/run/containerd/containerd.sock',
+  crio_runtime_bin_dir: '{{ bin_dir }}',
+  youki_bin_dir: '{{ bin_dir }}',
+  cri_socket:
+    "unix:///var/run/{{ {'containerd': 'containerd/containerd', 'crio': 'crio/crio', 'docker': 'cri-dockerd'}[container_manager] }}.sock",
 };

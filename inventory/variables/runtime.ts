@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as is from './kinds.ts';
+import { OTHER_RUNTIMES } from './runtime-others.ts';
 import { optional, passed, setting, type Variable } from './variable.ts';
 
 const name = is.matching('a name', /^\w[\w.-]*$/);
@@ -76,4 +77,5 @@ export const RUNTIME = {
   containerd_discard_unpacked_layers: option('discard_unpacked_layers'),
   containerd_image_pull_progress_timeout: passed(is.duration, { containerd: 'image_pull_progress_timeout' }),
   enable_cdi: option('enable_cdi'),
+  ...OTHER_RUNTIMES,
 };
