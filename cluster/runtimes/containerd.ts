@@ -1,9 +1,8 @@
-import { pauseImage } from '../images.ts';
 import { containerdFiles } from '../render/containerd.ts';
 import { sh, type Script } from '../shell.ts';
 import type { HostFile } from '../spec.ts';
 import { endPodsFunction } from './cri.ts';
-import type { Runtime, RuntimeScope } from './runtime.ts';
+import type { RenderScope, Runtime } from './runtime.ts';
 import { stopUnit } from './service.ts';
 
 const SOCKET = '/run/containerd/containerd.sock';
@@ -13,8 +12,8 @@ function ctr(binDir: string): Script {
   return sh`${`${binDir}/ctr`} --address ${SOCKET}`;
 }
 
-function allFiles({ cluster, host, release }: RuntimeScope): HostFile[] {
-  return containerdFiles(cluster, host, release.containerd, pauseImage(cluster, release.kubernetes));
+function allFiles({ cluster, host, release, pauseImage }: RenderScope): HostFile[] {
+  return containerdFiles(cluster, host, release.containerd, pauseImage);
 }
 
 function isReadAtEachPull(file: HostFile): boolean {

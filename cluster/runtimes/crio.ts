@@ -1,13 +1,12 @@
 import { posix } from 'node:path';
 import { stringify } from 'smol-toml';
-import { pauseImage } from '../images.ts';
 import { command, unitFile } from '../render/unit.ts';
 import { sh } from '../shell.ts';
 import type { HostFile, HostSpec } from '../spec.ts';
 import { awaitCri, endListedPods } from './cri.ts';
 import { extrasOf } from './extras.ts';
 import { CRIO_BINARIES } from './programs.ts';
-import type { Runtime, RuntimeScope } from './runtime.ts';
+import type { RenderScope, Runtime } from './runtime.ts';
 import { CNI_BIN_DIR, CNI_CONF_DIR, daemonSection, proxyFiles, searchPath, stopUnit, tomlFile } from './service.ts';
 import type { CrioHandler, CrioSettings } from './settings.ts';
 
@@ -31,7 +30,7 @@ function installedPath(path: string, binDir: string): string {
   return path === `/usr/libexec/crio/${name}` && CRIO_BINARIES.includes(name) ? `${binDir}/${name}` : path;
 }
 
-function handlersOf({ cluster: { binDir }, host }: RuntimeScope): CrioHandler[] {
+function handlersOf({ cluster: { binDir }, host }: RenderScope): CrioHandler[] {
   const oci = (name: string): CrioHandler => ({ name, path: `${binDir}/${name}`, type: 'oci', root: `/run/${name}` });
   const extras = extrasOf(host).map(({ handler, binary, shim }) =>
     shim === undefined
@@ -42,8 +41,8 @@ function handlersOf({ cluster: { binDir }, host }: RuntimeScope): CrioHandler[] 
   return [oci('crun'), oci('runc'), ...extras, ...own];
 }
 
-function configFile(scope: RuntimeScope): HostFile {
-  const { cluster, host, release } = scope;
+function configFile(scope: RenderScope): HostFile {
+  const { cluster, host, pauseImage } = scope;
   const settings = settingsOf(host);
   const monitor = {
     monitor_path: `${cluster.binDir}/conmon`,
@@ -78,7 +77,7 @@ function configFile(scope: RuntimeScope): HostFile {
       runtimes: Object.fromEntries(runtimes) as object,
     },
     image: {
-      pause_image: settings.pauseImage ?? pauseImage(cluster, release.kubernetes),
+      pause_image: settings.pauseImage ?? pauseImage,
       global_auth_file: AUTH_FILE,
       signature_policy: settings.signaturePolicy ?? POLICY_FILE,
       pull_progress_timeout: settings.pullProgressTimeout,
@@ -122,7 +121,7 @@ function authFile({ credentials }: CrioSettings): HostFile {
   return { path: AUTH_FILE, mode: '0600', sensitive: true, content };
 }
 
-function files(scope: RuntimeScope): HostFile[] {
+function files(scope: RenderScope): HostFile[] {
   const { cluster, host } = scope;
   const settings = settingsOf(host);
   const proxy = proxyFiles('/etc/crio/proxy.env', host);

@@ -1,5 +1,4 @@
 /** Docker's engine, from the system's packages, and cri-dockerd, which serves the CRI for it. */
-import { pauseImage } from '../images.ts';
 import { KEELSON } from '../layout.ts';
 import { command, unitFile } from '../render/unit.ts';
 import { sh } from '../shell.ts';
@@ -7,7 +6,7 @@ import type { HostFile, HostSpec } from '../spec.ts';
 import { toYaml } from '../yaml.ts';
 import { awaitCri, endListedPods } from './cri.ts';
 import { extrasOf } from './extras.ts';
-import type { Runtime, RuntimeScope } from './runtime.ts';
+import type { RenderScope, Runtime } from './runtime.ts';
 import { CNI_BIN_DIR, CNI_CONF_DIR, daemonSection, proxyFiles, stopUnit } from './service.ts';
 import type { DockerSettings } from './settings.ts';
 
@@ -20,7 +19,7 @@ function settingsOf(host: HostSpec): DockerSettings {
 }
 
 /** Flags, since /etc/docker/daemon.json is where people keep settings of their own. */
-export function dockerdArguments({ cluster, host }: RuntimeScope): string[] {
+export function dockerdArguments({ cluster, host }: RenderScope): string[] {
   const { rootDir, iptables, insecureRegistries, mirrors, dns, args } = settingsOf(host);
   const each = (flag: string, values: string[] = []): string[] => values.map((value) => `--${flag}=${value}`);
   return [
@@ -37,7 +36,7 @@ export function dockerdArguments({ cluster, host }: RuntimeScope): string[] {
   ];
 }
 
-function engineFiles(scope: RuntimeScope): HostFile[] {
+function engineFiles(scope: RenderScope): HostFile[] {
   const { binDir, mountFlags, versions, plugins } = settingsOf(scope.host);
   const proxy = proxyFiles('/etc/docker/proxy.env', scope.host);
   return [
@@ -66,7 +65,7 @@ function engineFiles(scope: RuntimeScope): HostFile[] {
   ];
 }
 
-function adapterUnit({ cluster, host, release }: RuntimeScope): HostFile {
+function adapterUnit({ cluster, host, pauseImage }: RenderScope): HostFile {
   const { podSubnets } = cluster.network;
   return unitFile('cri-dockerd.service', {
     Unit: {
@@ -84,7 +83,7 @@ function adapterUnit({ cluster, host, release }: RuntimeScope): HostFile {
         `--cni-conf-dir=${CNI_CONF_DIR}`,
         `--cni-bin-dir=${CNI_BIN_DIR}`,
         `--pod-cidr=${podSubnets.join(',')}`,
-        `--pod-infra-container-image=${pauseImage(cluster, release.kubernetes)}`,
+        `--pod-infra-container-image=${pauseImage}`,
         `--log-level=${settingsOf(host).logLevel}`,
         ...(podSubnets.some((range) => range.includes(':')) ? ['--ipv6-dual-stack=true'] : []),
       ]),

@@ -6,6 +6,7 @@ import type { HostFile, HostSpec } from '../spec.ts';
 import type { RuntimeName } from './settings.ts';
 
 export type RuntimeScope = Pick<NodeScope, 'cluster' | 'host' | 'release'>;
+export type RenderScope = RuntimeScope & { pauseImage: string };
 
 export interface Runtime {
   /** As `container_manager` has it. */
@@ -29,9 +30,9 @@ export interface Runtime {
   /** Whether a restart ends its containers, so that the node is drained first. */
   restartEndsPods: boolean;
   /** Its units, and what they read as they start. */
-  files(scope: RuntimeScope): HostFile[];
+  files(scope: RenderScope): HostFile[];
   /** What it reads anew at each pull. */
-  pullFiles?(scope: RuntimeScope): HostFile[];
+  pullFiles?(scope: RenderScope): HostFile[];
   /** What cannot change on a live host, by the name that a refusal uses. */
   fixed(host: HostSpec): JsonObject;
   beforeRestart?: Script;
