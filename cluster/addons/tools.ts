@@ -4,6 +4,7 @@ import { archOf, beside, type Artifact } from '../downloads.ts';
 import type { Observation } from '../facts.ts';
 import { KUBERNETES } from '../layout.ts';
 import type { Change } from '../plan.ts';
+import { criEndpoint, runtimeOf } from '../runtimes/table.ts';
 import { isNode, type NodeScope } from '../scope.ts';
 import { sh } from '../shell.ts';
 import type { DownloadSource, HostFile } from '../spec.ts';
@@ -32,8 +33,6 @@ interface Tool {
   files?(scope: NodeScope, settings: Record<string, string>): HostFile[];
 }
 
-const SOCKET = `unix://${KUBERNETES.runtimeSocket}`;
-
 export const TOOLS: Record<ToolName, Tool> = {
   helm: {
     defaultVersion: () => '4.2.4',
@@ -48,11 +47,11 @@ export const TOOLS: Record<ToolName, Tool> = {
     member: () => 'crictl',
     publishedName: (version, arch) => `crictl-v${version}-linux-${arch}.tar.gz`,
     checksumFile: (published) => `${published}.sha256`,
-    files: () => [
+    files: ({ host }) => [
       {
         path: '/etc/crictl.yaml',
         mode: '0644',
-        content: toYaml({ 'runtime-endpoint': SOCKET, 'image-endpoint': SOCKET, timeout: 30 }),
+        content: toYaml({ 'runtime-endpoint': criEndpoint(host), 'image-endpoint': criEndpoint(host), timeout: 30 }),
       },
     ],
   },
@@ -64,7 +63,7 @@ export const TOOLS: Record<ToolName, Tool> = {
     checksumFile: () => 'SHA256SUMS',
     files: ({ host }, { snapshotter = host.settings.containerd.snapshotter }) => {
       const fields = {
-        address: SOCKET,
+        address: criEndpoint(host),
         namespace: 'k8s.io',
         snapshotter,
         cni_path: KUBERNETES.cniBin,
@@ -109,7 +108,11 @@ export interface ToolDrift {
 
 export function toolDrift(scope: NodeScope, tools: ToolSpec[], seen?: Observation): ToolDrift {
   const { host, release } = scope;
-  const wanted = tools.filter(({ name }) => (TOOLS[name].everyNode ? isNode(host) : host.roles.controlPlane));
+  const wanted = tools.filter(
+    ({ name }) =>
+      (TOOLS[name].everyNode ? isNode(host) : host.roles.controlPlane) &&
+      (name !== 'nerdctl' || runtimeOf(host).name === 'containerd'),
+  );
   return {
     install: wanted.flatMap((tool) => {
       const has = seen?.programs[tool.name];

@@ -1,3 +1,4 @@
+import { runtimeClasses } from '../../runtimes/classes.ts';
 import { argoCd } from './argocd.ts';
 import { dashboard } from './dashboard.ts';
 import { localPath } from './local-path.ts';
@@ -14,4 +15,5 @@ export const CATALOG_MODULES = {
   registry,
   dashboard,
   argocd: argoCd,
+  'runtime-classes': runtimeClasses,
 };
