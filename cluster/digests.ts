@@ -1,10 +1,14 @@
+import { shippedRuntimeDigest } from './runtimes/digests.ts';
+import { isRuntimeProgram } from './runtimes/programs.ts';
+import type { RuntimeProgram } from './runtimes/settings.ts';
 import type { Arch, Program } from './spec.ts';
 
 /** containerd is also published statically linked, for systems with an old C library. */
-export type Build = Program | 'containerdStatic';
+export type Build = Exclude<Program, RuntimeProgram> | 'containerdStatic';
 
 /** The SHA-256 of a published file, as `sha256:…`, if Keelson ships it. */
-export function shippedDigest(build: Build, version: string, arch: Arch): string | undefined {
+export function shippedDigest(build: Build | RuntimeProgram, version: string, arch: Arch): string | undefined {
+  if (isRuntimeProgram(build)) return shippedRuntimeDigest(build, version, arch);
   const row = DIGESTS[build].split('\n').find((line) => line.startsWith(`${version} `));
   const digest = row?.split(' ')[arch === 'amd64' ? 1 : 2];
   return digest && `sha256:${digest}`;

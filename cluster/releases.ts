@@ -1,5 +1,6 @@
 import semver from 'semver';
 import { Refused } from './problem.ts';
+import { isRuntimeVersion } from './runtimes/versions.ts';
 import type { EtcdSettings, Release } from './spec.ts';
 
 interface Minor extends Release {
@@ -92,7 +93,9 @@ function oldestExternalEtcd(kubernetes: string): string {
 /** Why these versions cannot work together. A combination that is merely untested upstream passes. */
 export function releaseProblems(release: Release, etcdDeployment: EtcdSettings['deployment'] = 'stacked'): string[] {
   const { kubernetes, containerd, cniPlugins, etcd } = release;
-  const malformed = Object.entries(release).filter(([, version]) => !semver.valid(version as string));
+  const malformed = Object.entries(release).filter(
+    ([key, version]) => !isRuntimeVersion(key) && !semver.valid(version as string),
+  );
   if (malformed.length > 0) {
     return malformed.map(([program, version]) => `The ${program} version "${version}" is not of the form 1.2.3.`);
   }

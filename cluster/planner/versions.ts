@@ -12,6 +12,7 @@ import {
   releaseProblems,
   supportOf,
 } from '../releases.ts';
+import { installedRuntimeVersions } from '../runtimes/versions.ts';
 import type { ClusterSpec, Release } from '../spec.ts';
 import { liveImage } from '../static-pods.ts';
 import type { Findings } from './findings.ts';
@@ -39,6 +40,7 @@ export function kubernetesVersions(seen: Observation): string[] {
 export function installedOn(seen: Observation): Partial<Release> {
   const { containerd, runc, cniPlugins, etcd } = seen.programs;
   return defined({
+    ...installedRuntimeVersions(seen.programs),
     kubernetes: kubernetesVersions(seen)[0],
     containerd: containerd?.version,
     runc: runc?.version,
@@ -59,6 +61,7 @@ export function runningRelease(cluster: ClusterSpec, core: Observation[]): Relea
   const asked = askedFor(cluster);
   const kubernetes = oldest('kubernetes') ?? asked.kubernetes ?? DEFAULT_KUBERNETES;
   const live = defined({
+    ...installedRuntimeVersions(core[0]?.programs ?? {}),
     containerd: oldest('containerd'),
     runc: oldest('runc'),
     cniPlugins: oldest('cniPlugins'),

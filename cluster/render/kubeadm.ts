@@ -8,6 +8,7 @@ import { forKubeadm, V1BETA4 } from '../kubeadm-format.ts';
 import { KUBERNETES, type StaticPod } from '../layout.ts';
 import type { Machine } from '../machine.ts';
 import { taintsOf } from '../node-metadata.ts';
+import { criEndpoint } from '../runtimes/table.ts';
 import type { NodeScope } from '../scope.ts';
 import type { Flags, HostVolume } from '../spec.ts';
 import { etcdServerFlags } from './etcd.ts';
@@ -137,7 +138,7 @@ function nodeSettings(scope: NodeScope, machine: Machine): JsonObject {
     apiVersion: V1BETA4,
     nodeRegistration: {
       name: host.nodeName,
-      criSocket: `unix://${KUBERNETES.runtimeSocket}`,
+      criSocket: criEndpoint(host),
       taints: taintsOf(host).map((taint) => ({ ...taint })),
       ignorePreflightErrors: waivedChecks(scope, machine),
       // They are staged beforehand, under the inventory's names, which kubeadm does not always know.
