@@ -1,4 +1,6 @@
 import { shippedDigest } from './digests.ts';
+import { Refused } from './problem.ts';
+import { MACHINES, RUNTIME_PROGRAMS } from './runtimes/programs.ts';
 import type { Arch, ClusterSpec, Program } from './spec.ts';
 
 /** One file to download. */
@@ -19,7 +21,7 @@ export interface Artifact {
 interface Publisher {
   extension: string;
   name(version: string, arch: Arch): string;
-  checksumFile(name: string): string;
+  checksumFile?(name: string): string;
 }
 
 function kubernetes(program: string): Publisher {
@@ -27,6 +29,7 @@ function kubernetes(program: string): Publisher {
 }
 
 const PUBLISHERS: Record<Program, Publisher> = {
+  ...RUNTIME_PROGRAMS,
   kubeadm: kubernetes('kubeadm'),
   kubelet: kubernetes('kubelet'),
   kubectl: kubernetes('kubectl'),
@@ -69,8 +72,11 @@ export function artifact(
   isFinalVersion: boolean,
 ): Artifact {
   const source = cluster.downloads[program];
+  if (!source) throw new Error(`The spec has no download of ${program}.`);
   const publisher = PUBLISHERS[program];
-  const urls = source.urls.map((url) => url.replaceAll('{version}', version).replaceAll('{arch}', arch));
+  const urls = source.urls.map((url) =>
+    url.replaceAll('{version}', version).replaceAll('{arch}', arch).replaceAll('{machine}', MACHINES[arch]),
+  );
   const isStatic = program === 'containerd' && urls.some((url) => url.includes('/containerd-static-'));
   const build = isStatic ? 'containerdStatic' : program;
   const publishedName = publisher.name(isStatic ? `static-${version}` : version, arch);
@@ -78,13 +84,18 @@ export function artifact(
     (isFinalVersion ? source.digest : undefined) ??
     source.digests[arch]?.[version] ??
     shippedDigest(build, version, arch);
+  const checksumFile = publisher.checksumFile?.(publishedName);
+  if (digest === undefined && checksumFile === undefined)
+    throw new Refused(
+      `No digest of ${publishedName} is known, and its makers publish none. Give one in the inventory.`,
+    );
   return {
     program,
     version,
     fileName: `${build}-${version}-${arch}${publisher.extension}`,
     urls,
     ...(digest !== undefined && { digest }),
-    checksumUrls: digest === undefined ? urls.map((url) => beside(url, publisher.checksumFile(publishedName))) : [],
+    checksumUrls: digest === undefined ? urls.map((url) => beside(url, checksumFile ?? '')) : [],
     publishedName,
   };
 }

@@ -3,8 +3,8 @@
  * have curl and need not have crictl, and the two gRPC calls are small enough to write out.
  */
 import { imagesOf } from '../../cluster/images.ts';
-import { KUBERNETES } from '../../cluster/layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
+import { runtimeOf } from '../../cluster/runtimes/table.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { Release } from '../../cluster/spec.ts';
 import { tail } from '../remote.ts';
@@ -28,7 +28,7 @@ export function imageRequest(image: string): Buffer {
 
 async function call(session: NodeSession, method: string, image: string): Promise<{ found: boolean; error?: string }> {
   const { stdout, stderr } = await here(session).attempt(
-    sh`curl --silent --show-error --http2-prior-knowledge --noproxy '*' --unix-socket ${KUBERNETES.runtimeSocket} --max-time 1800 \
+    sh`curl --silent --show-error --http2-prior-knowledge --noproxy '*' --unix-socket ${runtimeOf(session.host).socket} --max-time 1800 \
   --header 'content-type: application/grpc' --header 'te: trailers' --data-binary @- \
   --dump-header - --output /dev/null --write-out 'size: %{size_download}\n' ${`http://localhost/runtime.v1.ImageService/${method}`}`,
     { stdin: imageRequest(image) },
@@ -43,7 +43,7 @@ async function pull(session: NodeSession, image: string): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     const { error } = await call(session, 'PullImage', image);
     if (error === undefined) return;
-    if (/not initialized/.test(error)) throw new Error(`${session.host.name}: containerd is still starting.`);
+    if (/not initialized/.test(error)) throw new Error(`${session.host.name}: its runtime is still starting.`);
     if (attempt === ATTEMPTS) {
       throw new NeedsPerson(`${session.host.name}: could not pull ${image}: ${error}. Make it available, then resume.`);
     }

@@ -1,8 +1,10 @@
 import type { ToolName } from '../../cluster/addons/tools.ts';
 import type { JsonObject } from '../../cluster/json.ts';
+import type { RuntimeProgram } from '../../cluster/runtimes/settings.ts';
 import type { Arch, DownloadSource, Program } from '../../cluster/spec.ts';
 import type { Inventory } from '../ansible/inventory.ts';
 import { show } from '../reader.ts';
+import { machinePlaceholders, RUNTIME_SOURCES } from '../runtimes/sources.ts';
 import type { Scope } from '../scope.ts';
 import { sealSecrets } from '../sealing.ts';
 import { VARIABLES, type Name } from '../variables/table.ts';
@@ -10,16 +12,13 @@ import type { Variable } from '../variables/variable.ts';
 
 interface Names {
   url: Extract<Name, `${string}_download_url`>;
-  version: Extract<
-    Name,
-    `${'kube' | 'containerd' | 'runc' | 'cni' | 'etcd' | 'helm' | 'crictl' | 'nerdctl' | 'calico_ctl'}_version`
-  >;
+  version: Extract<Name, `${string}_version`>;
   digests: Extract<Name, `${string}_checksums`>;
   digest: Extract<Name, `${string}_checksum`>;
 }
 
 // prettier-ignore
-const PROGRAMS: Record<Program, Names> = {
+const PROGRAMS: Record<Exclude<Program, RuntimeProgram>, Names> = {
   kubeadm: { url: 'kubeadm_download_url', version: 'kube_version', digests: 'kubeadm_checksums', digest: 'kubeadm_binary_checksum' },
   kubelet: { url: 'kubelet_download_url', version: 'kube_version', digests: 'kubelet_checksums', digest: 'kubelet_binary_checksum' },
   kubectl: { url: 'kubectl_download_url', version: 'kube_version', digests: 'kubectl_checksums', digest: 'kubectl_binary_checksum' },
@@ -41,7 +40,7 @@ const ARCHITECTURES: Arch[] = ['amd64', 'arm64'];
 
 /** The inventory in which a download's URL comes out with `{version}` and `{arch}`. Undefined for any other variable. */
 export function withPlaceholders(inventory: Inventory, host: string, url: string): Inventory | undefined {
-  const names = Object.values({ ...PROGRAMS, ...TOOL_SOURCES }).find((names) => names.url === url);
+  const names = Object.values({ ...PROGRAMS, ...TOOL_SOURCES, ...RUNTIME_SOURCES }).find((names) => names.url === url);
   if (!names) return undefined;
   const version = String(inventory.value(host, names.version)?.value);
   const ownUrl = inventory.explain(host, url).at(-1)?.raw;
@@ -52,6 +51,7 @@ export function withPlaceholders(inventory: Inventory, host: string, url: string
     image_arch: '{arch}',
     host_architecture: '{arch}',
     ansible_system: 'Linux',
+    ...machinePlaceholders(url),
   };
   if (ownUrl === null || ownUrl === '') overrides[url] = VARIABLES.get(url)?.defaults.kubespray ?? '';
   return inventory.within({ overrides });
