@@ -46,7 +46,9 @@ function only(flag: string, accepted: string): Option {
 }
 
 export const clusterOptions: Option[] = [
-  new Option('-i, --inventory <source>', 'an inventory file or folder; may be repeated').argParser(collect),
+  new Option('-i, --inventory <source>', 'an inventory file or folder, or git+URL#REF:PATH; may be repeated').argParser(
+    collect,
+  ),
   new Option('-e, --extra-vars <vars>', 'key=value, YAML or JSON, or @file; may be repeated').argParser(collect),
   new Option('-l, --limit <pattern>', 'only these hosts'),
   new Option('-u, --user <name>', 'log in as this user, where the inventory names none'),

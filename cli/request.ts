@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, extname, resolve } from 'node:path';
+import { basename, dirname, extname, posix, resolve } from 'node:path';
 import type { JsonObject } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
-import type { InventoryRequest } from '../cluster/request.ts';
+import { describeSource, isGit, type InventoryRequest, type InventorySource } from '../cluster/request.ts';
+import { parseGitSource, plainRemote } from '../inventory/git/source.ts';
 import type { ClusterOptions } from './cluster-options.ts';
 
 /** What the flags say, with any literal secrets still in it. It must not be sent anywhere as it is. */
 export interface TypedRequest extends InventoryRequest {
-  inventory: string[];
+  inventory: InventorySource[];
   vars: (JsonObject | string)[];
   defaults: JsonObject;
 }
@@ -19,22 +20,29 @@ export const absolute = (path: string): string => resolve(path.replace(/^~(?=\/|
 
 const isHostList = (source: string): boolean => source.includes(',') && !existsSync(source);
 
-export function inventorySources({ inventory = [] }: ClusterOptions): string[] {
+export function inventorySources({ inventory = [] }: ClusterOptions): InventorySource[] {
   if (inventory.length === 0 || inventory.includes('')) {
     throw new Refused('Name the inventory with -i. `keelson init DIR` writes a new one.');
   }
-  return inventory.map((source) => (isHostList(source) ? source : absolute(source)));
+  return inventory.map((source) => parseGitSource(source) ?? (isHostList(source) ? source : absolute(source)));
 }
 
 /** Spares a mistyped path the wait for a server. */
-export function requireSources(sources: string[]): void {
-  const missing = sources.find((source) => !isHostList(source) && !existsSync(source));
-  if (missing !== undefined) throw new Refused(`The inventory ${missing} does not exist. Check the path after -i.`);
+export function requireSources(sources: InventorySource[]): void {
+  const missing = sources.find((source) => !isGit(source) && !isHostList(source) && !existsSync(source));
+  if (missing === undefined) return;
+  throw new Refused(`The inventory ${describeSource(missing)} does not exist. Check the path after -i.`);
+}
+
+/** Two branches of one inventory are one cluster, so the ref is left out. */
+function placeOf(source: InventorySource): string {
+  if (isGit(source)) return `${plainRemote(source.git)}${posix.resolve('/', source.path ?? '')}`;
+  return existsSync(source) ? realpathSync(source) : source;
 }
 
 /** All changing operations on one inventory share a workflow id, so the server lets only one of them run. */
-export function operationId(sources: string[]): string {
-  const paths = [...new Set(sources.map((source) => (existsSync(source) ? realpathSync(source) : source)))].sort();
+export function operationId(sources: InventorySource[]): string {
+  const paths = [...new Set(sources.map(placeOf))].sort();
   const [first = ''] = paths;
   const file = basename(first, extname(first));
   const name = /^(hosts|inventory)$/.test(file) ? basename(dirname(first)) : file;
@@ -57,8 +65,9 @@ export async function typedRequest(options: ClusterOptions): Promise<TypedReques
   const { user, privateKey, acceptNewHostKeys, limit, vaultPasswordFile = [] } = options;
   // An unset shell variable must not turn a change of one host into a change of all.
   if (limit?.trim() === '') throw new Refused('--limit is empty. Name hosts or groups, or leave it out.');
+  const inventory = inventorySources(options);
   return {
-    inventory: inventorySources(options),
+    inventory,
     vars: await extraVars(options.extraVars ?? []),
     defaults: {
       ...(user !== undefined && { ansible_user: user }),
@@ -68,6 +77,7 @@ export async function typedRequest(options: ClusterOptions): Promise<TypedReques
     },
     vaultPasswords: vaultPasswordFile.map((file) => ({ file: absolute(file) })),
     limit,
-    directory: process.cwd(),
+    // A repository's relative paths start from its root, on whichever machine it is read.
+    directory: inventory.some(isGit) ? undefined : process.cwd(),
   };
 }

@@ -1,3 +1,4 @@
+import type { InventorySource } from '../cluster/request.ts';
 import { payloadKey } from '../workers/embedded/home.ts';
 import { remoteServer } from '../workers/remote-server.ts';
 import type { Backend } from './backend.ts';
@@ -7,7 +8,7 @@ import { requireSources, typedRequest } from './request.ts';
 import { askPasswords, refuseLocalSecrets, stashNothing, stashSecrets, type Stash } from './secrets.ts';
 
 export interface Submission {
-  sources: string[];
+  sources: InventorySource[];
   stashFor(backend: Backend, workflowId: string): Promise<Stash>;
 }
 

@@ -11,7 +11,14 @@ export interface InventorySecretRef {
   quoted?: true;
 }
 
-export type SealedRef = SecretRef | InventorySecretRef;
+/** No secret, but the folder of a repository's files, which is another on each worker. It has the form `URL#REF`. */
+export interface CheckoutRef {
+  checkout: string;
+  /** As a `file:` URL. */
+  url?: true;
+}
+
+export type SealedRef = (SecretRef & { quoted?: true }) | InventorySecretRef | CheckoutRef;
 
 const SEAL = /<sealed:([\w-]+)>/g;
 

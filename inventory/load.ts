@@ -3,7 +3,7 @@ import type { JsonObject } from '../cluster/json.ts';
 import type { Login } from '../cluster/login.ts';
 import type { Machine } from '../cluster/machine.ts';
 import { Refused, type Problem } from '../cluster/problem.ts';
-import type { InventoryRequest } from '../cluster/request.ts';
+import { describeSource, type InventoryRequest } from '../cluster/request.ts';
 import type { InventorySecretRef } from '../cluster/sealed.ts';
 import type { Spec } from '../cluster/spec.ts';
 import type { Inventory } from './ansible/inventory.ts';
@@ -15,6 +15,7 @@ import { factsOf } from './facts.ts';
 import { Findings } from './findings.ts';
 import { loginOf } from './login/login.ts';
 import { membersOf } from './members.ts';
+import { InventoryOrigin } from './origin.ts';
 import { Reader } from './reader.ts';
 import { ClusterScope } from './scope.ts';
 import { secretAt } from './secret.ts';
@@ -23,6 +24,7 @@ import { buildSpec } from './spec/build.ts';
 import type { Dialect } from './variables/variable.ts';
 
 export interface LoadedInventory {
+  origin: InventoryOrigin;
   dialect: Dialect;
   /** With the groups and the role defaults that the dialect adds. */
   inventory: Inventory;
@@ -33,8 +35,8 @@ export interface LoadedInventory {
    * that is not among `machines` is left for later. `unbuilt` is what the inventory rightly asks for and Keelson lacks.
    */
   spec(machines?: ReadonlyMap<string, Machine>): { spec: Spec; problems: Problem[]; unbuilt: Problem[] };
-  /** Throws `Refused` for a bad value of these variables, and of no others. */
-  backup(): BackupSettings;
+  /** Unless `strict` is false, throws `Refused` for a bad value of these variables, and of no others. */
+  backup(strict?: boolean): BackupSettings;
   secret(ref: InventorySecretRef): string;
 }
 
@@ -49,15 +51,17 @@ function withFacts(inventory: Inventory, machines: ReadonlyMap<string, Machine>)
   });
 }
 
-export async function loadInventory(request: InventoryRequest): Promise<LoadedInventory> {
-  const conventions = conventionsOf(await readInventory(request));
+export async function loadInventory(source: InventoryRequest | InventoryOrigin): Promise<LoadedInventory> {
+  const origin = source instanceof InventoryOrigin ? source : await InventoryOrigin.of(source);
+  const { pinned: request, local } = origin;
+  const conventions = await origin.naming(async () => conventionsOf(await readInventory(local)));
   const { dialect, inventory, defaults } = conventions;
-  const directory = request.directory ?? process.cwd();
+  const directory = local.directory ?? process.cwd();
   const members = membersOf(conventions);
   const [firstHost = inventory.hosts[0]] = members.all;
   if (firstHost === undefined) {
-    const message = `${[request.inventory].flat().join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`;
-    throw new Refused([...inventory.warnings, { severity: 'error', message }]);
+    const message = `${[request.inventory].flat().map(describeSource).join(', ')} has no hosts. Add some to ${conventions.groups.controlPlanes}.`;
+    throw new Refused([...origin.name(inventory.warnings), { severity: 'error', message }]);
   }
 
   const selectedBy = (findings: Findings): Set<string> => {
@@ -82,6 +86,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
   };
 
   return {
+    origin,
     dialect,
     inventory,
     secret: (ref) => secretAt(inventory, ref),
@@ -89,19 +94,20 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
       const findings = new Findings();
       const logins = members.all.map((name) => ({ name, login: loginWith(findings, name) }));
       const errors = [...literalSecrets(request), ...findings.problems].filter(({ severity }) => severity === 'error');
-      if (errors.length > 0) throw new Refused(errors);
-      return logins;
+      if (errors.length > 0) throw new Refused(origin.name(errors));
+      return origin.seal(logins);
     },
-    backup() {
+    backup(strict = true) {
       const findings = new Findings();
       const settings = backupOf(new ClusterScope(readerFor(findings), firstHost, members));
       const errors = findings.problems.filter(({ severity }) => severity === 'error');
-      if (errors.length > 0) throw new Refused(errors);
-      return settings;
+      if (strict && errors.length > 0) throw new Refused(origin.name(errors));
+      return origin.seal(settings);
     },
     spec(machines) {
       const findings = new Findings();
-      for (const problem of [...inventory.warnings, ...literalSecrets(request)]) findings.add(problem);
+      for (const problem of [...origin.warnings, ...inventory.warnings, ...literalSecrets(request)])
+        findings.add(problem);
       // The cluster's own settings may need facts, so a control plane that has answered speaks for it.
       const speaker = [...members.controlPlanes].find((host) => machines?.has(host)) ?? firstHost;
       const spec = buildSpec(readerFor(findings, machines), {
@@ -111,7 +117,7 @@ export async function loadInventory(request: InventoryRequest): Promise<LoadedIn
         selected: selectedBy(findings),
         loginOf: (host) => loginWith(findings, host),
       });
-      return { spec, problems: findings.problems, unbuilt: findings.unbuilt };
+      return { spec: origin.seal(spec), ...origin.name({ problems: findings.problems, unbuilt: findings.unbuilt }) };
     },
   };
 }

@@ -15,7 +15,7 @@ export function userinfoIn(text: string): string[] {
 
 export function isReference(value: unknown): value is SecretRef {
   if (!isObject(value) || Object.keys(value).length !== 1) return false;
-  return typeof value.env === 'string' || typeof value.file === 'string';
+  return ['env', 'file', 'aws'].some((kind) => typeof value[kind] === 'string');
 }
 
 export function at(value: Json | undefined, path: Path): Json | undefined {
@@ -49,7 +49,7 @@ export function isSecretAt({ secret }: Variable, path: Path): boolean {
   );
 }
 
-/** `{env}` and `{file}` become seals wherever the variable holds a secret. */
+/** `{env}`, `{file}` and `{aws}` become seals wherever the variable holds a secret. */
 export function sealReferences(variable: Variable, value: Json): Json {
   if (variable.secret === undefined) return value;
   return rewrite(value, (part, path) => (isSecretAt(variable, path) && isReference(part) ? seal(part) : undefined));

@@ -34,10 +34,15 @@ export function withStoreOptions(input: InventoryRequest & StoreOptions, more: J
 
 export function backupCluster(input: OperationInput & StoreOptions): Promise<BackupResult> {
   return operate(input, async () => {
-    const request = withStoreOptions(input);
+    const given = withStoreOptions(input);
     const takenAt = new Date().toISOString();
     // It fails and asks nobody, since a run that waited would keep a schedule from starting the next.
     const options = { park: false, interruptible: true };
+    // Old backups are deleted by the rules of the commit that this one was taken by.
+    const inRepository = [given.inventory].flat().some((source) => typeof source === 'object' && source !== null);
+    const request = inRepository
+      ? await step(undefined, 'fetch the inventory', () => activities.pinInventory(given), options)
+      : given;
     const backup = await step(undefined, 'take a backup', () => activities.takeBackup(request, takenAt), options);
     const deleted = await step(undefined, 'delete old backups', () =>
       activities

@@ -8,12 +8,14 @@ import { listBackups, pruneBackups, takeBackup } from './take.ts';
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Activities` is derived from it.
 export function backupActivities(shells: Shells) {
   return {
+    pinInventory: (request: InventoryRequest) =>
+      asActivity(shells, request, async (_attempt, secrets) => (await secrets.origin()).pinned),
     takeBackup: (request: InventoryRequest, takenAt: string) =>
-      asActivity(shells, request, (attempt, secrets) => takeBackup(attempt, secrets, request, takenAt)),
+      asActivity(shells, request, (attempt, secrets) => takeBackup(attempt, secrets, takenAt)),
     pruneBackups: (request: InventoryRequest, latest: StoredBackup) =>
-      asActivity(shells, request, (_attempt, secrets) => pruneBackups(secrets, request, latest)),
+      asActivity(shells, request, (_attempt, secrets) => pruneBackups(secrets, latest)),
     listBackups: (request: InventoryRequest) =>
-      asActivity(shells, request, (_attempt, secrets) => listBackups(secrets, request)),
+      asActivity(shells, request, (_attempt, secrets) => listBackups(secrets)),
     scheduleBackups: (request: InventoryRequest, calendar: string | null) =>
       asActivity(shells, request, (attempt, secrets) => scheduleBackups(attempt, secrets, request, calendar)),
   };

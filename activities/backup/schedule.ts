@@ -26,7 +26,7 @@ export async function scheduleBackups(
 
   const obstacle = unschedulable(origin);
   if (obstacle) throw new Refused([obstacle]);
-  const { place, store, settings } = await ownStore(origin, secrets);
+  const { place, store, settings } = await ownStore(secrets);
   encrypterFor(settings.recipients);
   // A folder is made by the first backup.
   if (place.startsWith('s3://')) await store.list();

@@ -8,8 +8,8 @@ import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { runningRelease } from '../../cluster/planner/versions.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { LastBackup } from '../../cluster/report.ts';
-import type { InventoryRequest } from '../../cluster/request.ts';
 import type { Peer } from '../../cluster/scope.ts';
+import { isForgotten } from '../../inventory/disk.ts';
 import { firstThat } from '../api/kubectl.ts';
 import { putPrivate } from '../host/files.ts';
 import { stateOfHolder } from '../host/lease.ts';
@@ -25,7 +25,6 @@ export type TakenBackup = StoredBackup & LastBackup;
 
 /** The identity stays sealed: a worker that only takes backups need not have it. */
 export async function ownStore(
-  request: InventoryRequest,
   secrets: Secrets,
 ): Promise<{ place: string; store: Store; settings: Omit<BackupSettings, 'identity'> }> {
   const { identity, ...sealed } = (await secrets.inventory()).backup();
@@ -33,7 +32,10 @@ export async function ownStore(
   if (settings.store === undefined) {
     throw new Refused('Name a folder or s3://BUCKET/PREFIX, with --store or in `keelson_backup_store`.');
   }
-  const place = absolutePlace(settings.store, request.directory);
+  const place = absolutePlace(settings.store, (await secrets.origin()).local.directory);
+  if (!place.startsWith('s3://') && isForgotten(place)) {
+    throw new Refused(`This worker does not keep what is written to ${place}. Name s3://BUCKET/PREFIX as the store.`);
+  }
   return { place, store: await openStore(place, settings.s3), settings };
 }
 
@@ -67,13 +69,8 @@ async function describeSource({ session, members }: Source): Promise<Description
 }
 
 /** `takenAt` is the workflow's, so a retry writes the same name. It takes no lease, and holds up no operation. */
-export async function takeBackup(
-  attempt: Attempt,
-  secrets: Secrets,
-  request: InventoryRequest,
-  takenAt: string,
-): Promise<TakenBackup> {
-  const { place, store, settings } = await ownStore(request, secrets);
+export async function takeBackup(attempt: Attempt, secrets: Secrets, takenAt: string): Promise<TakenBackup> {
+  const { place, store, settings } = await ownStore(secrets);
   const encrypter = encrypterFor(settings.recipients);
   const source = await readSource(attempt, secrets);
   const { session } = source;
@@ -107,18 +104,14 @@ export async function takeBackup(
 }
 
 /** Gives the names that it deleted. */
-export async function pruneBackups(
-  secrets: Secrets,
-  request: InventoryRequest,
-  latest: StoredBackup,
-): Promise<string[]> {
-  const { store, settings } = await ownStore(request, secrets);
+export async function pruneBackups(secrets: Secrets, latest: StoredBackup): Promise<string[]> {
+  const { store, settings } = await ownStore(secrets);
   const names = expired(backupsAmong(await store.list()), latest, settings.retention).map(({ name }) => name);
   for (const name of names) await store.remove(name);
   return names;
 }
 
-export async function listBackups(secrets: Secrets, request: InventoryRequest): Promise<TakenBackup[]> {
-  const { place, store } = await ownStore(request, secrets);
+export async function listBackups(secrets: Secrets): Promise<TakenBackup[]> {
+  const { place, store } = await ownStore(secrets);
   return backupsAmong(await store.list()).map((backup) => ({ ...backup, location: `${place}/${backup.name}` }));
 }

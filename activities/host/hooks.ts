@@ -6,8 +6,12 @@ import { join } from 'node:path';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
+import type { LocalRequest } from '../../cluster/request.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { Hook } from '../../cluster/spec.ts';
+import { vaultPassword } from '../../inventory/ansible/vault.ts';
+import { InventoryOrigin } from '../../inventory/origin.ts';
+import { admitHook } from '../confinement.ts';
 import { tail } from '../remote.ts';
 import { here, type NodeSession } from '../session.ts';
 import { agentSocketOf } from '../ssh/credentials.ts';
@@ -48,8 +52,8 @@ PATH=${cluster.binDir}:$PATH env ${variables} ${path}`,
   });
 }
 
-async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<void> {
-  const { cluster, host, signal } = session;
+async function runTasks(session: NodeSession, hook: Hook, key: string, request: LocalRequest): Promise<void> {
+  const { host, signal } = session;
   const done = `${KEELSON.jobs}/${key}/done`;
   const finished = async (): Promise<boolean> => (await here(session).ask(sh`[[ -e ${done} ]]`)).code === 0;
   if (await finished()) return;
@@ -67,7 +71,7 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
       { 'ansible.builtin.raw': sh`mkdir -p ${`${KEELSON.jobs}/${key}`} && touch ${done}`.source },
     ];
     const play = { hosts: 'all', become: true, vars: { kubeadm_hook: hook.event }, tasks };
-    const { inventory, vars = [], defaults = {}, vaultPasswords = [], directory } = cluster.origin;
+    const { inventory, vars = [], defaults = {}, vaultPasswords = [], directory } = request;
     const extra = await Promise.all(
       [vars]
         .flat()
@@ -78,7 +82,7 @@ async function runTasks(session: NodeSession, hook: Hook, key: string): Promise<
     const vaults = await Promise.all(
       vaultPasswords.map(async (ref, index) => {
         if ('file' in ref) return ref.file;
-        await writeFile(join(folder, `vault-${index}`), process.env[ref.env] ?? '', { mode: 0o600 });
+        await writeFile(join(folder, `vault-${index}`), await vaultPassword(ref, folder), { mode: 0o600 });
         return join(folder, `vault-${index}`);
       }),
     );
@@ -110,13 +114,17 @@ function plainOnly(vars: JsonObject): JsonObject {
 }
 
 export async function runHook(session: NodeSession, hook: Hook): Promise<void> {
+  await admitHook(session.host.name, hook);
   const content = await readFile(hook.path).catch(() => undefined);
   if (content === undefined || sha256(content) !== hook.sha256) {
     throw new NeedsPerson(
       `The hook ${hook.path} is not the one that was approved. Put it back and resume, skip it, or cancel and run the command again to approve the new one.`,
     );
   }
-  // An upgrade through several minors fires the same hook on the same host once for each.
-  const key = `hook-${sha256(JSON.stringify([session.lease?.runId, hook, session.release])).slice(0, 16)}`;
-  await (hook.kind === 'executable' ? runExecutable(session, hook, key, content) : runTasks(session, hook, key));
+  const origin = await InventoryOrigin.of(session.cluster.origin);
+  // An upgrade through several minors fires the same hook on the same host once for each. Its key is the same on every
+  // worker, wherever that keeps a repository's files.
+  const key = `hook-${sha256(JSON.stringify([session.lease?.runId, origin.name(hook), session.release])).slice(0, 16)}`;
+  if (hook.kind === 'executable') await runExecutable(session, hook, key, content);
+  else await runTasks(session, hook, key, origin.local);
 }

@@ -4,6 +4,7 @@ import type { S3Settings } from '../../cluster/backup/settings.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { Damaged, openArchive, type OpenArchive } from '../backup/archive.ts';
 import { openStore } from '../backup/store.ts';
+import { admitBackup } from '../confinement.ts';
 
 /** All that opens one backup. In a history its secrets are sealed. */
 export interface BackupRef {
@@ -16,6 +17,7 @@ export interface BackupRef {
 
 export async function withBackup<T>(ref: BackupRef, use: (archive: OpenArchive) => Promise<T>): Promise<T> {
   const { location, identity, s3, sha256 } = ref;
+  await admitBackup(location, s3);
   const store = await openStore(posix.dirname(location), s3);
   let archive: OpenArchive | undefined;
   try {

@@ -25,8 +25,8 @@ export interface RestoreSurvey extends Survey {
   flaws: Problem[];
 }
 
-async function newest(secrets: Secrets, request: InventoryRequest, hosts: Facts['hosts']): Promise<string> {
-  const { place, store } = await ownStore(request, secrets);
+async function newest(secrets: Secrets, hosts: Facts['hosts']): Promise<string> {
+  const { place, store } = await ownStore(secrets);
   const clusterId = [...hosts.values()].map((seen) => recordOf(seen)?.clusterId).find(Boolean);
   const backups = backupsAmong(await store.list()).filter((one) => (clusterId ?? one.clusterId) === one.clusterId);
   const look = '`keelson backup --list` shows what it has.';
@@ -40,15 +40,12 @@ async function newest(secrets: Secrets, request: InventoryRequest, hosts: Facts[
 }
 
 /** `given` is a path, an S3 URL, or a bare name, which is looked for in the store if there is one. */
-async function locate(
-  secrets: Secrets,
-  request: InventoryRequest,
-  hosts: Facts['hosts'],
-  given?: string,
-): Promise<string> {
-  if (given === undefined) return newest(secrets, request, hosts);
+async function locate(secrets: Secrets, hosts: Facts['hosts'], given?: string): Promise<string> {
+  if (given === undefined) return newest(secrets, hosts);
   const inStore = !given.includes('/') && (await secrets.inventory()).backup().store !== undefined;
-  return inStore ? `${(await ownStore(request, secrets)).place}/${given}` : absolutePlace(given, request.directory);
+  if (inStore) return `${(await ownStore(secrets)).place}/${given}`;
+  const origin = await secrets.origin();
+  return origin.seal(absolutePlace(given, origin.local.directory));
 }
 
 async function planFor(
@@ -95,7 +92,7 @@ export async function surveyRestore(
   const flaws = [...problems.filter(({ severity }) => severity === 'error'), ...unbuilt];
   // A bad value was replaced by its default, which must not take the labels off a node.
   for (const host of sealed.hosts) host.selected = flaws.length === 0 || hosts.get(host.name)?.state !== 'member';
-  const backup = { location: await locate(secrets, request, hosts, given), identity, s3 };
+  const backup = { location: await locate(secrets, hosts, given), identity, s3 };
   return planFor(attempt, secrets, { sealed, hosts, backup, flaws });
 }
 

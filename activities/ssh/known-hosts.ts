@@ -4,6 +4,7 @@ import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
 import type { SshHop } from '../../cluster/login.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
+import { isForgotten } from '../../inventory/disk.ts';
 import { matchesPatterns } from '../../inventory/login/patterns.ts';
 import { describeHop } from './route.ts';
 
@@ -108,6 +109,13 @@ function read(hop: SshHop, file: string): string {
 
 function record(hop: SshHop, line: string): void {
   const [file] = hop.knownHostsFiles;
+  // Each worker would take whatever key it is shown first, which is no check at all.
+  if (file !== undefined && isForgotten(file)) {
+    throw new NeedsPerson(
+      `The host key of ${describeHop(hop)} is not known, and this worker would not remember it in ${file}. ` +
+        `If it is right, add this line where that file comes from: ${line.trim()}`,
+    );
+  }
   try {
     if (file === undefined) throw new Error('no known_hosts file is set');
     const lastLineIsOpen = /[^\n]/.test(read(hop, file).slice(-1));

@@ -17,14 +17,16 @@ export const inventory: Command<ClusterOptions & { showSecrets?: boolean; explai
     const { readInventory } = await import('../../inventory/ansible/read.ts');
     const { conventionsOf } = await import('../../inventory/dialect.ts');
     const { listing } = await import('../../inventory/ansible/listing.ts');
-    const conventions = conventionsOf(await readInventory(await localRequest(options)));
+    const { InventoryOrigin } = await import('../../inventory/origin.ts');
+    const origin = await InventoryOrigin.of(await localRequest(options));
+    const conventions = await origin.naming(async () => conventionsOf(await readInventory(origin.local)));
     const { inventory } = conventions;
     const listed = listing(inventory, {
       showSecrets: options.showSecrets,
       only: options.explain,
       limit: options.limit,
     });
-    output.problems(inventory.warnings);
+    output.problems(origin.name(inventory.warnings));
     if (options.explain === undefined) {
       output.printJson(listed);
     } else {

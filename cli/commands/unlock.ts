@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { Refused } from '../../cluster/problem.ts';
+import { describeSource } from '../../cluster/request.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
@@ -20,7 +21,7 @@ export const unlock: Command<ClusterOptions & { yes?: boolean; force?: boolean }
     new Option('--force', 'even if the operation that holds it still runs'),
   ],
   async run(options, output) {
-    const sources = inventorySources(options).join(', ');
+    const sources = inventorySources(options).map(describeSource).join(', ');
     if (options.yes !== true) {
       output.note(`This breaks the lease on the hosts of ${sources}. An operation that still holds it stops halfway.`);
       if (!hasTerminal()) {

@@ -28,7 +28,8 @@ function filesOf(source: string): string[] {
 export function edition({ inventory, vars }: InventoryRequest, key: Buffer): string {
   const extra = [vars ?? []].flat().flatMap((layer) => (typeof layer === 'string' ? [layer.slice(1)] : []));
   const digest = createHmac('sha256', key);
-  for (const path of [...[inventory].flat().flatMap(filesOf), ...extra].sort()) {
+  const paths = [inventory].flat().filter((source) => typeof source === 'string');
+  for (const path of [...paths.flatMap(filesOf), ...extra].sort()) {
     if (kindOf(path)?.isFile()) digest.update(`${path}\0`).update(readFileSync(path));
   }
   return digest.digest('hex');

@@ -1,9 +1,7 @@
 import { resolve } from 'node:path';
-import { z } from 'zod';
-import { isObject } from '../../cluster/json.ts';
 import type { JsonObject } from '../../cluster/json.ts';
-import { Refused } from '../../cluster/problem.ts';
-import type { InventoryRequest } from '../../cluster/request.ts';
+import type { LocalRequest } from '../../cluster/request.ts';
+import { checkShape } from '../request-shape.ts';
 import { readConfiguration, warnOfUnread } from './configuration.ts';
 import { parseExtraVars } from './extra-vars.ts';
 import { expandHome } from './files.ts';
@@ -16,35 +14,6 @@ import { readSource } from './sources/source.ts';
 import { jsonLayer, readVarsFile, VarsFolder } from './vars-files.ts';
 import { Vault, vaultPassword } from './vault.ts';
 import type { Layer } from './written.ts';
-
-const text = z.string().regex(/^[^\0]+$/);
-const variables = z.custom<JsonObject>(isObject);
-const secretRef = z.union([z.strictObject({ env: text }), z.strictObject({ file: text })]);
-
-const FIELDS: Record<keyof InventoryRequest, [z.ZodType, string]> = {
-  inventory: [z.union([text, z.array(text).min(1)]), 'a path, or a list of paths'],
-  vars: [
-    z.union([variables, z.array(z.union([variables, text]))]).nullish(),
-    'a map of variables, or a list of maps and "@file" names',
-  ],
-  defaults: [variables.nullish(), 'a map of variables'],
-  vaultPasswords: [
-    z.array(secretRef).nullish(),
-    'a list of {"env": NAME} and {"file": PATH}, never the password itself',
-  ],
-  limit: [z.union([text, z.array(text)]).nullish(), 'a host pattern, or a list of them'],
-  directory: [text.nullish(), 'the path of a folder'],
-};
-
-/** The request may be whatever was typed after `temporal workflow start`. Its other fields are the operation's. */
-function checkShape(request: unknown): void {
-  if (!isObject(request)) throw new Refused('The input must be an object, such as {"inventory": "hosts.ini"}.');
-  const wrong = Object.entries(FIELDS).filter(([name, [schema]]) => !schema.safeParse(request[name]).success);
-  if (wrong.length === 0) return;
-  throw new Refused(
-    wrong.map(([name, [, expected]]) => ({ severity: 'error', message: `In the input, ${name} must be ${expected}.` })),
-  );
-}
 
 function extraLayer(entry: JsonObject | string, directory: string, vault: Vault, findings: Findings): Layer {
   const given = typeof entry === 'string' ? parseExtraVars(entry) : entry;
@@ -62,7 +31,7 @@ function warnOfTwoAddresses(host: string, layers: Layer[], findings: Findings): 
 }
 
 /** Reads every file of an inventory, and refuses it with all that is wrong. Templates wait until they are asked for. */
-export async function readInventory(request: InventoryRequest): Promise<Inventory> {
+export async function readInventory(request: LocalRequest): Promise<Inventory> {
   checkShape(request);
   const directory = resolve(request.directory ?? '.');
   const [draft, findings] = [new Draft(), new Findings()];

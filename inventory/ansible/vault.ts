@@ -2,6 +2,7 @@ import { createDecipheriv, createHmac, pbkdf2Sync, timingSafeEqual } from 'node:
 import { resolve } from 'node:path';
 import { Refused } from '../../cluster/problem.ts';
 import type { SecretRef } from '../../cluster/request.ts';
+import { awsSecret } from '../secret-aws.ts';
 import { decode, expandHome, isProgram, output, readBytes, readText } from './files.ts';
 import type { Origin } from './inventory.ts';
 import { refusal } from './refusal.ts';
@@ -11,6 +12,11 @@ const HEADER = /^\$ANSIBLE_VAULT;1\.[12];AES256(;[^\n]*)?\s/;
 export const isVault = (text: string): boolean => text.startsWith('$ANSIBLE_VAULT');
 
 export async function vaultPassword(reference: SecretRef, directory: string): Promise<string> {
+  if ('aws' in reference) {
+    const password = (await awsSecret(reference.aws)).trim();
+    if (password !== '') return password;
+    throw new Refused(`The vault password in the secret ${reference.aws} is empty.`);
+  }
   if ('env' in reference) {
     const password = process.env[reference.env];
     if (typeof password === 'string' && password !== '') return password;

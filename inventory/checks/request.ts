@@ -10,7 +10,7 @@ function isLiteralSecret(name: string, value: Json): boolean {
   return leavesOf(value).some(({ leaf, path }) => {
     if (leaf === '' || /^\s*(\{\{[^{}]*\}\}\s*$|\$ANSIBLE_VAULT;)/.test(leaf)) return false;
     if (leaf.includes('://') && userinfoIn(leaf).some((userinfo) => /:(?!\{\{)/.test(userinfo))) return true;
-    if (path.at(-1) === 'env' || path.at(-1) === 'file') return false;
+    if (['env', 'file', 'aws'].includes(String(path.at(-1)))) return false;
     return SECRET_VARIABLES.has(name) || (variable !== undefined && isSecretAt(variable, path));
   });
 }
@@ -25,7 +25,7 @@ export function literalSecrets({ vars = [], defaults = {} }: InventoryRequest): 
       severity: 'error',
       message: `${name} holds a secret, and what is given with the operation is kept in its history.`,
       remedy: SECRET_VARIABLES.has(name)
-        ? 'Give a reference, {"env": "NAME"} or {"file": "PATH"}, or set it in the inventory.'
+        ? 'Give a reference, {"env": "NAME"}, {"file": "PATH"} or {"aws": "ID"}, or set it in the inventory.'
         : 'Set it in the inventory, or in a file that -e @FILE names.',
     }));
 }

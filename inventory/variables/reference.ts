@@ -19,7 +19,7 @@ counts as ansible-kubeadm's when it has the group \`kube_workers\` and no \`kube
 - A setting of the whole cluster, such as a version or a range, must not differ between hosts.
 - A variable that is not on this page belongs to a feature that Keelson lacks, steers a playbook, or is your own.
   One that is a slip of the finger away from a name on this page is refused.
-- A secret can be a reference, \`{env: NAME}\` or \`{file: PATH}\`. Secrets, passwords in URLs and free text from a vault
+- A secret can be a reference, \`{env: NAME}\`, \`{file: PATH}\` or \`{aws: ID}\`. Secrets, passwords in URLs and free text from a vault
   stay out of workflow histories. Names, addresses, ranges, versions, paths, numbers and switches do not, even from a
   vault, because plans are made of them.`;
 

@@ -1,6 +1,7 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { isForgotten } from '../../disk.ts';
 import { codeOf, expandHome } from '../files.ts';
 import { keyValues } from '../formats/key-values.ts';
 import { str } from './printing.ts';
@@ -61,6 +62,7 @@ export function keptPassword(term: string, keywords: Keywords, directory: string
     );
   let content: string;
   try {
+    if (!existsSync(path) && isForgotten(path)) throw lost('commit that file, or set the variable in a vault');
     if (!existsSync(path)) create(path, generate(options.get('length'), options.get('chars')));
     if (!statSync(path).isFile()) throw lost('not a regular file');
     content = new TextDecoder().decode(readFileSync(path));

@@ -1,5 +1,6 @@
 import { isObject } from '../../../cluster/json.ts';
 import type { Json, JsonObject } from '../../../cluster/json.ts';
+import { admitProgram } from '../../confinement/policy.ts';
 import { decode, output } from '../files.ts';
 import { UNSAFE_KEY } from '../formats/json.ts';
 import { refusal } from '../refusal.ts';
@@ -10,6 +11,7 @@ import type { Draft } from './draft.ts';
 /** Reads an executable inventory: `--list`, and then `--host NAME` if that gave no `_meta`. */
 export async function readScript(file: string, directory: string, draft: Draft, vault: Vault): Promise<void> {
   const origin = { file };
+  admitProgram(file);
 
   function object(value: Json | undefined, what: string): JsonObject {
     if (isObject(value)) return value;
