@@ -1,4 +1,5 @@
 import type { AddonsSpec } from './addons/table.ts';
+import type { HostLayout, Inheritance } from './adoption/record.ts';
 import type { JsonObject } from './json.ts';
 import type { Login } from './login.ts';
 import type { InventoryRequest } from './request.ts';
@@ -35,6 +36,8 @@ export interface ClusterSpec {
   certificates: CertificateSettings;
   rollout: RolloutSettings;
   hooks: Hook[];
+  /** From the hosts' records, when Keelson did not build the cluster. */
+  adopted?: Inheritance;
 }
 
 export interface Release {
@@ -300,6 +303,8 @@ export interface HostSettings {
   etcd?: EtcdMemberSettings;
   /** kubeadm patches for the static pods, by kubeadm's file names such as `kube-apiserver0+strategic.yaml`. */
   patches: HostFile[];
+  /** From the hosts' records, on every host of a cluster that Keelson did not build. */
+  adopted?: HostLayout;
 }
 
 export interface SystemSettings {
