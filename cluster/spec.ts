@@ -3,6 +3,7 @@ import type { HostLayout, Inheritance } from './adoption/record.ts';
 import type { JsonObject } from './json.ts';
 import type { Login } from './login.ts';
 import type { InventoryRequest } from './request.ts';
+import type { OsSettings, OwnPrograms } from './systems/settings.ts';
 
 /** The cluster that an inventory asks for. It is plain JSON, and any text in it may hold a sealed secret. */
 export interface Spec {
@@ -293,6 +294,7 @@ export interface HostSettings {
   /** As `key=value:Effect` or `key:Effect`. */
   taints: string[];
   system: SystemSettings;
+  own?: OwnPrograms;
   /** Environment for downloads and the runtime: `http_proxy`, `https_proxy`, `no_proxy`. */
   proxy: Record<string, string>;
   containerd: ContainerdSettings;
@@ -317,6 +319,7 @@ export interface SystemSettings {
   /** Absent when the host's resolver is left alone. */
   resolver?: ResolverSettings;
   macvlan?: { parent: string; masquerade: boolean };
+  os?: OsSettings;
 }
 
 export interface ResolverSettings {

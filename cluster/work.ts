@@ -50,6 +50,8 @@ export interface Work {
   uncordon: string[];
   /** Hosts that pull images before the first stage. */
   pull: string[];
+  /** Hosts whose operating system needs packages or settings, before anything is downloaded. */
+  provision?: string[];
   stages: Stage[];
   /** Whether the objects in the API need a change of their own. */
   configure: boolean;
