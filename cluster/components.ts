@@ -6,7 +6,6 @@ import type { LiveNode, Observation } from './facts.ts';
 import { pauseImage } from './images.ts';
 import { KUBERNETES, type StaticPod } from './layout.ts';
 import { balancerFiles } from './render/balancer.ts';
-import { containerdFiles } from './render/containerd.ts';
 import { etcdServiceFiles } from './render/etcd.ts';
 import { KUBE_VIP_MANIFEST, kubeVipFiles } from './render/kube-vip.ts';
 import { SECTIONS } from './render/kubeadm.ts';
@@ -14,7 +13,13 @@ import { kubeletUnitFiles } from './render/kubelet-unit.ts';
 import { resolverFiles } from './render/resolver.ts';
 import { routedFiles, routesOnHosts } from './render/routed.ts';
 import { systemFiles } from './render/system.ts';
+import { extraFiles } from './runtimes/extras.ts';
+import { isRuntimeProgram, RUNTIME_PROGRAMS } from './runtimes/programs.ts';
+import type { RenderScope } from './runtimes/runtime.ts';
+import { runtimeOf, runtimeTools } from './runtimes/table.ts';
+import { runtimeVersion } from './runtimes/versions.ts';
 import { isNode, type NodeScope } from './scope.ts';
+import type { Script } from './shell.ts';
 import type { ClusterSpec, HostFile, Program, Release } from './spec.ts';
 
 export interface Component {
@@ -32,10 +37,13 @@ interface ProgramLayout {
   main: string;
   /** For an archive: how many leading folders to drop, and the files to take if not all. */
   archive?: { strip: number; only?: string[] };
+  /** In place of `archive`: puts its files into `scratch`. */
+  unpack?(archive: string, scratch: string): Script;
   folder?: string;
 }
 
 export const PROGRAMS: Record<Program, ProgramLayout> = {
+  ...RUNTIME_PROGRAMS,
   kubeadm: { version: 'kubernetes', main: 'kubeadm' },
   kubelet: { version: 'kubernetes', main: 'kubelet' },
   kubectl: { version: 'kubernetes', main: 'kubectl' },
@@ -52,7 +60,7 @@ export function namesInArchive(cluster: ClusterSpec, program: Program): string[]
 }
 
 export function versionOf(program: Program, release: Release): string {
-  return release[PROGRAMS[program].version];
+  return isRuntimeProgram(program) ? runtimeVersion(program, release) : (release[PROGRAMS[program].version] ?? '');
 }
 
 export function system({ cluster, host }: NodeScope): Component {
@@ -68,32 +76,32 @@ export function kubeVip({ cluster, host }: NodeScope, seen: Observation): Compon
   return { name: 'kube-vip', programs: [], files, effect: 'restart' };
 }
 
-function runtimeFiles({ cluster, host, release }: NodeScope): HostFile[] {
-  return isNode(host)
-    ? containerdFiles(cluster, host, release.containerd, pauseImage(cluster, release.kubernetes))
-    : [];
-}
-
-function isReadAtEachPull(file: HostFile): boolean {
-  return file.path.includes('/certs.d/');
+function withPauseImage(scope: NodeScope): RenderScope {
+  return { ...scope, pauseImage: pauseImage(scope.cluster, scope.release.kubernetes) };
 }
 
 /** What is read anew at each use. */
 export function tools(scope: NodeScope): Component {
   const { cluster, host } = scope;
-  const programs: Program[] = isNode(host) ? ['kubeadm', 'runc', 'cniPlugins'] : [];
+  const programs: Program[] = isNode(host) ? ['kubeadm', ...runtimeTools(host), 'cniPlugins'] : [];
   if (host.roles.controlPlane) programs.push('kubectl');
   if (host.roles.etcd && !runsEtcdService(cluster, host)) programs.push('etcd');
   const patches = (host.roles.controlPlane ? host.settings.patches : []).map((patch) => ({
     ...patch,
     path: posix.join(cluster.kubeadm.patchDir, posix.basename(patch.path)),
   }));
-  return { name: 'tools', programs, files: [...runtimeFiles(scope).filter(isReadAtEachPull), ...patches] };
+  const forPods = isNode(host) ? [...(runtimeOf(host).pullFiles?.(withPauseImage(scope)) ?? []), ...extraFiles(host)] : [];
+  return { name: 'tools', programs, files: [...forPods, ...patches] };
 }
 
 export function runtime(scope: NodeScope): Component {
-  const files = runtimeFiles(scope).filter((file) => !isReadAtEachPull(file));
-  return { name: 'containerd', programs: isNode(scope.host) ? ['containerd'] : [], files, effect: 'restart' };
+  const [ours, node] = [runtimeOf(scope.host), isNode(scope.host)];
+  return {
+    name: ours.component,
+    programs: node ? [ours.program] : [],
+    files: node ? ours.files(withPauseImage(scope)) : [],
+    effect: 'restart',
+  };
 }
 
 export function kubelet({ cluster, host }: NodeScope): Component {

@@ -4,6 +4,7 @@ import type { JsonObject } from './json.ts';
 import type { Login } from './login.ts';
 import type { InventoryRequest } from './request.ts';
 import type { OsSettings, OwnPrograms } from './systems/settings.ts';
+import type { RuntimeProgram, RuntimeSettings, RuntimeVersions } from './runtimes/settings.ts';
 
 /** The cluster that an inventory asks for. It is plain JSON, and any text in it may hold a sealed secret. */
 export interface Spec {
@@ -20,7 +21,8 @@ export interface ClusterSpec {
   dnsDomain: string;
   /** Without a `v`. One that the inventory does not give stays as it is on a live cluster. */
   versions: Partial<Release>;
-  downloads: Record<Program, DownloadSource>;
+  /** A runtime's program is here only if some host uses it. */
+  downloads: Record<Exclude<Program, RuntimeProgram>, DownloadSource> & Partial<Record<RuntimeProgram, DownloadSource>>;
   downloadOptions: DownloadOptions;
   images: Images;
   binDir: string;
@@ -41,7 +43,7 @@ export interface ClusterSpec {
   adopted?: Inheritance;
 }
 
-export interface Release {
+export interface Release extends RuntimeVersions {
   kubernetes: string;
   containerd: string;
   runc: string;
@@ -49,7 +51,8 @@ export interface Release {
   etcd: string;
 }
 
-export type Program = 'kubeadm' | 'kubelet' | 'kubectl' | 'containerd' | 'runc' | 'cniPlugins' | 'etcd';
+export type Program =
+  'kubeadm' | 'kubelet' | 'kubectl' | 'containerd' | 'runc' | 'cniPlugins' | 'etcd' | RuntimeProgram;
 export type Arch = 'amd64' | 'arm64';
 
 export interface DownloadSource {
@@ -298,6 +301,8 @@ export interface HostSettings {
   /** Environment for downloads and the runtime: `http_proxy`, `https_proxy`, `no_proxy`. */
   proxy: Record<string, string>;
   containerd: ContainerdSettings;
+  /** Absent on a host that runs containerd and no extra runtime. */
+  runtime?: RuntimeSettings;
   kubelet: KubeletSettings;
   /** On control planes. */
   controlPlane?: ControlPlaneSettings;

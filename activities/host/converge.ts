@@ -24,7 +24,7 @@ async function install(session: NodeSession, seen: Observation, program: Program
   const path = programPath(session.cluster, program);
   const [folder, scratch] = [posix.dirname(path), beside(path)];
   const { archive } = PROGRAMS[program];
-  const unpack = archive
+  const usual = archive
     ? sh`tar -xzf ${cached} -C ${scratch} --no-same-owner ${`--strip-components=${archive.strip}`} --wildcards ${namesInArchive(session.cluster, program).map((name) => `*/${name}`)}`
     : sh`cp ${cached} ${`${scratch}/${posix.basename(path)}`}; chmod 755 ${scratch}/*`;
   const stamp = `${KEELSON.programs}/${program}`;
@@ -33,7 +33,7 @@ async function install(session: NodeSession, seen: Observation, program: Program
     sh`exec 9>${`${cached}.lock`}; flock 9
 discard() { rm -rf ${scratch}; }; trap discard EXIT; discard
 mkdir -p ${scratch} ${KEELSON.programs}
-${unpack}
+${PROGRAMS[program].unpack?.(cached, scratch) ?? usual}
 # Reset removes these, and leaves whatever else is in the folder.
 for file in ${scratch}/*; do echo ${folder}/"\${file##*/}"; done >>${stamp}.files; sort -u -o ${stamp}.files ${stamp}.files
 sync ${scratch}/*; mv -f ${scratch}/* ${folder}/

@@ -32,7 +32,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     etcd_memory_limit gcr_image_repo kube_token_dir kubelet_config_extra_args_cgroupfs
     kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs
     resolveconf_cloud_init_conf rh_subscription_check_timeout rh_subscription_role rh_subscription_sla
-    rh_subscription_usage storage_googleapis_url`),
+    rh_subscription_usage`),
 };
 
 export interface Fixed {
@@ -71,7 +71,7 @@ export const FIXED: Record<string, Fixed> = {
     remedy: "Keelson approves only requests for a node's own names and addresses.",
   },
   nri_enabled: { accepts: [true], remedy: 'Turn NRI off in containerd_extra_args.' },
-  deploy_container_engine: { accepts: [true], remedy: 'Remove it: Keelson installs containerd on every node.' },
+  deploy_container_engine: { accepts: [true], remedy: 'Remove it: Keelson installs the runtime on every node.' },
   apiserver_manifest: kubeadmPath('/etc/kubernetes/manifests/kube-apiserver.yaml'),
   kubeconfig_admin: kubeadmPath('/etc/kubernetes/admin.conf'),
   kubelet_config_path: kubeadmPath('/var/lib/kubelet/config.yaml'),
