@@ -1,5 +1,6 @@
 import type { AddonsSpec } from './addons/table.ts';
 import type { HostLayout, Inheritance } from './adoption/record.ts';
+import type { Supply } from './bundle/supply.ts';
 import type { JsonObject } from './json.ts';
 import type { Login } from './login.ts';
 import type { InventoryRequest } from './request.ts';
@@ -64,7 +65,7 @@ export interface DownloadSource {
   digest?: string;
 }
 
-export interface DownloadOptions {
+export interface DownloadOptions extends Supply {
   attempts: number;
   validateCertificates: boolean;
 }

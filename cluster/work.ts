@@ -52,6 +52,8 @@ export interface Work {
   pull: string[];
   /** Hosts whose operating system needs packages or settings, before anything is downloaded. */
   provision?: string[];
+  /** Members that get images from the worker before anything changes: the add-ons', and those of these releases. */
+  preload?: { hosts: string[]; releases: Release[] };
   stages: Stage[];
   /** Whether the objects in the API need a change of their own. */
   configure: boolean;

@@ -53,6 +53,11 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
   await run.onEach(controlPlanes, (node) => hooks(node, 'pre_run', 'post_preflight_cp'));
   await run.onEach(everyone, (node) => hooks(node, 'post_preflight_nodes'));
   await stage('download', activities.stageDownloads, [...releases.keys()]);
+  await run.onEach(work.preload?.hosts ?? [], (node) =>
+    step(node.host.name, 'load images', () => activities.stageImages(node, work.preload?.releases ?? []), {
+      skippable: true,
+    }),
+  );
 
   await run.onEach(controlPlanes, (node) => hooks(node, 'pre_config_update'));
   if (newcomers.length > 0) await grow(run);
@@ -89,7 +94,8 @@ export function converge(input: OperationInput, goal: SurveyOptions['goal']): Pr
       const run = new Run(spec, work, work.clusterId ?? uuid4());
       const releases = releasesByHost(run);
       const everyone = [...new Set([...releases.keys(), ...work.attending])];
-      await whileLeased(run, { hosts: [...everyone, ...work.refresh], planHash: plan.hash, approvedBy }, async () => {
+      const hosts = [...everyone, ...work.refresh, ...(work.preload?.hosts ?? [])];
+      await whileLeased(run, { hosts, planHash: plan.hash, approvedBy }, async () => {
         if (run.lease?.epoch !== survey.epoch + 1 || Date.now() - planned > FRESH_MS) {
           const now = await step(undefined, 'read the hosts again', () => activities.surveyAgain(spec, options));
           if (now.plan.hash !== plan.hash || now.verdict !== 'ready')

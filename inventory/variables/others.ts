@@ -8,7 +8,7 @@ const names = (text: string): string[] => text.trim().split(/\s+/);
 export const WITHOUT_EFFECT: Record<string, string[]> = {
   'They steer a playbook, or keep its working files.': names(`
     artifacts_dir control_plane_health_retries control_plane_node_become_ready_tries cp_node credentials_dir
-    discovery_timeout download_force_cache drain etcd_cluster_setup etcd_retries etcd_script_dir force_etcd_cert_refresh
+    discovery_timeout drain etcd_cluster_setup etcd_retries etcd_script_dir force_etcd_cert_refresh
     kube_script_dir kubeadm_certificate_key kubeadm_config_validate_enabled kubeadm_config_yaml kubeadm_image_pull_serial
     kubeadm_init_timeout kubeadm_join_timeout kubeadm_refresh_token kubeadm_scale_down_coredns_enabled kubeadm_token
     kubeadm_upgrade_apply_force kubeadm_use_file_discovery kubeconfig_localhost_ansible_host leave_etc_backup_files
@@ -103,6 +103,23 @@ export const FIXED: Record<string, Fixed> = {
   ...each('etcd_backup_prefix etcd_backup_retention_count', {
     harmless: true,
     remedy: 'Use keelson backup for copies that you keep.',
+  }),
+  ...each(
+    `crictl_image_info_command crictl_image_pull_command nerdctl_image_info_command nerdctl_image_pull_command
+    docker_image_info_command docker_image_pull_command image_command_tool image_command_tool_on_localhost
+    image_info_command image_info_command_on_localhost image_pull_command image_pull_command_on_localhost`,
+    { harmless: true, remedy: "Remove it: Keelson pulls by itself, with the runtime's mirrors and logins." },
+  ),
+  ...each('addon_resizer_image_repo cilium_init_image_repo install_socat_image_repo', {
+    harmless: true,
+    remedy: 'Remove it: nothing runs that image, in Kubespray either.',
+  }),
+  download_compress: { harmless: true, remedy: 'Remove it: layers travel as their registry compressed them.' },
+  ...each('skip_downloads skip_kubeadm_images', {
+    accepts: [false],
+    harmless: true,
+    remedy:
+      'Remove it: Keelson fetches only what a host lacks. download_container: false leaves images to the kubelet.',
   }),
   apiserver_proxy_use_docker: { accepts: [false], harmless: true, remedy: 'The load balancer runs as a static pod.' },
 };
