@@ -7,6 +7,7 @@ import type { Source } from '../../cluster/addons/addon.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { DownloadOptions } from '../../cluster/spec.ts';
+import { admitFile } from '../confinement.ts';
 import { messageOf } from '../session.ts';
 import { curl, type Downloader } from '../host/downloads.ts';
 import { tail } from '../remote.ts';
@@ -67,6 +68,7 @@ export async function fetchSource(
   attempts: number,
   signal: AbortSignal,
 ): Promise<Buffer> {
+  if (url.startsWith('file:')) await admitFile(fileURLToPath(url));
   const failures = new Set<string>();
   const tries = url.startsWith('file:')
     ? [fromDisk]
