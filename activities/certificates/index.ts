@@ -45,7 +45,9 @@ export function certificateActivities(shells: Shells) {
       read: (attempt: Attempt, secrets: Secrets, options: Options, pinned?: PinnedSpec) => Promise<Found>,
     ) =>
     (request: InventoryRequest, options: Options, pinned?: PinnedSpec | null): Promise<Found> =>
-      asActivity(shells, request, (attempt, secrets) => read(attempt, secrets, options, pinned ?? undefined));
+      asActivity(shells, pinned?.cluster.origin ?? request, (attempt, secrets) =>
+        read(attempt, secrets, options, pinned ?? undefined),
+      );
   return {
     ...scoped(shells, STEPS),
     reportCertificates: reading(reportCertificates),

@@ -99,7 +99,9 @@ function objectChanges(
 }
 
 function chartDiff(from: Chart | undefined, to: Chart | undefined, secrets: string[]): string[] {
-  const shown = ({ credentials, ...chart }: Chart): JsonObject => chart;
+  // A file is known by its digest: in a repository, its path is another for each commit and each worker.
+  const shown = ({ credentials, ...chart }: Chart): JsonObject =>
+    chart.chart.startsWith('file:') ? { ...chart, chart: chart.chart.slice(chart.chart.lastIndexOf('/') + 1) } : chart;
   const kept = from && to && releaseKey(from) === releaseKey(to) ? shown(from) : undefined;
   return [
     ...(from && !kept ? [`-Helm release ${releaseKey(from)}`] : []),
