@@ -13,6 +13,7 @@ const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
   exportKubeconfig: ['recipient'],
   inspectCertificates: ['withinDays'],
   inspectCluster: ['view'],
+  inspectFleet: [],
   installCluster: [],
   listBackups: STORE,
   planCluster: [],
@@ -26,6 +27,7 @@ const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
   scheduleRenewal: ['calendar', 'off'],
   unlockCluster: ['force'],
   upgradeCluster: ['to'],
+  upgradeFleet: ['to'],
 };
 
 /** Options that nothing else checks, and that would count as left out: `"off": "true"` would turn a schedule on. */
@@ -48,7 +50,8 @@ function refuseWrongKinds(input: object): void {
 /** People type inputs by hand. A misspelt `limit`, or `hosts` on a reset, must not turn one host into all of them. */
 function refuseUnknownFields(input: object): void {
   const type = workflowInfo().workflowType as keyof typeof workflows;
-  const known = [...REQUEST, ...OPERATION, ...OWN_OPTIONS[type]];
+  const fromFleet = workflowInfo().parent ? ['mandate'] : [];
+  const known = [...REQUEST, ...OPERATION, ...OWN_OPTIONS[type], ...fromFleet];
   const unknown = Object.keys(input).find((field) => !known.includes(field));
   if (unknown !== undefined) refuse(`${type} takes no "${unknown.slice(0, 50)}". It takes: ${known.join(', ')}.`);
 }
