@@ -37,7 +37,9 @@ export async function asActivity<T>(
   const secrets = new Secrets(origin);
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   try {
-    const activity = { id: context.info.activityId, attempt: context.info.attempt };
+    // An activity that a stopping worker handed over comes again as `ID+ATTEMPTS`, and its attempts count on from there.
+    const [id = '', earlier = 0] = context.info.activityId.split('+');
+    const activity = { id, attempt: Number(earlier) + context.info.attempt };
     return await body({ shells, signal: context.cancellationSignal, activity }, secrets);
   } catch (error) {
     if (context.cancellationSignal.aborted) await context.cancelled;

@@ -58,6 +58,11 @@ function ownClient(): Client {
   return Context.current().client;
 }
 
+/** A schedule's runs go to the site that made it. The embedded worker takes errands from a queue that ends with it. */
+function ownQueue(): string {
+  return embedded ? TASK_QUEUE : Context.current().info.taskQueue;
+}
+
 function scheduleId(clusterId: string, kind: ScheduleKind): string {
   return `keelson-${kind}-${clusterId}`;
 }
@@ -98,7 +103,7 @@ function specOf(expression: string): ScheduleSpec {
 }
 
 /** Creates the schedule or replaces it. One that a person has paused stays paused. */
-export async function putSchedule(order: ScheduleOrder, client = ownClient()): Promise<void> {
+export async function putSchedule(order: ScheduleOrder, client = ownClient(), taskQueue = ownQueue()): Promise<void> {
   const { clusterId, kind, calendar, origin, options } = order;
   const id = scheduleId(clusterId, kind);
   const schedule = {
@@ -107,7 +112,7 @@ export async function putSchedule(order: ScheduleOrder, client = ownClient()): P
       type: 'startWorkflow' as const,
       workflowType: WORKFLOWS[kind],
       workflowId: `${kind}-${clusterId.slice(0, 8)}`,
-      taskQueue: TASK_QUEUE,
+      taskQueue,
       args: [scheduledInput(origin, options)],
       memo: { calendar },
     },

@@ -1,20 +1,17 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { ClientConnectConfig } from '@temporalio/envconfig';
+import { Refused } from '../cluster/problem.ts';
 import type { Work } from '../workers/embedded/control.ts';
 import { openHome, secretsFolder, type Form } from '../workers/embedded/home.ts';
 import { reachDaemon } from '../workers/embedded/launch.ts';
 import { logPath } from '../workers/embedded/log-files.ts';
 import { TASK_QUEUE } from '../workers/operations.ts';
+import { keyConflict, pollersOf } from '../workers/pollers.ts';
 import { remoteServer } from '../workers/remote-server.ts';
 import type { Output } from './terminal/output.ts';
 
 const WORKER_PATIENCE_MS = 20_000;
-/** A poll lasts a minute, and the server lists a poller for some minutes after its last one. */
-const POLLER_SILENCE_SECONDS = 90;
-const WORKFLOW_QUEUE_TYPE = 1;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
 /** The Temporal server that a command talks to, and the worker behind it. */
 export interface Backend {
@@ -31,8 +28,8 @@ export interface Backend {
   };
   /** False after a crash, until a changing or steering command asks. */
   runsOperations: boolean;
-  /** Sees to it that a worker takes this kind of work, and names its task queue. */
-  queueFor(work: Work): Promise<string>;
+  /** Sees to it that a worker takes this kind of work, and names its task queue. Only a service has other `site`s. */
+  queueFor(work: Work, site?: string): Promise<string>;
   /** Rejects when the embedded server or its worker dies. */
   lost: Promise<never>;
 }
@@ -66,44 +63,35 @@ async function embedded(output: Output): Promise<Backend> {
     },
     runsOperations: answer.runsOperations,
     lost,
-    async queueFor(work) {
+    async queueFor(work, site = TASK_QUEUE) {
+      if (site !== TASK_QUEUE) throw new Refused(`The task queue "${site}" needs a server. Set TEMPORAL_ADDRESS.`);
       if ((await line.ask({ ask: 'poll', work })) === undefined) await lost;
       return work === 'errands' ? answer.errandQueue : TASK_QUEUE;
     },
   };
 }
 
-async function remote({ connectionOptions, namespace }: ClientConnectConfig, output: Output): Promise<Backend> {
-  const { Client, Connection } = await import('@temporalio/client');
-  const { address } = connectionOptions;
-  // As in Temporal's CLI, `https_proxy` is not for a server on this machine.
-  const channelArgs = { 'grpc.enable_http_proxy': Number(!LOOPBACK.test(address ?? '')) };
-  const connection = await Connection.connect({ ...connectionOptions, channelArgs, connectTimeout: '5s' }).catch(
-    (cause: unknown) => {
-      throw new Error(`Cannot reach the Temporal server at ${address}. Check TEMPORAL_ADDRESS, or unset it.`, {
-        cause,
-      });
-    },
-  );
-  const client = new Client({ connection, namespace });
+async function remote(output: Output): Promise<Backend> {
+  const [{ temporalSetup }, { connectClient }] = await Promise.all([
+    import('../workers/setup.ts'),
+    import('../workers/connect.ts'),
+  ]);
+  const setup = temporalSetup();
+  const client = await connectClient(setup);
 
-  async function isPolled(): Promise<boolean> {
-    const { pollers } = await client.workflowService.describeTaskQueue({
-      namespace: client.options.namespace,
-      taskQueue: { name: TASK_QUEUE },
-      taskQueueType: WORKFLOW_QUEUE_TYPE,
-    });
-    return pollers.some(
-      ({ lastAccessTime }) => Date.now() / 1000 - Number(lastAccessTime?.seconds) < POLLER_SILENCE_SECONDS,
-    );
+  async function isPolled(queue: string): Promise<boolean> {
+    const conflicts = (await pollersOf(client, queue)).map((identity) => keyConflict(identity, setup.keyIds));
+    // One that agrees is enough: the others may have stopped a moment ago, for a change of keys.
+    if (conflicts.length === 0 || conflicts.includes(undefined)) return conflicts.length > 0;
+    throw new Refused(`${conflicts[0]} Give both the same KEELSON_PAYLOAD_KEYS_FILE.`);
   }
 
-  async function queueFor(): Promise<string> {
-    if (await isPolled()) return TASK_QUEUE;
-    const absent = `No worker polls the task queue "${TASK_QUEUE}" at ${address}.`;
+  async function queueFor(_work: Work, queue = setup.taskQueue): Promise<string> {
+    if (await isPolled(queue)) return queue;
+    const absent = `No worker polls the task queue "${queue}" at ${setup.connection.address}.`;
     output.note(`${absent} Waiting for one: \`keelson worker\` runs it.`);
     for (const deadline = Date.now() + WORKER_PATIENCE_MS; Date.now() < deadline; await sleep(250)) {
-      if (await isPolled()) return TASK_QUEUE;
+      if (await isPolled(queue)) return queue;
     }
     throw new Error(`${absent} Start \`keelson worker\`, then run the same command again.`);
   }
@@ -113,7 +101,6 @@ async function remote({ connectionOptions, namespace }: ClientConnectConfig, out
 
 /** Gives up as soon as the embedded server dies, where a call to it would be retried for a long time. */
 export async function withBackend<T>(output: Output, use: (backend: Backend) => Promise<T>): Promise<T> {
-  const config = remoteServer();
-  const backend = await (config === undefined ? embedded(output) : remote(config, output));
+  const backend = await (remoteServer() === undefined ? embedded(output) : remote(output));
   return Promise.race([backend.lost, use(backend)]).finally(() => backend.local?.releaseSecrets());
 }

@@ -3,9 +3,12 @@ import { rename, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
+const compiled = (name: string): string => fileURLToPath(new URL(`../workflows/${name}.js`, import.meta.url));
 const target = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
 const { code } = await bundleWorkflowCode({
-  workflowsPath: fileURLToPath(new URL('../workflows/index.js', import.meta.url)),
+  workflowsPath: compiled('index'),
+  workflowInterceptorModules: [compiled('interceptors')],
+  failureConverterPath: compiled('failure-converter'),
   logger: new DefaultLogger('WARN'),
 });
 await writeFile(`${target}.${process.pid}`, code);

@@ -1,4 +1,5 @@
-import { DefaultLogger, Runtime, type LogEntry, type Logger, type LogLevel } from '@temporalio/worker';
+import { DefaultLogger, type LogEntry, type Logger, type LogLevel, type RuntimeOptions } from '@temporalio/worker';
+import { Refused } from '../cluster/problem.ts';
 
 const LEVELS: LogLevel[] = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR'];
 
@@ -15,15 +16,13 @@ function write({ level, message, timestampNanos, meta }: LogEntry): void {
 }
 
 /** Sends the SDK's logs, its native core's too, to standard error as JSON lines. Signals are left to the caller. */
-export function installRuntime(): Logger {
-  const wanted = (process.env.KEELSON_LOG_LEVEL || 'info').toUpperCase();
+export function runtimeOptions(env: NodeJS.ProcessEnv): RuntimeOptions & { logger: Logger } {
+  const wanted = (env.KEELSON_LOG_LEVEL || 'info').toUpperCase();
   const level = LEVELS.find((known) => known === wanted);
-  if (level === undefined) throw new Error(`KEELSON_LOG_LEVEL must be one of ${LEVELS.join(', ').toLowerCase()}.`);
-  const logger = new DefaultLogger(level, write);
-  Runtime.install({
-    logger,
+  if (level === undefined) throw new Refused(`KEELSON_LOG_LEVEL must be one of ${LEVELS.join(', ').toLowerCase()}.`);
+  return {
+    logger: new DefaultLogger(level, write),
     shutdownSignals: [],
     telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
-  });
-  return logger;
+  };
 }

@@ -1,5 +1,6 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { TASK_QUEUE } from '../cluster/request.ts';
+import { taskQueueIn } from './remote-server.ts';
 
 export { TASK_QUEUE };
 
@@ -29,9 +30,12 @@ export async function inFlight(client: Client, id: string): Promise<WorkflowExec
   return run?.status.name === 'RUNNING' ? run : undefined;
 }
 
-/** Every changing operation that has not ended, whoever started it. */
-export async function runningOperations(client: Client): Promise<WorkflowExecutionDescription[]> {
-  const query = `ExecutionStatus = 'Running' AND TaskQueue = '${TASK_QUEUE}'`;
+/** Every changing operation of a queue that has not ended, whoever started it. */
+export async function runningOperations(
+  client: Client,
+  taskQueue = taskQueueIn(),
+): Promise<WorkflowExecutionDescription[]> {
+  const query = `ExecutionStatus = 'Running' AND TaskQueue = '${taskQueue}'`;
   const running: WorkflowExecutionDescription[] = [];
   for await (const { workflowId, type, parentExecution } of client.workflow.list({ query })) {
     if (parentExecution !== undefined || ERRANDS.has(type)) continue;

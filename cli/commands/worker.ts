@@ -7,11 +7,11 @@ export const worker: Command<object> = {
   summary: 'run a worker for the Temporal server that TEMPORAL_ADDRESS names',
   options: [],
   async run(_options, output) {
-    const server = (await import('../../workers/remote-server.ts')).remoteServer();
-    if (server === undefined) {
+    if ((await import('../../workers/remote-server.ts')).remoteServer() === undefined) {
       throw new Refused('Set TEMPORAL_ADDRESS to the server to work for. `keelson serve` runs a server and a worker.');
     }
-    await (await import('../../workers/long-lived.ts')).runWorker(server);
+    const { temporalSetup } = await import('../../workers/setup.ts');
+    await (await import('../../workers/long-lived.ts')).runWorker(temporalSetup());
     output.value({ state: 'done' });
     return EXIT.done;
   },

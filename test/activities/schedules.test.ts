@@ -35,7 +35,7 @@ describe("a cluster's schedules", () => {
     const clusterId = randomUUID();
     const typed = { ...origin, limit: 'node1', defaults: { ansible_user: 'ops', keelson_ssh_agent_socket: '/gone' } };
     const calendar = 'Mon *-*-1,2,3,4,5,6,7 03:00:00';
-    await putSchedule({ clusterId, kind: 'certificates', calendar, origin: typed }, server.client);
+    await putSchedule({ clusterId, kind: 'certificates', calendar, origin: typed }, server.client, 'keelson');
 
     const [schedule, ...others] = await listSchedules(clusterId, server.client);
     expect(others).toEqual([]);
@@ -59,16 +59,16 @@ describe("a cluster's schedules", () => {
     const { client } = server;
     const clusterId = randomUUID();
     const backup = { clusterId, kind: 'backup', origin } as const;
-    await putSchedule({ clusterId, kind: 'certificates', calendar: 'weekly', origin }, client);
-    await putSchedule({ ...backup, calendar: 'daily' }, client);
-    await putSchedule({ ...backup, calendar: '09:00 Asia/Tokyo', options: { keep: 3 } }, client);
+    await putSchedule({ clusterId, kind: 'certificates', calendar: 'weekly', origin }, client, 'keelson');
+    await putSchedule({ ...backup, calendar: 'daily' }, client, 'keelson');
+    await putSchedule({ ...backup, calendar: '09:00 Asia/Tokyo', options: { keep: 3 } }, client, 'keelson');
     const found = () => findSchedule(clusterId, 'backup', client);
     await expect.poll(found, patiently).toMatchObject({ calendar: '09:00 Asia/Tokyo', input: { keep: 3 } });
     expect((await found())?.nextRuns[0]).toMatch(/T00:0\d:/);
 
     await client.schedule.getHandle(`keelson-backup-${clusterId}`).pause();
     await expect.poll(found, patiently).toMatchObject({ paused: true });
-    await putSchedule({ ...backup, calendar: 'monthly' }, client);
+    await putSchedule({ ...backup, calendar: 'monthly' }, client, 'keelson');
     await expect.poll(found, patiently).toMatchObject({ calendar: 'monthly', paused: true, nextRuns: [] });
 
     expect(await deleteSchedule(clusterId, 'backup', client)).toBe(true);
@@ -78,14 +78,14 @@ describe("a cluster's schedules", () => {
 
   it('are refused when the server cannot follow them', async () => {
     const order = { clusterId: randomUUID(), kind: 'backup', calendar: 'daily asia/kolkata', origin } as const;
-    await expect(putSchedule(order, server.client)).rejects.toMatchObject({ name: 'Refused' });
+    await expect(putSchedule(order, server.client, 'keelson')).rejects.toMatchObject({ name: 'Refused' });
   });
 
   it('make up for downtime with one run, and never overlap', async () => {
     const clusterId = randomUUID();
     const handle = () => server.client.schedule.getHandle(`keelson-certificates-${clusterId}`);
     const info = async () => (await handle().describe()).info;
-    await putSchedule({ clusterId, kind: 'certificates', calendar: '*:*:*', origin }, server.client);
+    await putSchedule({ clusterId, kind: 'certificates', calendar: '*:*:*', origin }, server.client, 'keelson');
     await expect.poll(async () => (await info()).numActionsTaken, patiently).toBe(1);
     // No worker polls, so a run that starts never ends.
     await expect.poll(async () => (await info()).numActionsSkippedOverlap, patiently).toBeGreaterThan(0);

@@ -3,6 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { beforeAll, expect, test } from 'vitest';
 import { bundlePath } from '../../workers/bundle.ts';
+import { sinks } from '../../workers/monitoring/metrics.ts';
 
 interface Event {
   eventType: string;
@@ -27,7 +28,10 @@ function inFlight(events: Event[]): Event[][] {
 async function replayErrors(histories: Event[][]): Promise<(Error | undefined)[]> {
   const runs = histories.map((events, index) => ({ workflowId: `replay-${index}`, history: { events } }));
   const errors = [];
-  for await (const { error } of Worker.runReplayHistories({ workflowBundle: { codePath: bundlePath() } }, runs)) {
+  for await (const { error } of Worker.runReplayHistories(
+    { workflowBundle: { codePath: bundlePath() }, sinks },
+    runs,
+  )) {
     errors.push(error);
   }
   return errors;

@@ -1,13 +1,13 @@
 import { Client, Connection } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
-import { embeddedConverter, isEncrypted } from './codec.ts';
+import { temporalSetup } from '../setup.ts';
+import { isEncrypted } from './codec.ts';
 import { dial, type Answer } from './control.ts';
 
 export function clientFor(home: string, { address, form }: Answer): Client {
-  const dataConverter = form === 'embedded' ? embeddedConverter(home) : undefined;
   // gRPC would send even a loopback connection to `https_proxy`.
   const connection = Connection.lazy({ address, channelArgs: { 'grpc.enable_http_proxy': 0 } });
-  return new Client({ connection, dataConverter });
+  return new Client({ ...temporalSetup(process.env, { home, form, address }).client, connection });
 }
 
 /**

@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
-import { NativeConnection, type Logger, type Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type Logger } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
 import { noteEmbeddedServer } from '../../activities/schedules.ts';
-import { installRuntime } from '../logs.ts';
 import { inFlight, runningOperations } from '../operations.ts';
+import { temporalSetup } from '../setup.ts';
 import { startSlackListener } from '../slack/listener.ts';
-import { createWorker } from '../worker.ts';
-import { embeddedConverter } from './codec.ts';
 import type { Form } from './home.ts';
 import type { Server } from './server.ts';
 
@@ -51,12 +49,13 @@ export async function assemble(
   server: Server,
   fail: (error: unknown) => void,
 ): Promise<Crew> {
-  const logger = installRuntime();
-  const dataConverter = form === 'embedded' ? embeddedConverter(home) : undefined;
+  const setup = temporalSetup(process.env, { home, form, address: server.address });
+  const { runtime, logger, options } = await setup.worker();
+  Runtime.install(runtime);
   const hosts = createActivities();
   noteEmbeddedServer();
   const connection = await connectWhenReady(server);
-  const client = new Client({ connection, dataConverter });
+  const client = new Client({ ...setup.client, connection });
   const slack = await startSlackListener(client, process.env, (line) => logger.info(line)).catch((error: unknown) => {
     if (form === 'serve') throw error;
     // Every command needs the embedded worker, and the CLI can steer without Slack.
@@ -67,7 +66,7 @@ export async function assemble(
   const runs: Promise<void>[] = [];
 
   async function startWorker(taskQueue: string): Promise<Worker> {
-    const worker = await createWorker({ connection, taskQueue, dataConverter, activities: hosts.activities });
+    const worker = await Worker.create({ ...options, connection, taskQueue, activities: hosts.activities });
     runs.push(worker.run().catch(fail));
     return worker;
   }
@@ -78,7 +77,7 @@ export async function assemble(
       if (!workers.has(taskQueue)) workers.set(taskQueue, startWorker(taskQueue));
       await workers.get(taskQueue);
     },
-    hasOperations: async () => (await runningOperations(client)).length > 0,
+    hasOperations: async () => (await runningOperations(client, setup.taskQueue)).length > 0,
     isRunning: async (workflowId) => (await inFlight(client, workflowId)) !== undefined,
     async stop() {
       await slack?.stop();

@@ -11,7 +11,7 @@ const BUILD = "Keelson's build";
 /** Shells change the first three by themselves. The others steer the command, and never reach an operation. */
 const IMMATERIAL = /^(_|SHLVL|OLDPWD|NO_COLOR|KEELSON_(HOME|IDLE_SECONDS|SIGN_WITH|TEMPORAL_BIN|TEMPORAL_MIRROR))$/;
 
-const NAMES_A_FILE = /^KEELSON_(APPROVER_KEYS|SLACK_\w+_FILE)$/;
+const NAMES_A_FILE = /^KEELSON_(APPROVER_KEYS|PAYLOAD_KEYS_FILE|SLACK_\w+_FILE)$/;
 
 /** The daemon runs in another folder than the command that starts it. */
 export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

@@ -2,6 +2,7 @@ import { condition, workflowInfo } from '@temporalio/workflow';
 import type { Voter } from '../../activities/approval/policy.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { causeOf, refuse } from './errors.ts';
+import { measure } from './measures.ts';
 import type { Verdict } from './messages.ts';
 import { allowsAuto, type Ballot, openBallot, operation, record, showPlan } from './state.ts';
 import { ANONYMOUS, type Effect, pauseNote, requireGoing } from './steering.ts';
@@ -43,6 +44,7 @@ export async function approval(
       `Plan ${plan.hash} needs ${stillNeeded(ballot)}.`,
     ];
     record(undefined, 'approval', 'waiting', notes.filter(Boolean).join(' '));
+    measure({ of: 'wait', reason: 'approval' });
     await condition(() => !openBallot(), Math.max(1, ballot.expiresAt - Date.now()));
   }
   if (operation.stopping) {

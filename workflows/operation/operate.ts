@@ -5,10 +5,13 @@ import {
   CancelledFailure,
   condition,
   ContinueAsNew,
+  log,
+  workflowInfo,
 } from '@temporalio/workflow';
 import { announce } from './announce.ts';
 import { Cancelled, causeOf, fail, failureType, problemsOf, refuse } from './errors.ts';
 import { installHandlers } from './handlers.ts';
+import { measure, secondsSince } from './measures.ts';
 import type { OperationInput } from './messages.ts';
 import { type Ending, operation } from './state.ts';
 import { cancel } from './steering.ts';
@@ -34,6 +37,8 @@ export function operate<T>(input: OperationInput, body: () => Promise<T>): Promi
     stop();
     await condition(() => operation.running.size === 0);
     operation.ending = ending;
+    log.info(`Operation ${ending.state}`, { state: ending.state, detail: ending.error });
+    measure({ of: 'operation', outcome: ending.state, seconds: secondsSince(workflowInfo().startTime.getTime()) });
     await lastWords();
     if (ending.state === 'cancelled') await askTemporalToCancel(root);
     await condition(allHandlersFinished);

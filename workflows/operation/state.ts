@@ -1,4 +1,4 @@
-import { workflowInfo } from '@temporalio/workflow';
+import { log, workflowInfo } from '@temporalio/workflow';
 import type { Policy, Voter } from '../../activities/approval/policy.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import type { Problem } from '../../cluster/problem.ts';
@@ -28,6 +28,13 @@ export interface Ending {
   problems?: Problem[];
 }
 
+export interface RunningStep {
+  host?: string;
+  label: string;
+  /** How many steps or waits are open inside it. */
+  inner: number;
+}
+
 interface Operation {
   planning: boolean;
   plan?: Plan;
@@ -39,8 +46,8 @@ interface Operation {
   /** Stopping kept something from being done. A cancel that comes during the last step does not. */
   cutShort: boolean;
   ending?: Ending;
-  /** The steps whose actions run, each with how many steps or waits are open inside it. */
-  running: Set<{ inner: number }>;
+  /** The steps whose actions run. */
+  running: Set<RunningStep>;
   waits: Set<OpenWait>;
   timers: Set<{ host?: string; ended: boolean }>;
   skipped: Set<string>;
@@ -70,6 +77,7 @@ export function record(host: string | undefined, step: string, state: ProgressEv
   const event = { sequence: lastSequence() + 1, time, host, step, state, detail: detail?.slice(0, LONGEST_DETAIL) };
   if (operation.events.push(event) > EVENTS_KEPT) operation.events.shift();
   if (host !== undefined) operation.hosts.set(host, event);
+  log[state === 'failed' ? 'warn' : 'info'](`Step ${state}`, { host, step, state, detail: event.detail });
 }
 
 export function showPlan(plan: Plan): void {

@@ -1,7 +1,8 @@
 import { ApplicationFailure, CancellationScope, condition, isCancellation } from '@temporalio/workflow';
 import { Cancelled, causeOf, failureType, Skipped } from './errors.ts';
+import { measure, secondsSince } from './measures.ts';
 import type { Wait } from './messages.ts';
-import { type OpenWait, operation, record } from './state.ts';
+import { type OpenWait, operation, record, type RunningStep } from './state.ts';
 
 export interface StepOptions {
   /** A person may answer a failure with `skip`, which throws `Skipped`. */
@@ -12,7 +13,7 @@ export interface StepOptions {
   park?: boolean;
 }
 
-const stepOfScope = new WeakMap<CancellationScope, { inner: number }>();
+const stepOfScope = new WeakMap<CancellationScope, RunningStep>();
 const interruptible = new Set<CancellationScope>();
 let waitsOpened = 0;
 
@@ -27,11 +28,16 @@ export function cutShort(): never {
   throw new Cancelled();
 }
 
-/** A step that only waits for something inside it must not keep the operation from counting as paused. */
-async function inside<T>(action: () => Promise<T>): Promise<T> {
+/** The innermost step that the calling code runs in. */
+export function currentStep(): RunningStep | undefined {
   let scope: CancellationScope | undefined = CancellationScope.current();
   while (scope && !stepOfScope.has(scope)) scope = scope.parent;
-  const outer = scope && stepOfScope.get(scope);
+  return scope && stepOfScope.get(scope);
+}
+
+/** A step that only waits for something inside it must not keep the operation from counting as paused. */
+async function inside<T>(action: () => Promise<T>): Promise<T> {
+  const outer = currentStep();
   if (outer) outer.inner++;
   try {
     return await action();
@@ -56,6 +62,7 @@ export async function waitForPerson(question: Omit<Wait, 'id'>): Promise<'resume
   const wait: OpenWait = { id: ++waitsOpened, ...question };
   operation.waits.add(wait);
   record(host, step, 'waiting', reason);
+  measure({ of: 'wait', reason: question.confirmation ? 'confirmation' : 'failure' });
   await until(() => wait.answer !== undefined);
   operation.waits.delete(wait);
   if (operation.stopping || !wait.answer) cutShort();
@@ -83,9 +90,8 @@ export async function waitSeconds(host: string | undefined, label: string, secon
   record(host, label, 'done');
 }
 
-async function run<T>(action: () => Promise<T>, options: StepOptions): Promise<T> {
+async function run<T>(running: RunningStep, action: () => Promise<T>, options: StepOptions): Promise<T> {
   const scope = new CancellationScope({ cancellable: options.interruptible ?? false });
-  const running = { inner: 0 };
   stepOfScope.set(scope, running);
   operation.running.add(running);
   if (options.interruptible) interruptible.add(scope);
@@ -113,8 +119,12 @@ async function attempt<T>(
     if (atSafePoint) await safePoint();
     if (operation.stopping && (atSafePoint || options.interruptible)) cutShort();
     record(host, label, 'started');
+    const began = Date.now();
+    const ended = (outcome: string): void =>
+      measure({ of: 'step', step: label, outcome, seconds: secondsSince(began) });
     try {
-      const result = await run(action, options);
+      const result = await run({ host, label, inner: 0 }, action, options);
+      ended('done');
       record(host, label, 'done');
       return result;
     } catch (error) {
@@ -126,6 +136,7 @@ async function attempt<T>(
         record(host, label, 'failed', 'Cancelled.');
         cutShort();
       }
+      ended('failed');
       const reason = causeOf(error);
       const thrown = isFinal(error) || options.park === false;
       if (thrown || operation.stopping) {

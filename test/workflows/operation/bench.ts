@@ -10,6 +10,7 @@ import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { createOperationActivities } from '../../../activities/approval/index.ts';
 import type { Plan } from '../../../cluster/plan.ts';
+import { sinks } from '../../../workers/monitoring/metrics.ts';
 import { TASK_QUEUE } from '../../../workers/operations.ts';
 import { type OperationStatus, statusQuery } from '../../../workflows/operation/messages.ts';
 import { startTemporal } from '../../temporal.ts';
@@ -50,6 +51,7 @@ export async function startBench() {
   const worker = await Worker.create({
     connection: temporal.nativeConnection,
     taskQueue: TASK_QUEUE,
+    sinks,
     workflowBundle,
     maxHeartbeatThrottleInterval: '50ms',
     activities: {
