@@ -10,7 +10,7 @@ const PATH = '/slack/events';
 const LARGEST_BODY = 1 << 20;
 const OLDEST_REQUEST_S = 300;
 
-function isSigned({ headers }: IncomingMessage, body: Buffer, secret: string): boolean {
+export function isSigned({ headers }: Pick<IncomingMessage, 'headers'>, body: Buffer, secret: string): boolean {
   const timestamp = String(headers['x-slack-request-timestamp']);
   if (!(Math.abs(Date.now() / 1000 - Number(timestamp)) <= OLDEST_REQUEST_S)) return false;
   const mac = createHmac('sha256', secret).update(`v0:${timestamp}:`).update(body);
