@@ -9,6 +9,7 @@ export const ERRANDS = new Set([
   'planCluster',
   'inspectCluster',
   'inspectCertificates',
+  'inspectFleet',
   'exportKubeconfig',
   'unlockCluster',
   'listBackups',
