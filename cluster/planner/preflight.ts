@@ -5,6 +5,7 @@ import { runsBalancer } from '../endpoints.ts';
 import { storesOf } from '../etcd-layout.ts';
 import { reached, type Facts, type Observation } from '../facts.ts';
 import type { Machine } from '../machine.ts';
+import { checkRunningRuntimes } from '../runtimes/preflight.ts';
 import { isNode } from '../scope.ts';
 import type { ClusterSpec, HostSpec, Spec } from '../spec.ts';
 import type { Findings } from './findings.ts';
@@ -89,9 +90,7 @@ function checkNewHost(
 function checkBlankHost(cluster: ClusterSpec, host: HostSpec, seen: Observation, findings: Findings): void {
   const taken = portsOf(cluster, host).filter((port) => seen.listeningPorts.includes(port));
   if (taken.length > 0) findings.block(`Something listens on port ${taken.join(', ')}.`, 'Stop it.', host.name);
-  if (isNode(host) && seen.activeUnits.includes('containerd') && seen.programs.containerd === undefined) {
-    findings.warn('It already runs containerd. Keelson replaces its unit and configuration.', undefined, host.name);
-  }
+  if (isNode(host)) checkRunningRuntimes(host, seen, findings);
 }
 
 function checkKernel(
