@@ -42,6 +42,8 @@ export interface ClusterSpec {
   hooks: Hook[];
   /** From the hosts' records, when Keelson did not build the cluster. */
   adopted?: Inheritance;
+  /** What an adopted cluster came with, and Keelson is now to manage. */
+  takeOver?: string[];
 }
 
 export interface Release extends RuntimeVersions {
