@@ -1,11 +1,21 @@
+import type { SystemState } from './systems/state.ts';
+
 /** What a host is, whatever cluster it belongs to. */
 export interface Machine {
   hostname: string;
   /** As `uname -m` gives it. */
   architecture: string;
   kernel: string;
-  /** From `/etc/os-release`. */
-  os: { id: string; like: string[]; version: string; name: string };
+  /** From `/etc/os-release`, and whether it booted from ostree. */
+  os: {
+    id: string;
+    like: string[];
+    version: string;
+    name: string;
+    codename?: string;
+    variant?: string;
+    ostree?: boolean;
+  };
   memoryMb: number;
   cpus: number;
   /** Global addresses, in the kernel's order. */
@@ -16,4 +26,5 @@ export interface Machine {
   resolvedStub: boolean;
   cgroupVersion: 1 | 2;
   systemdVersion: number;
+  state?: SystemState;
 }

@@ -52,8 +52,9 @@ export class Run {
     };
   }
 
-  node(name: string, release: Release = this.work.release): NodeScope {
-    return { ...this.scope, host: this.host(name), release };
+  node(name: string, release?: Release): NodeScope {
+    const host = this.host(name);
+    return { ...this.scope, host, release: release ?? { ...this.work.release, ...host.settings.own?.versions } };
   }
 
   /** Does nothing for a host that was left behind, and leaves behind one that a person skips. */

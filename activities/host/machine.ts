@@ -1,11 +1,21 @@
 import type { Machine } from '../../cluster/machine.ts';
+import { stateOf } from '../systems/facts.ts';
 
 type Sections = (name: string) => string;
 
-function osOf(text: string): Machine['os'] {
-  const field = (name: string): string => new RegExp(`^${name}=["']?(.*?)["']?$`, 'm').exec(text)?.[1] ?? '';
-  const like = field('ID_LIKE').split(' ').filter(Boolean);
-  return { id: field('ID'), like, version: field('VERSION_ID'), name: field('PRETTY_NAME') || 'its system' };
+export function osOf(text: string, ostree = false): Machine['os'] {
+  const field = (name: string): string => new RegExp(`^${name}=["']?(.*?)["']?[ \\t]*$`, 'm').exec(text)?.[1] ?? '';
+  // A system built on Ubuntu has a name of its own, which no repository knows.
+  const [codename, variant] = [field('UBUNTU_CODENAME') || field('VERSION_CODENAME'), field('VARIANT_ID')];
+  return {
+    id: field('ID'),
+    like: field('ID_LIKE').split(' ').filter(Boolean),
+    version: field('VERSION_ID'),
+    name: field('PRETTY_NAME') || 'its system',
+    ...(codename && { codename }),
+    ...(variant && { variant }),
+    ...(ostree && { ostree }),
+  };
 }
 
 /** Reads `ip route get` of an address that is nobody's, as Ansible does. It sends no packet. */
@@ -24,7 +34,7 @@ export function machineOf(section: Sections): Machine {
     kernel,
     architecture,
     cpus: Number(cpus),
-    os: osOf(section('os')),
+    os: osOf(section('os') || section('vendor os'), section('ostree') !== ''),
     memoryMb: Math.floor(Number(/MemTotal:\s*(\d+)/.exec(section('meminfo'))?.[1] ?? 0) / 1024),
     addresses: addresses.map(([, device = '', address = '', prefix]) => ({ device, address, prefix: Number(prefix) })),
     defaultRoutes: { ipv4: defaultRoute(section('ipv4')), ipv6: defaultRoute(section('ipv6')) },
@@ -34,5 +44,6 @@ export function machineOf(section: Sections): Machine {
       section('resolved').includes('DNSStubListener=no'),
     cgroupVersion: section('cgroup').startsWith('cgroup2') ? 2 : 1,
     systemdVersion: Number(/\d+/.exec(section('systemd'))?.[0] ?? 0),
+    state: stateOf(section),
   };
 }

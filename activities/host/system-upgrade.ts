@@ -1,40 +1,16 @@
 import { KEELSON } from '../../cluster/layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
-import { sh, type Script } from '../../cluster/shell.ts';
+import { sh } from '../../cluster/shell.ts';
+import { systemOf } from '../../cluster/systems/table.ts';
 import { waitForPod } from '../kubeadm/static-pods.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
+import { runPackageJob } from '../systems/packages.ts';
 import { putPrivate } from './files.ts';
-import { runJob } from './jobs.ts';
 import { observe } from './observe.ts';
 
 /** Firmware checks alone can take many minutes. */
 const REBOOT_SECONDS = 1200;
-
-interface PackageManager {
-  systems: string[];
-  list: Script;
-  upgrade: Script;
-}
-
-const RPM_LIST = sh`rpm --query --all | sort`;
-const APT = sh`apt-get --yes -o DPkg::Lock::Timeout=600 -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold`;
-
-const PACKAGE_MANAGERS: PackageManager[] = [
-  {
-    systems: ['debian', 'ubuntu'],
-    list: sh`dpkg-query --show`,
-    // needrestart would restart containerd and the kubelet behind the rollout's back.
-    upgrade: sh`export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l; dpkg --configure --pending; ${APT} update; ${APT} dist-upgrade`,
-  },
-  {
-    systems: ['rhel', 'centos', 'fedora', 'amzn'],
-    list: RPM_LIST,
-    upgrade: sh`"$(command -v dnf || command -v yum)" --assumeyes upgrade`,
-  },
-  // 102 and 103 say that it succeeded, and that the host or zypper itself should restart.
-  { systems: ['suse', 'opensuse'], list: RPM_LIST, upgrade: sh`zypper --non-interactive update || [[ $? == 10[23] ]]` },
-];
 
 /** Named as a hook's job is, so that it goes when the operation ends. */
 function jobKey({ lease }: NodeSession): string {
@@ -43,21 +19,23 @@ function jobKey({ lease }: NodeSession): string {
 
 /** Gives whether any package changed. */
 export async function updatePackages(session: NodeSession): Promise<boolean> {
-  const { os } = (await observe(session)).machine;
-  const manager = PACKAGE_MANAGERS.find(({ systems }) => [os.id, ...os.like].some((id) => systems.includes(id)));
-  if (manager === undefined)
+  const seen = await observe(session);
+  const { os } = seen.machine;
+  const system = systemOf(os);
+  if (system === undefined)
     throw new NeedsPerson(`${session.host.name}: Keelson cannot update the packages of ${os.name}. Skip this step.`);
+  // The plan has said that such a system updates itself.
+  if (system.packages === undefined) return false;
+  const { installed, fingerprint = installed } = system.packages;
   const key = jobKey(session);
   const [before, after] = [`${KEELSON.jobs}/${key}/before`, `${KEELSON.jobs}/${key}/after`];
-  const proxies = Object.entries(session.host.settings.proxy).map(([name, value]) => sh`export ${`${name}=${value}`}`);
-  await runJob(here(session), {
-    key,
-    what: "update the system's packages",
-    prepare: () => sh`${proxies}
-[[ -s ${before} ]] || ${manager.list} >${before}
-${manager.upgrade}
-${manager.list} >${after}`,
-  });
+  const script = sh`fingerprint() {
+${fingerprint}
+}
+[[ -s ${before} ]] || { fingerprint | sort >${before}.new; mv ${before}.new ${before}; }
+${system.packages.upgrade(session.host.settings.system.os?.packages?.cleanAfterUpgrade === true)}
+fingerprint | sort >${after}`;
+  await runPackageJob(session, seen, key, "update the system's packages", script);
   return (
     (await here(session).read('compare its packages', sh`[[ $(<${before}) == "$(<${after})" ]] || echo changed`)) !== ''
   );

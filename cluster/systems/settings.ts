@@ -24,7 +24,6 @@ export interface PackageSettings {
   withoutProxy?: boolean;
   lockSeconds?: number;
   epel?: boolean;
-  fastestMirror?: boolean;
   rhelRepositories?: boolean;
   oracleRepositories?: boolean;
   /** Packages to layer over Fedora CoreOS. */

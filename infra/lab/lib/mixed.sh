@@ -37,7 +37,9 @@ build_crun() {
   bootstrap --variant=extract --include=crun trixie partial
   # Upstream's build is static, and Debian's is not.
   cp -a partial/usr/lib/x86_64-linux-gnu/libyajl.so.* base/usr/lib/x86_64-linux-gnu
-  v=$(chroot partial /usr/bin/crun --version | awk 'NR == 1 {print $3}')
+  cp partial/usr/bin/crun base/tmp/probe
+  v=$(chroot base /tmp/probe --root /tmp/probed --version | awk 'NR == 1 {print $3}')
+  remove base/tmp/probe base/tmp/probed
   publish partial/usr/bin/crun "github.com/containers/crun/releases/download/$v/crun-$v-linux-amd64" \
     CHECKSUMS crun_checksums "$v"
   remove partial
