@@ -177,7 +177,7 @@ export const crio: Runtime = {
   loadImage: ({ cluster, host }, archive, image) => {
     const { storageDriver, rootDir } = settingsOf(host);
     const store = `containers-storage:[${storageDriver}@${rootDir}+${RUN_ROOT}]`;
-    return sh`${`${cluster.binDir}/skopeo`} --insecure-policy copy --quiet ${`oci-archive:${archive}`} ${store + image}`;
+    return sh`${`${cluster.binDir}/skopeo`} --insecure-policy copy --quiet ${`docker-archive:${archive}`} ${store + image}`;
   },
   endPods: () => endListedPods(SOCKET, ['crio']),
   // Podman keeps its images in the same folder.

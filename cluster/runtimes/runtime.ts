@@ -38,7 +38,7 @@ export interface Runtime {
   beforeRestart?: Script;
   /** Finishes a start. It fails, and says why, unless the CRI is served. */
   afterRestart(scope: RuntimeScope): Script;
-  /** Loads an image from a tar of an OCI layout, which for Docker also holds a `manifest.json`. */
+  /** Loads an image from a tar that holds both an OCI layout and Docker's `manifest.json`. */
   loadImage(scope: RuntimeScope, archive: string, image: string): Script;
   /** For a reset: ends every pod, or fails. It does nothing where the runtime does not start. */
   endPods(binDir: string): Script;

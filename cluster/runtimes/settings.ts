@@ -82,9 +82,3 @@ export interface KataSettings {
   preallocateMemory: boolean;
   virtioFsCache: string;
 }
-
-declare module '../spec.ts' {
-  interface HostSettings {
-    runtime?: RuntimeSettings;
-  }
-}

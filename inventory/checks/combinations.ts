@@ -4,16 +4,9 @@ import { assertion } from './members.ts';
 
 function checkRuntime(scope: Scope): void {
   const runtime = scope.get('container_manager');
-  const needs = [
-    ['etcd_deployment_type', scope.get('etcd_deployment_type') === 'docker', ['docker']],
-    ['kata_containers_enabled', scope.get('kata_containers_enabled'), ['containerd', 'crio']],
-    ['gvisor_enabled', scope.get('gvisor_enabled'), ['containerd']],
-  ] as const;
-  for (const [name, asked, runtimes] of needs) {
-    if (!asked || runtimes.some((one) => one === runtime)) continue;
-    const message = `${name} is ${scope.get(name)}, which does not work with container_manager ${runtime}.`;
-    scope.refuse(name, message, `Change it, or use ${runtimes.join(' or ')}.`);
-  }
+  if (scope.get('etcd_deployment_type') !== 'docker' || runtime === 'docker') return;
+  const message = `etcd_deployment_type is docker, which does not work with container_manager ${runtime}.`;
+  scope.refuse('etcd_deployment_type', message, 'Change it, or use docker.');
 }
 
 function checkCloud(scope: Scope, spec: Spec): void {

@@ -23,7 +23,11 @@ const VERDICTS: [names: RegExp, severity: 'warning' | 'error', remedy: string][]
     'warning',
     'The programs go in bin_dir.',
   ],
-  [/_(files|command|keepcache|keyring|required_version)$|^crio_(download|sub[ug]id|remap)_/, 'warning', 'Remove it.'],
+  [
+    /_(files|command|keepcache|keyring|required_version)$|^crio_(download_|sub[ug]id_|remap_user)/,
+    'warning',
+    'Remove it.',
+  ],
 ];
 
 export function checkUnreadRuntimeVariables({ reader, source }: Scope): void {

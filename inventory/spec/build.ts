@@ -11,6 +11,8 @@ import { checkRendering } from '../checks/rendering.ts';
 import { checkUnbuilt } from '../checks/unbuilt.ts';
 import { rolesOf, type Members } from '../members.ts';
 import type { Reader } from '../reader.ts';
+import { completeRuntimes } from '../runtimes/cluster.ts';
+import { runtimeSettingsOf } from '../runtimes/host.ts';
 import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
 import { backupOf } from './backup.ts';
 import { clusterOf } from './cluster.ts';
@@ -40,6 +42,7 @@ function settingsMaker(reader: Reader, around: Surroundings, { reflectors }: Mem
   );
   const runtime = sharedAmongHosts(reader, (scope) => ({
     containerd: containerdOf(scope),
+    runtime: runtimeSettingsOf(scope, around),
     proxy: proxyOf(scope, around),
   }));
   const metadata = sharedAmongHosts(reader, (scope) => ({
@@ -89,6 +92,7 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
   cluster.etcd.metricsService = metricsServiceOf(scope, nodes);
 
   const spec: Spec = { cluster, hosts };
+  completeRuntimes(scope, spec);
   spec.addons = addonsOf(scope, spec);
   checkMembers(scope, spec, members, certainAddresses);
   checkRanges(scope, spec, subnets, certainAddresses);

@@ -14,8 +14,6 @@ const release = (example: string): is.Kind<string> =>
   is.parsedBy(`a version such as ${example}`, (text) => /^v?(\d+(\.\d+){0,2})$/.exec(text)?.[1]);
 const logLevel = is.oneOf('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'panic');
 const toggle = (about: string): Variable<boolean> => setting(is.boolean, false, about, { perHost: true });
-const lacking = (about: string): Variable<boolean> =>
-  setting(is.boolean, false, about, { built: [false], perHost: true });
 
 const handler = is.record({
   name: name.schema,
@@ -82,7 +80,6 @@ const CRIO = {
     'Credentials for registries.',
     { secret: ['password'] },
   ),
-  crio_remap_enable: lacking("A range of ids for CRI-O's own user namespaces."),
 };
 
 /** systemd splits these at white space for Kubespray, too. */
@@ -135,7 +132,6 @@ const DOCKER = {
     'Their search domains.',
   ),
   docker_dns_servers_strict: setting(is.boolean, false, 'Refuses more than three servers, rather than drop the rest.'),
-  docker_orphan_clean_up: lacking('Killing what Docker has lost track of.'),
   cri_dockerd_version: optional(is.version, 'cri-dockerd.'),
   cri_dockerd_download_url: source(
     '{{ github_url }}/Mirantis/cri-dockerd/releases/download/v{{ cri_dockerd_version }}/cri-dockerd-{{ cri_dockerd_version }}.{{ image_arch }}.tgz',

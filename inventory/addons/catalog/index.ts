@@ -1,3 +1,4 @@
+import { runtimeClassesOf } from '../../runtimes/classes.ts';
 import type { AddonReader } from '../turn-on.ts';
 import { argoCdOf } from './argocd.ts';
 import { dashboardOf } from './dashboard.ts';
@@ -8,6 +9,7 @@ import { localPathOf, localVolumeOf } from './storage.ts';
 
 /** Storage comes first, since the registry may claim some. */
 export const CATALOG_READERS: AddonReader[] = [
+  runtimeClassesOf,
   localPathOf,
   localVolumeOf,
   metricsServerOf,
