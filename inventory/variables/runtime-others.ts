@@ -141,7 +141,7 @@ const DOCKER = {
   cri_dockerd_log_level: setting(logLevel, 'info', 'Its log level.'),
 };
 
-const gvisor = (file: string): Variable<string> =>
+const gvisor = (file: string): ReturnType<typeof source> =>
   source(
     `{{ storage_googleapis_url }}/gvisor/releases/release/{{ gvisor_version }}/{{ ansible_architecture }}/${file}`,
   );
