@@ -23,6 +23,7 @@ import { certificateNames } from './render/kubeadm.ts';
 import { kubeletConfig } from './render/kubelet-config.ts';
 import { RESOLVER } from './render/resolver.ts';
 import { sysctlWanted } from './render/system.ts';
+import { runtimeEndsPods, runtimeOf } from './runtimes/table.ts';
 import { isNode, type NodeScope } from './scope.ts';
 import { compare, type Comparison } from './settings.ts';
 import { comparePod } from './static-pods.ts';
@@ -85,7 +86,7 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
   const node = isNode(host);
   const service = runsEtcdService(scope.cluster, host);
   const units = [
-    ...(node ? ['containerd', 'kubelet'] : []),
+    ...(node ? [...runtimeOf(host).units, 'kubelet'] : []),
     ...(node && host.settings.system.resolver ? [RESOLVER] : []),
     ...(service ? storesOf(scope.cluster).map(({ name }) => name) : []),
   ];
@@ -98,9 +99,9 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     )
     .map((component) => ({ component, ...driftOf(component, release, seen) }))
     .filter(hasDrifted);
-  const replacesPods = components.some(
-    ({ programs }) => programs.includes('kubelet') || programs.includes('containerd'),
-  );
+  const replacesPods =
+    components.some(({ programs }) => programs.some((one) => one === 'kubelet' || one === runtimeOf(host).program)) ||
+    runtimeEndsPods(host, components);
   const pods = podNames.map((pod) => {
     const comparison = comparePod(scope, seen, pod);
     const filesChange = components.some(({ component }) => component.name === pod);

@@ -6,6 +6,7 @@ import { NODE_TOOLS, REQUIRED_TOOLS } from '../../cluster/planner/preflight.ts';
 import { RENEWAL_TIMER } from '../../cluster/render/renewal-timer.ts';
 import { RESOLVED_DROP_IN, RESOLVER } from '../../cluster/render/resolver.ts';
 import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
+import { RUNTIME_UNITS } from '../../cluster/runtimes/table.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Program } from '../../cluster/spec.ts';
 
@@ -43,7 +44,7 @@ file resolv.conf /etc/resolv.conf; file resolved ${RESOLVED_DROP_IN}
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version
-section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} ${`${RESOLVER}.service`} containerd.service kubelet.service etcd.service etcd-events.service
+section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} ${`${RESOLVER}.service`} ${RUNTIME_UNITS} kubelet.service etcd.service etcd-events.service
 section addresses; ip -o address show scope global
 section ipv4; ip -4 route get 192.0.2.1
 section ipv6; ip -6 route get 2001:db8::1

@@ -3,6 +3,7 @@ import { balancerConfig, balancerPod, kubelet, kubeVip, podFiles, runtime } from
 import { staticPodsOf, versionOfTag } from '../../cluster/images.ts';
 import { same } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, type StaticPod } from '../../cluster/layout.ts';
+import { restorable, runtimeOf, runtimeVersionOn } from '../../cluster/runtimes/table.ts';
 import { isNode } from '../../cluster/scope.ts';
 import type { Applied } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
@@ -20,12 +21,12 @@ import { here, type NodeSession } from '../session.ts';
 import { placePods, startServing, stopServing, type NextPods } from './control-plane.ts';
 import { upgradeJob } from './upgrade-config.ts';
 
-const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl', 'runc', 'containerd', 'containerd-shim-runc-v2', 'ctr'];
-const STAMPS = ['kubelet', 'kubeadm', 'kubectl', 'runc', 'containerd'];
+const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
 const { checkpoint: FOLDER } = KEELSON;
 
 interface Saved {
   kubernetes?: string;
+  /** The version of the runtime, whichever it is. */
   containerd?: string;
   etcdImage?: string;
   pods: [StaticPod, Applied][];
@@ -49,7 +50,7 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
   );
   const files = new Set([
     ...managed,
-    ...STAMPS.map((program) => `${KEELSON.programs}/${program}`),
+    ...[...PROGRAMS, ...restorable(session.host).programs].map((program) => `${KEELSON.programs}/${program}`),
     ...[
       KUBERNETES.kubeletConfig,
       KUBERNETES.kubeletFlags,
@@ -63,11 +64,13 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
   });
   const saved: Saved = {
     kubernetes: seen.programs.kubelet?.version,
-    containerd: seen.programs.containerd?.version,
+    containerd: runtimeVersionOn(session.host, seen),
     etcdImage: liveImage(seen, 'etcd'),
     pods,
   };
-  const programs = PROGRAMS.map((name) => `${session.cluster.binDir}/${name}`);
+  const programs = [...PROGRAMS, ...restorable(session.host).binaries].map(
+    (name) => `${session.cluster.binDir}/${name}`,
+  );
   // Programs are replaced by renaming, so a link keeps the old one at no cost.
   await here(session).change(
     'keep a copy of its configuration',
@@ -88,7 +91,9 @@ export async function rollBack(session: NodeSession): Promise<void> {
   const saved = JSON.parse(await host.read('read its checkpoint', sh`cat ${FOLDER}/saved.json`)) as Saved;
   const seen = await observe(session);
   const replacesPods =
-    seen.programs.kubelet?.version !== saved.kubernetes || seen.programs.containerd?.version !== saved.containerd;
+    seen.programs.kubelet?.version !== saved.kubernetes ||
+    runtimeVersionOn(session.host, seen) !== saved.containerd ||
+    runtimeOf(session.host).restartEndsPods;
   // An etcd that has run well at a new version may have changed its data, and must not go back. That is decided once,
   // since from here on its restart is owed whether it was well or not.
   const ranWell =

@@ -8,6 +8,7 @@ import { versionOfTag } from '../images.ts';
 import { canonical } from '../json.ts';
 import type { Change, Plan } from '../plan.ts';
 import { releaseProblems, supportOf } from '../releases.ts';
+import { describeRuntime, runtimeIsUp } from '../runtimes/table.ts';
 import { isNode, type Peer } from '../scope.ts';
 import { at } from '../settings.ts';
 import { liveParts } from '../shared-objects.ts';
@@ -71,7 +72,7 @@ function joinChanges(spec: Spec, { init, newcomers, release }: Standing, facts: 
   return newcomers.map((host) => {
     const action = host === init ? 'begin the cluster' : 'join';
     const runs = isNode(host)
-      ? `Kubernetes ${release.kubernetes} on containerd ${release.containerd}`
+      ? `Kubernetes ${release.kubernetes} on ${describeRuntime(host, release)}`
       : `etcd ${release.etcd}`;
     const known = isNode(host) ? nodeNames.has(host.nodeName) : !init && isKnownEtcdHost(spec, facts, host);
     const blank = known
@@ -144,9 +145,7 @@ function workOf(standing: Standing, stages: Stage[], { shared, refresh }: TouchU
   const names = (hosts: Peer[]): string[] => hosts.map((host) => host.name);
   const hostsOf = (lines: { host: string }[]): string[] => [...new Set(lines.map(({ host }) => host))];
   // A runtime that is down pulls nothing, and the rollout may be what mends it.
-  const stopped = new Set(
-    attending.filter(({ seen }) => !seen.activeUnits.includes('containerd')).map(({ host }) => host.name),
-  );
+  const stopped = new Set(attending.filter(({ host, seen }) => !runtimeIsUp(host, seen)).map(({ host }) => host.name));
   return {
     clusterId,
     controlPlanes: names(scope.controlPlanes),

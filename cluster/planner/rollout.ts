@@ -5,6 +5,8 @@ import { majorityOf } from '../etcd.ts';
 import type { Observation } from '../facts.ts';
 import { hostDrift, interrupts, type HostDrift } from '../host-drift.ts';
 import type { Change } from '../plan.ts';
+import { runtimeEndsPods, runtimeVersionKeys } from '../runtimes/table.ts';
+import { followingKubernetes } from '../runtimes/versions.ts';
 import { isNode, type NodeScope, type Scope } from '../scope.ts';
 import type { HostSpec, Release } from '../spec.ts';
 import type { NodeWork, Stage } from '../work.ts';
@@ -35,15 +37,22 @@ function isCore({ roles }: HostSpec): boolean {
 
 /** The versions that matter on this host, and differ. */
 function moving(host: HostSpec, from: Release, to: Release): (keyof Release)[] {
-  const own: (keyof Release)[] = isNode(host) ? ['kubernetes', 'containerd', 'runc', 'cniPlugins'] : [];
-  return [...own, ...(host.roles.etcd ? (['etcd'] as const) : [])].filter((key) => from[key] !== to[key]);
+  const own = (isNode(host) ? ['kubernetes', ...runtimeVersionKeys(host), 'cniPlugins'] : []) as (keyof Release)[];
+  return [...own, ...(host.roles.etcd ? (['etcd'] as const) : [])].filter(
+    (key) => from[key] !== undefined && from[key] !== to[key],
+  );
 }
 
 /** A host that is past this hop, after an interrupted upgrade, sits it out. */
 function after(hop: Hop, from: Release, last: boolean): Release {
   const { kubernetes = from.kubernetes, etcd = from.etcd } = hop.versions;
   if (semver.gt(from.kubernetes, kubernetes) || (hop.etcdOnly && semver.gt(from.etcd, etcd))) return from;
-  return { ...from, ...hop.versions, etcd: last || semver.gt(etcd, from.etcd) ? etcd : from.etcd };
+  return {
+    ...from,
+    ...followingKubernetes(from, kubernetes),
+    ...hop.versions,
+    etcd: last || semver.gt(etcd, from.etcd) ? etcd : from.etcd,
+  };
 }
 
 function reportKept(host: HostSpec, drift: HostDrift, findings: Findings): void {
@@ -130,7 +139,9 @@ export function planRollout(
       }
       const leads = host.roles.controlPlane && !turns.some(([, { upgrade }]) => upgrade === 'cluster');
       const disturbsPods =
-        moves.some((key) => key !== 'etcd' && key !== 'cniPlugins') || (updateSystem && isNode(host));
+        moves.some((key) => key !== 'etcd' && key !== 'cniPlugins') ||
+        (updateSystem && isNode(host)) ||
+        runtimeEndsPods(host, drift?.components ?? []);
       const restarts = upgrades || updateSystem || moves.includes('etcd') || (drift !== undefined && interrupts(drift));
       const work: NodeWork = {
         host: host.name,
@@ -147,7 +158,7 @@ export function planRollout(
       const steps = moves.map((key) => `${key} ${from[key]} to ${release[key]}`).join(', ');
       const reason = last ? 'the inventory asks for it' : 'it is on the way';
       const how = [work.drain && 'drain', steps && `move ${steps}`, updateSystem && "update the system's packages"];
-      if (steps || updateSystem)
+      if (steps || updateSystem || work.drain)
         rollout.changes.push({ host: host.name, action: how.filter(Boolean).join(', '), reason });
       rollout.changes.push(...lines.map((line) => ({ host: host.name, ...line })));
     }
