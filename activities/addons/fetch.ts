@@ -1,13 +1,18 @@
 /** Downloads into memory. At one site only the hosts reach the mirror, and at another only the worker does. */
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { EnvHttpProxyAgent, fetch } from 'undici';
 import type { Source } from '../../cluster/addons/addon.ts';
+import { manifestIn } from '../../cluster/bundle/format.ts';
+import { placesOf, publicForm } from '../../cluster/bundle/supply.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { DownloadOptions } from '../../cluster/spec.ts';
 import { admitFile } from '../confinement.ts';
+import { lacking } from '../bundle/archive.ts';
+import { openBundle } from '../bundle/open.ts';
 import { messageOf } from '../session.ts';
 import { curl, type Downloader } from '../host/downloads.ts';
 import { tail } from '../remote.ts';
@@ -87,4 +92,27 @@ export async function fetchSource(
     ? 'It changed since the plan was made. Plan again.'
     : "Check the mirror, and the inventory's versions and checksums.";
   throw new Refused([{ severity: 'error', message: `${url} cannot be had. ${[...failures].join(' ')}`, remedy }]);
+}
+
+/** From the bundle if there is one, and else from the first mirror or site that has it. */
+export async function fetchSupplied(
+  source: Source,
+  routes: Route[],
+  options: DownloadOptions,
+  signal: AbortSignal,
+): Promise<Buffer> {
+  if (options.bundle && !source.url.startsWith('file:')) {
+    const bundle = await openBundle(options.bundle);
+    const found = manifestIn(bundle.contents, source);
+    if (found === undefined) throw lacking(bundle, [publicForm(source.url)]);
+    return buffer(bundle.read(found));
+  }
+  const mirrored = placesOf(source.url, options).flatMap((url) =>
+    routes.map(
+      (route): Route =>
+        () =>
+          route(url),
+    ),
+  );
+  return fetchSource(source, mirrored, options.attempts, signal);
 }

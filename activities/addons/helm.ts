@@ -1,5 +1,6 @@
 /** Real Helm, as a job on a control plane, so that a worker's death never leaves a release half made. */
 import { createHash } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
 import type { Chart } from '../../cluster/addons/addon.ts';
 import { installScript, isArchive, uninstallScript, type HelmRun } from '../../cluster/addons/helm-script.ts';
 import { refOf } from '../../cluster/addons/objects.ts';
@@ -11,6 +12,8 @@ import { NeedsPerson } from '../../cluster/problem.ts';
 import { at } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { kubectl, type Api } from '../api/kubectl.ts';
+import { depotFor } from '../bundle/depot.ts';
+import { downloaderOn } from '../host/downloads.ts';
 import { forgetJob, JobFailed, runJob } from '../host/jobs.ts';
 import { tail, type Remote } from '../remote.ts';
 import { notYet, until, type Session } from '../session.ts';
@@ -36,13 +39,7 @@ async function programOn(
   const has = (await host.read('look for Helm', stamp)).trim();
   const version = helm.version ?? (has || TOOLS.helm.defaultVersion(''));
   const path = has === version ? installed : `${KEELSON.downloads}/helm-${version}`;
-  if (path !== installed)
-    await unpackTool(
-      { host, proxy, options: session.cluster.downloadOptions, signal: session.signal },
-      helm,
-      version,
-      path,
-    );
+  if (path !== installed) await unpackTool(downloaderOn(session, host, proxy), helm, version, path);
   return { helm: path, major: parseInt(version, 10) };
 }
 
@@ -100,15 +97,15 @@ export function helmOn(session: Session, api: Api, setup: Setup, fetch: Site['fe
   return {
     install: (chart: Chart) =>
       run(`install the chart of ${chart.namespace}/${chart.release}`, chart, async (host, helmRun) => {
-        if (isArchive(chart)) {
-          const stdin = await fetch({ url: chart.chart, digest: chart.digest });
-          await host.change(
-            'copy a chart',
-            sh`umask 077; mkdir -p ${helmRun.folder}; cat >${helmRun.folder}/chart.tgz`,
-            { stdin },
-          );
-        }
-        return installScript(helmRun, chart);
+        const depot = await depotFor(downloaderOn(session, host, setup.proxy));
+        const stdin = isArchive(chart)
+          ? await fetch({ url: chart.chart, digest: chart.digest })
+          : depot && (await buffer(depot.read(await depot.chart(chart))));
+        if (stdin === undefined) return installScript(helmRun, chart);
+        await host.change('copy a chart', sh`umask 077; mkdir -p ${helmRun.folder}; cat >${helmRun.folder}/chart.tgz`, {
+          stdin,
+        });
+        return installScript(helmRun, { ...chart, chart: 'chart.tgz', repository: undefined });
       }),
     uninstall: (name) =>
       run(`uninstall ${name.namespace}/${name.release}`, name, (_host, helmRun) => uninstallScript(helmRun, name)),

@@ -6,7 +6,7 @@ import { Api, firstThat } from '../api/kubectl.ts';
 import type { Remote } from '../remote.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, until, type Session } from '../session.ts';
-import { fetchSource, throughHost, throughWorker, type Route } from './fetch.ts';
+import { fetchSupplied, throughHost, throughWorker, type Route } from './fetch.ts';
 import { helmOn } from './helm.ts';
 import type { Site } from './site.ts';
 
@@ -24,8 +24,9 @@ export function siteOf(
     const host = founder ? remote(session, founder) : await api.controlPlane();
     return throughHost({ host, options, signal, proxy: setup.proxy })(url);
   };
-  const fetch: Site['fetch'] = (source) =>
-    fetchSource(source, [onHost, throughWorker(options, signal)], options.attempts, signal);
+  const routes = [onHost, throughWorker(options, signal)];
+  if (options.cache?.fetcher === 'worker') routes.reverse();
+  const fetch: Site['fetch'] = (source) => fetchSupplied(source, routes, options, signal);
   return {
     api,
     fetch,

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { placesOfFile, type Place } from '../../cluster/bundle/supply.ts';
 import { PROGRAMS, programsOf, versionOf } from '../../cluster/components.ts';
 import { archOf, artifact, digestFromChecksumFile, type Artifact } from '../../cluster/downloads.ts';
 import type { Observation } from '../../cluster/facts.ts';
@@ -6,8 +7,11 @@ import { KEELSON } from '../../cluster/layout.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { DownloadOptions, Program, Release } from '../../cluster/spec.ts';
+import { clusterFor } from '../../cluster/systems/own-programs.ts';
+import { deliverFile } from '../bundle/deliver.ts';
+import { delegatesOf, depotFor } from '../bundle/depot.ts';
 import { tail, type Remote } from '../remote.ts';
-import { here, together, type NodeSession } from '../session.ts';
+import { here, together, type NodeSession, type Session } from '../session.ts';
 import { putPrivate } from './files.ts';
 import { observe } from './observe.ts';
 
@@ -21,11 +25,17 @@ export interface Downloader {
   proxy: Record<string, string>;
   options: DownloadOptions;
   signal: AbortSignal;
+  /** Those that may fetch for all, under `download_run_once`. */
+  delegates?: Remote[];
+}
+
+export function downloaderOn(session: Session, host: Remote, proxy: Downloader['proxy']): Downloader {
+  const { cluster, signal } = session;
+  return { host, proxy, options: cluster.downloadOptions, signal, delegates: delegatesOf(session) };
 }
 
 export function downloaderOf(session: NodeSession): Downloader {
-  const { cluster, host, signal } = session;
-  return { host: here(session), proxy: host.settings.proxy, options: cluster.downloadOptions, signal };
+  return downloaderOn(session, here(session), session.host.settings.proxy);
 }
 
 /** The URL and the proxies may hold passwords, so they reach curl on standard input and in its environment. */
@@ -48,9 +58,8 @@ async function publishedDigest(from: Downloader, file: Artifact, url: string): P
   return digest;
 }
 
-async function fetchFrom(from: Downloader, file: Artifact, index: number): Promise<string> {
-  const url = file.urls[index] ?? '';
-  const digest = file.digest ?? (await publishedDigest(from, file, file.checksumUrls[index] ?? ''));
+async function fetchFrom(from: Downloader, file: Artifact, { url, checksumUrl = '' }: Place): Promise<string> {
+  const digest = file.digest ?? (await publishedDigest(from, file, checksumUrl));
   const [algorithm = '', expected = ''] = digest.split(':');
   const path = `${KEELSON.downloads}/${file.fileName}`;
   const partial = `${path}.partial`;
@@ -75,7 +84,7 @@ ${file.digest === undefined ? putPrivate(`${path}.digest`, digest) : sh``}`);
 
 /** Gives the path of a verified copy in the host's cache. */
 export function download(session: NodeSession, seen: Observation, program: Program, release: Release): Promise<string> {
-  const { cluster } = session;
+  const cluster = clusterFor(session.cluster, session.host);
   const version = versionOf(program, release);
   const final = cluster.versions[PROGRAMS[program].version] ?? version;
   const file = artifact(cluster, program, version, archOf(seen.machine.architecture) ?? 'amd64', final === version);
@@ -84,12 +93,14 @@ export function download(session: NodeSession, seen: Observation, program: Progr
 
 export async function downloadFile(from: Downloader, file: Artifact): Promise<string> {
   const { host, options, signal } = from;
+  const depot = await depotFor(from);
+  if (depot) return deliverFile(host, depot, file);
   const failures = new Set<string>();
   for (let attempt = 0; attempt < Math.max(1, options.attempts); attempt++) {
     await sleep(attempt * 1000, undefined, { signal });
-    for (const index of file.urls.keys()) {
+    for (const place of placesOfFile(file, options)) {
       try {
-        return await fetchFrom(from, file, index);
+        return await fetchFrom(from, file, place);
       } catch (error) {
         if (!(error instanceof DownloadFailed)) throw error;
         failures.add(error.message);

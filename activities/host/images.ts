@@ -2,13 +2,21 @@
  * Pulls images as the kubelet would, through the runtime's CRI socket, and so with its mirrors and credentials. Hosts
  * have curl and need not have crictl, and the two gRPC calls are small enough to write out.
  */
+import { fullName } from '../../cluster/bundle/image-name.ts';
+import { canLoad } from '../../cluster/bundle/needs.ts';
+import { registriesOf } from '../../cluster/bundle/registries.ts';
+import { archOf } from '../../cluster/downloads.ts';
 import { imagesOf } from '../../cluster/images.ts';
-import { NeedsPerson } from '../../cluster/problem.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { runtimeOf } from '../../cluster/runtimes/table.ts';
+import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
-import type { Release } from '../../cluster/spec.ts';
+import type { Arch, Release } from '../../cluster/spec.ts';
+import { deliverImage, pinImages } from '../bundle/deliver.ts';
+import { depotFor, type Depot } from '../bundle/depot.ts';
 import { tail } from '../remote.ts';
-import { here, together, type NodeSession } from '../session.ts';
+import { here, notYet, together, until, type NodeSession } from '../session.ts';
+import { downloaderOf } from './downloads.ts';
 
 const ATTEMPTS = 3;
 const EMPTY_MESSAGE_BYTES = 5;
@@ -38,8 +46,14 @@ async function call(session: NodeSession, method: string, image: string): Promis
   return { found: Number(field('size')) > EMPTY_MESSAGE_BYTES };
 }
 
+async function hasImage(session: NodeSession, image: string): Promise<boolean> {
+  const { found, error } = await call(session, 'ImageStatus', image);
+  if (error !== undefined) throw new Error(`${session.host.name}: its runtime does not answer: ${error}`);
+  return found;
+}
+
 async function pull(session: NodeSession, image: string): Promise<void> {
-  if ((await call(session, 'ImageStatus', image)).found) return;
+  if (session.cluster.downloadOptions.pull !== 'always' && (await call(session, 'ImageStatus', image)).found) return;
   for (let attempt = 1; ; attempt++) {
     const { error } = await call(session, 'PullImage', image);
     if (error === undefined) return;
@@ -50,7 +64,33 @@ async function pull(session: NodeSession, image: string): Promise<void> {
   }
 }
 
+async function load(session: NodeSession, depot: Depot, image: string, arch: Arch): Promise<void> {
+  const { bundle, pull } = session.cluster.downloadOptions;
+  if ((bundle || pull !== 'always') && (await hasImage(session, image))) return;
+  const stored = await depot.image(image, arch).catch((error: unknown) => {
+    throw error instanceof Refused ? new NeedsPerson(`${session.host.name}: ${error.message} Then resume.`) : error;
+  });
+  await deliverImage(session, depot, stored);
+  // The runtime tells its CRI side of a new image a moment later.
+  await until(session, `${session.host.name} to have ${image}`, async () => {
+    if (!(await hasImage(session, image))) notYet('Its runtime does not list it.');
+  });
+}
+
 export async function stageImages(session: NodeSession, releases: Release[]): Promise<void> {
-  const images = new Set(releases.flatMap((release) => imagesOf({ ...session, release })));
-  await together([...images].map((image) => pull(session, image)));
+  const { cluster, host } = session;
+  const { bundle, pull: policy } = cluster.downloadOptions;
+  if (!isNode(host) || (policy === 'on demand' && !bundle)) return;
+  const own = releases.flatMap((release) => imagesOf({ ...session, release }));
+  const depot = await depotFor(downloaderOf(session), registriesOf(host));
+  if (depot === undefined) {
+    await together([...new Set(own)].map((image) => pull(session, image)));
+    return;
+  }
+  const arch = archOf((await here(session).read('read its architecture', sh`uname -m`)).trim()) ?? 'amd64';
+  const all = [...new Set([...own, ...depot.everyNode(arch)].map(fullName))];
+  const loadable = all.filter((image) => canLoad(host, image));
+  // One at a time, so that the host needs room for only one archive.
+  for (const image of loadable) await load(session, depot, image, arch);
+  if (depot.contents) await pinImages(session, loadable, depot.contents);
 }

@@ -136,7 +136,8 @@ export async function releaseLease(session: Session, hosts: Peer[], entry: Opera
   const { lease } = session;
   if (lease === undefined) return;
   const line = JSON.stringify({ format: RECORD_FORMAT, ...entry });
-  const tidy = entry.outcome === 'done' ? sh`rm -rf ${KEELSON.downloads} ${KEELSON.checkpoint}` : sh``;
+  const spent = [KEELSON.checkpoint, ...(session.cluster.downloadOptions.keepOnHosts ? [] : [KEELSON.downloads])];
+  const tidy = entry.outcome === 'done' ? sh`rm -rf ${spent}` : sh``;
   const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-*; printf '%s\n' ${line} >>${KEELSON.log}`]}`;
   const all = distinct([...session.controlPlanes, ...session.etcdHosts, ...hosts]);
   await Promise.allSettled(all.map((peer) => giveUp(remote(session, peer), lease, farewell)));

@@ -2,8 +2,8 @@ import type { Artifact } from '../downloads.ts';
 
 /** How files and images reach the hosts, where each host does not simply download its own. */
 export interface Supply {
-  /** The only source, if there is one. `id` is the inventory's, and from the plan on that of the bundle it verified. */
-  bundle?: { path: string; id?: string };
+  /** The only source, as a `file:` URL. `id` is the inventory's, and from the plan on that of the bundle it verified. */
+  bundle?: { url: string; id?: string };
   cache?: CacheSettings;
   /** Servers that keep each public site in a folder of its name. They are tried in order, before the site itself. */
   mirrors?: string[];
@@ -17,7 +17,8 @@ export interface Supply {
 
 /** A folder on the worker, through which each file and image passes once. */
 export interface CacheSettings {
-  directory: string;
+  /** As a `file:` URL. */
+  url: string;
   /** Who fetches what the folder lacks: the worker, one host for all, or the host that needs it. */
   fetcher: 'worker' | 'delegate' | 'self';
   /** An inventory name. By default, the first control plane that answers. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseImage } from '../../cluster/bundle/image-name.ts';
 import * as is from './kinds.ts';
 import { optional, setting, type Variable } from './variable.ts';
 
@@ -13,14 +14,26 @@ export const VERSIONS = {
   etcd_version: optional(is.version, 'etcd.'),
 };
 
-export function source(template: string): Variable<string> {
-  return setting(is.url, template, 'Where it is downloaded from.');
+export type Urls = string | string[];
+
+const urls = is.opaque<Urls>(
+  `${is.url.expects}, or a list of them`,
+  z.transform((value: unknown, context) => {
+    const parsed = (Array.isArray(value) ? z.array(is.url.schema).min(1) : is.url.schema).safeParse(value);
+    if (parsed.success) return parsed.data;
+    context.issues.push({ code: 'custom', message: parsed.error.issues[0]?.message, input: value });
+    return z.NEVER;
+  }),
+);
+
+export function source(template: string): Variable<Urls> {
+  return setting(urls, template, 'Where it is downloaded from. A list is tried in order.');
 }
 
-const kubernetes = (program: string): Variable<string> =>
+const kubernetes = (program: string): Variable<Urls> =>
   source(`{{ dl_k8s_io_url }}/release/v{{ kube_version }}/bin/linux/{{ image_arch }}/${program}`);
 
-export const github = (project: string, version: string, file: string): Variable<string> =>
+export const github = (project: string, version: string, file: string): Variable<Urls> =>
   source(`{{ github_url }}/${project}/releases/download/v{{ ${version} }}/${file}`);
 
 /** Kubespray's tables hold a 0 where a release has no build. */
@@ -37,6 +50,32 @@ export const DOWNLOADS = {
   github_url: setting(is.url, 'https://github.com', "A mirror of GitHub's releases."),
   download_retries: setting(is.integer(0, 100), 4, 'How often a download is tried.'),
   download_validate_certs: setting(is.boolean, true, "Whether the server's certificate is checked."),
+  files_repo: optional(is.line, 'A server with each public site in a folder of its name. It is tried first.', {
+    perHost: true,
+  }),
+  keelson_download_mirrors: optional(is.listOf(is.url), 'More servers like `files_repo`, tried in order after it.'),
+  calicoctl_alternate_download_url: optional(urls, 'Tried after `calicoctl_download_url`.'),
+  download_run_once: setting(is.boolean, false, 'One host fetches each file and image, and the worker spreads it.'),
+  download_localhost: setting(is.boolean, false, 'The worker fetches each file and image, and spreads it.'),
+  download_delegate: optional(is.line, 'The control plane or etcd host that fetches, or `localhost`.'),
+  download_force_cache: setting(is.boolean, false, 'A host fetches only what the cache lacks, and adds it there.'),
+  download_cache_dir: setting(is.line, '/tmp/kubespray_cache', "The cache's folder, on the worker."),
+  download_keep_remote_cache: setting(is.boolean, false, 'Hosts keep their downloads after an operation.'),
+  download_container: setting(is.boolean, true, 'Whether images are fetched before they are needed.', {
+    perHost: true,
+  }),
+  download_always_pull: setting(is.boolean, false, 'Fetches an image again, though a host has its tag.', {
+    perHost: true,
+  }),
+  keelson_bundle: optional(is.line, 'A bundle on the worker, from which alone files, images and charts come.'),
+  keelson_bundle_id: optional(
+    is.matching('the id that `keelson bundle create` printed', /^sha256:[\da-f]{64}$/),
+    'Refuses any bundle but the one with this id.',
+  ),
+  keelson_bundle_images: optional(
+    is.listOf(is.parsedBy('an image', (text) => parseImage(text) && text)),
+    'More images for a bundle to hold, and every node to get.',
+  ),
   containerd_static_binary: setting(is.boolean, false, "Takes containerd's static build."),
   kubeadm_download_url: kubernetes('kubeadm'),
   kubelet_download_url: kubernetes('kubelet'),

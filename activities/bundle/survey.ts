@@ -1,0 +1,192 @@
+/** Holds a plan to what its bundle has, and finds the members that need images from the worker. */
+import type { Chart } from '../../cluster/addons/addon.ts';
+import { render } from '../../cluster/addons/render.ts';
+import { moduleOf } from '../../cluster/addons/table.ts';
+import { chartIn, describeChart, everyNodeImages, fileIn, imageIn } from '../../cluster/bundle/format.ts';
+import { fullName } from '../../cluster/bundle/image-name.ts';
+import { canLoad, filesOf, helmOf, toolsOf } from '../../cluster/bundle/needs.ts';
+import { imagesIn } from '../../cluster/bundle/pods.ts';
+import { checkPullPolicies } from '../../cluster/bundle/policies.ts';
+import { archOf, type Artifact } from '../../cluster/downloads.ts';
+import { reached, type Observation } from '../../cluster/facts.ts';
+import { imagesOf } from '../../cluster/images.ts';
+import type { Change } from '../../cluster/plan.ts';
+import { Findings } from '../../cluster/planner/findings.ts';
+import type { Planned, PlanOptions } from '../../cluster/planner/plan.ts';
+import { turnsOf } from '../../cluster/planner/rollout.ts';
+import { runtimeOf } from '../../cluster/runtimes/table.ts';
+import { isNode, type NodeScope } from '../../cluster/scope.ts';
+import type { Arch, HostSpec, Release, Spec } from '../../cluster/spec.ts';
+import { releaseOn } from '../../cluster/systems/own-programs.ts';
+import type { Work } from '../../cluster/work.ts';
+import { readAddon } from '../addons/read.ts';
+import { siteOf } from '../addons/ssh-site.ts';
+import type { Planning } from '../survey/addons.ts';
+import { lacking, type Bundle } from './archive.ts';
+import { imagesOn } from './host-images.ts';
+import { openBundle, openCache } from './open.ts';
+
+/** A host that answered, and is in the cluster or about to be. */
+interface Target {
+  host: HostSpec;
+  seen: Observation;
+  arch: Arch;
+  isNew: boolean;
+  /** Those that it gets programs of. */
+  releases: Release[];
+  at(release: Release): NodeScope;
+}
+
+interface AddonNeeds {
+  /** Of the add-ons that change. */
+  images: string[];
+  charts: Chart[];
+  /** Of those that stay as they are, which only a new node lacks. */
+  standing: string[];
+}
+
+function peersOf({ hosts }: Spec, work: Work): Pick<NodeScope, 'controlPlanes' | 'etcdHosts'> {
+  const named = (names: string[]): HostSpec[] => hosts.filter(({ name }) => names.includes(name));
+  return { controlPlanes: named(work.controlPlanes), etcdHosts: named(work.etcdHosts) };
+}
+
+function targetsOf({ spec, facts }: Planning, work: Work): Target[] {
+  const scope = { cluster: spec.cluster, ...peersOf(spec, work), clusterId: '' };
+  const [inside, turns] = [new Set([...work.nodes, ...work.etcdHosts]), turnsOf(work.stages)];
+  return spec.hosts.flatMap((host) => {
+    const seen = reached(facts.hosts.get(host.name));
+    if (!seen || !inside.has(host.name)) return [];
+    const isNew = host.name === work.init || work.joins.includes(host.name);
+    const own = turns.filter((turn) => turn.host === host.name).map(({ release }) => release);
+    const releases = [...(isNew ? [releaseOn(host, work.release)] : []), ...own];
+    const arch = archOf(seen.machine.architecture) ?? 'amd64';
+    return [{ host, seen, arch, isNew, releases, at: (release: Release) => ({ ...scope, host, release }) }];
+  });
+}
+
+function finalRelease(work: Work): Release {
+  return work.stages.at(-1)?.release ?? work.release;
+}
+
+async function addonNeeds({ session, secrets, spec, facts, records }: Planning, work: Work): Promise<AddonNeeds> {
+  const needs: AddonNeeds = { images: [], charts: [], standing: [] };
+  const { cluster, addons, hosts } = spec;
+  if (addons === undefined) return needs;
+  const founder = hosts.find(({ name }) => name === work.init);
+  const site = siteOf(session, addons, secrets, founder);
+  const { kubernetes } = finalRelease(work);
+  const around = { cluster, ...peersOf(spec, work), kubernetes, nodeCount: work.nodes.length };
+  for (const addon of addons.wanted) {
+    const record = records?.find(({ name }) => name === addon.name);
+    const turn = work.addons?.turns.find(({ name, amend }) => name === addon.name && !amend);
+    if (turn === undefined) {
+      const applied = [...(record?.objects ?? []), ...(record?.chart?.objects ?? [])];
+      needs.standing.push(...imagesIn(applied.map(({ asked }) => asked)));
+      continue;
+    }
+    const known = facts.cluster && (records ?? []);
+    const { input, manifests } = await readAddon(site, { addon, mirrors: addons.mirrors }, around, known, turn.digests);
+    const { objects, resources, chart } = render(addon, input, manifests);
+    needs.images.push(...moduleOf(addon).images(input), ...imagesIn([...objects, ...resources]));
+    if (chart) needs.charts.push({ ...chart, version: chart.version ?? record?.chart?.version });
+  }
+  return needs;
+}
+
+function filesFor(target: Target, { addons }: Spec, work: Work, { charts }: AddonNeeds): Artifact[] {
+  const { host, seen, arch, releases, at } = target;
+  return [
+    ...releases.flatMap((release) => filesOf(at(release), arch, seen)),
+    ...(addons && work.tools?.includes(host.name) ? toolsOf(at(finalRelease(work)), addons, arch, seen) : []),
+    ...(addons && host.roles.controlPlane && charts.length > 0 ? helmOf(addons, arch, seen) : []),
+  ];
+}
+
+/** kube-proxy and CoreDNS move on every node at once, whatever `--limit` says. */
+function clusterReleases(work: Work): Release[] {
+  return work.stages.length > 0 ? work.stages.map(({ release }) => release) : work.configure ? [work.release] : [];
+}
+
+async function withBundle(planning: Planning, bundle: Bundle, planned: Planned, scaling: boolean): Promise<Planned> {
+  const { session, spec } = planning;
+  const [{ plan, work }, { contents }] = [planned, bundle];
+  const [findings, lacks, loads] = [new Findings(), new Set<string>(), new Map<string, number>()];
+  const addons = await addonNeeds(planning, work);
+  const releases = scaling ? [] : clusterReleases(work);
+  const targets = targetsOf(planning, work);
+  checkPullPolicies(spec.hosts, findings);
+
+  for (const chart of addons.charts) {
+    const found = chartIn(contents, chart);
+    if (found) addons.images.push(...found.images);
+    else if (!chart.chart.startsWith('file:')) lacks.add(describeChart(chart));
+  }
+  const checkImages = async ({ host, arch, isNew, at, releases: own }: Target): Promise<void> => {
+    const has = isNew ? new Set<string>() : await imagesOn(session, host);
+    const everyNode = everyNodeImages(contents, arch);
+    const core = [...own, ...(isNew ? [] : releases)].flatMap((release) => imagesOf(at(release))).map(fullName);
+    const ofAddons = [...(isNew || !scaling ? addons.images : []), ...(isNew ? addons.standing : [])].map(fullName);
+    if (has === undefined) {
+      const moves = turnsOf(work.stages).some((turn) => turn.host === host.name && turn.upgrade);
+      if (moves) findings.refuse('Its runtime is down, and so cannot take images.', 'Mend that first.', host.name);
+      return;
+    }
+    for (const image of [...core, ...ofAddons].filter((one) => !has.has(one))) {
+      const isHeld = core.includes(image) ? imageIn(contents, image, arch) : everyNode.includes(image);
+      if (!isHeld) lacks.add(`${image} for ${arch}`);
+      else if (!canLoad(host, image))
+        findings.refuse(`${runtimeOf(host).title} cannot load ${image} by its digest.`, 'Name it by a tag.', host.name);
+    }
+    const absent = new Set([...core, ...everyNode].filter((one) => !has.has(one) && canLoad(host, one)));
+    const isAsked = work.attending.includes(host.name) || [...core, ...ofAddons].some((one) => absent.has(one));
+    if (!isNew && !scaling && isAsked && absent.size > 0) loads.set(host.name, absent.size);
+  };
+  for (const file of targets.flatMap((target) => filesFor(target, spec, work, addons))) {
+    const isThere = contents.files.some(({ name }) => name === file.fileName);
+    if (!fileIn(contents, file)) lacks.add(`${file.fileName}${isThere ? ` with the checksum ${file.digest}` : ''}`);
+  }
+  await Promise.all(targets.filter(({ host }) => isNode(host)).map(checkImages));
+  if (lacks.size > 0) findings.refusals.push(...lacking(bundle, [...lacks].sort()).problems);
+
+  const hosts = targets.map(({ host }) => host.name).filter((name) => loads.has(name));
+  const changes = hosts.map((host): Change => {
+    const images = loads.get(host) === 1 ? '1 image' : `${loads.get(host)} images`;
+    return { host, action: `load ${images} from the bundle`, reason: 'there is no registry to pull from' };
+  });
+  return {
+    verdict: findings.verdict === 'ready' ? planned.verdict : findings.verdict,
+    plan: { ...plan, changes: [...changes, ...plan.changes], problems: [...plan.problems, ...findings.all] },
+    work: { ...work, ...(hosts.length > 0 && { preload: { hosts, releases } }) },
+  };
+}
+
+/** Notes in `sealed`, which the operation keeps, the bundle that it verified or the images that the cache spreads. */
+export async function withSupply(
+  planning: Planning,
+  sealed: Spec,
+  planned: Planned,
+  { goal }: PlanOptions,
+): Promise<Planned> {
+  const { spec, session, secrets } = planning;
+  const { bundle: wanted, cache, pull } = spec.cluster.downloadOptions;
+  const noted = sealed.cluster.downloadOptions;
+  if (wanted) {
+    const bundle = await openBundle(wanted);
+    await bundle.verify(session.signal);
+    noted.bundle = { ...wanted, id: bundle.id };
+    return planned.verdict === 'ready' ? withBundle(planning, bundle, planned, goal === 'scale') : planned;
+  }
+  if (!cache || planned.verdict !== 'ready' || planned.plan.changes.length === 0) return planned;
+  await openCache(cache);
+  if (pull === 'on demand') return planned;
+  const { work } = planned;
+  const { images, standing } = await addonNeeds(planning, work);
+  // A name with a secret in it stays out of the history, and is left to the kubelet.
+  const open = [...images, ...(work.joins.length > 0 ? standing : [])].filter((one) => secrets.hide(one) === one);
+  noted.cache = { ...cache, images: [...new Set(open)].sort() };
+  const members = targetsOf(planning, work).filter(({ host, isNew }) => !isNew && work.attending.includes(host.name));
+  const concerned = goal !== 'scale' && (images.length > 0 || (work.configure && work.stages.length === 0));
+  const hosts = concerned ? members.map(({ host }) => host.name) : [];
+  const releases = work.stages.length === 0 ? clusterReleases(work) : [];
+  return { ...planned, work: { ...work, ...(hosts.length > 0 && { preload: { hosts, releases } }) } };
+}
