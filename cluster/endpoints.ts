@@ -37,7 +37,7 @@ export function boundAddress(host: HostSpec): string | undefined {
 
 /** A control plane's own API server. */
 export function localEndpoint(cluster: ClusterSpec, host: HostSpec): string {
-  return hostPort(boundAddress(host) ?? '127.0.0.1', cluster.api.port);
+  return hostPort(boundAddress(host) ?? host.settings.adopted?.localAddress ?? '127.0.0.1', cluster.api.port);
 }
 
 export function kubeletEndpoint(scope: NodeScope): string {
@@ -49,6 +49,6 @@ export function runsBalancer(cluster: ClusterSpec, host: HostSpec): boolean {
   const { localBalancer } = cluster.api;
   if (localBalancer === undefined) return false;
   return host.roles.controlPlane
-    ? localEndpoint(cluster, host) !== `127.0.0.1:${localBalancer.port}`
+    ? hostPort(boundAddress(host) ?? '127.0.0.1', cluster.api.port) !== `127.0.0.1:${localBalancer.port}`
     : host.roles.worker;
 }

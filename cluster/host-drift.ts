@@ -1,4 +1,6 @@
 /** How a member differs from its spec. The plan describes this, and the activities mend it. */
+import { kubeletEndpointOn } from './adoption/endpoints.ts';
+import { hasOwnFiles, isLeft } from './adoption/left-files.ts';
 import {
   balancerPod,
   driftOf,
@@ -13,7 +15,6 @@ import {
   tools,
 } from './components.ts';
 import type { Component, ComponentDrift } from './components.ts';
-import { kubeletEndpoint } from './endpoints.ts';
 import { runsEtcdService, storesOf } from './etcd-layout.ts';
 import type { Observation } from './facts.ts';
 import { staticPodsOf } from './images.ts';
@@ -25,7 +26,7 @@ import { RESOLVER } from './render/resolver.ts';
 import { sysctlWanted } from './render/system.ts';
 import { runtimeEndsPods, runtimeOf } from './runtimes/table.ts';
 import { isNode, type NodeScope } from './scope.ts';
-import { compare, type Comparison } from './settings.ts';
+import { compare, insistingOn, type Applied, type Comparison } from './settings.ts';
 import { comparePod } from './static-pods.ts';
 
 export interface SysctlDrift {
@@ -56,8 +57,15 @@ export function asSet(names: string[]): JsonObject {
   return Object.fromEntries(names.map((name) => [name, true]));
 }
 
-export function sysctlDrift({ cluster, host }: NodeScope, seen: Observation): SysctlDrift[] {
-  if (!isNode(host)) return [];
+/** Whether others' files still do this component's work, and will after the rollout. */
+export function staysAsFound(component: Component, { release }: NodeScope, seen: Observation): boolean {
+  const { name } = component;
+  return isLeft(name, seen) && !hasOwnFiles(name, seen) && !hasDrifted(driftOf(component, release, seen));
+}
+
+export function sysctlDrift(scope: NodeScope, seen: Observation): SysctlDrift[] {
+  const { cluster, host } = scope;
+  if (!isNode(host) || (seen.adoption && staysAsFound(system(scope), scope, seen))) return [];
   const { exact, floors } = sysctlWanted(cluster, host);
   const words = (text: string): string => text.trim().split(/\s+/).join(' ');
   const off = [
@@ -76,9 +84,13 @@ export function hostsEntry({ cluster }: NodeScope): string {
   return entry ? `${entry.address} ${entry.name} # keelson` : '';
 }
 
-export function compareKubeletConfig(scope: NodeScope, seen: Observation): Comparison & { wanted: JsonObject } {
+export function compareKubeletConfig(
+  scope: NodeScope,
+  seen: Observation,
+): Comparison & { wanted: JsonObject; applied?: Applied } {
   const wanted = kubeletConfig(scope.cluster, scope.host, seen.machine, scope.release.kubernetes);
-  return { wanted, ...compare(wanted, seen.settings.kubelet, seen.kubeletConfig) };
+  const applied = insistingOn(scope.host.settings.kubelet.config, seen.settings.kubelet);
+  return { wanted, applied, ...compare(wanted, applied, seen.kubeletConfig) };
 }
 
 export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
@@ -87,7 +99,7 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
   const service = runsEtcdService(scope.cluster, host);
   const units = [
     ...(node ? [...runtimeOf(host).units, 'kubelet'] : []),
-    ...(node && host.settings.system.resolver ? [RESOLVER] : []),
+    ...(node && host.settings.system.resolver && !staysAsFound(resolver(scope), scope, seen) ? [RESOLVER] : []),
     ...(service ? storesOf(scope.cluster).map(({ name }) => name) : []),
   ];
   const podNames = staticPodsOf(scope);
@@ -109,7 +121,7 @@ export function hostDrift(scope: NodeScope, seen: Observation): HostDrift {
     return { pod, ...comparison, restart: replacesPods || filesChange || missing || comparison.changes.length > 0 };
   });
   const etcdRestarts = pods.some(({ pod, restart }) => pod === 'etcd' && restart);
-  const endpoint = kubeletEndpoint(scope);
+  const endpoint = kubeletEndpointOn(scope, seen);
   return {
     components,
     kubeletConfig: node ? compareKubeletConfig(scope, seen) : NO_DIFFERENCE,

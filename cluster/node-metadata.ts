@@ -5,7 +5,7 @@ import { compare, revise, type Applied, type SettingChange } from './settings.ts
 import type { HostSpec } from './spec.ts';
 import { fromYaml } from './yaml.ts';
 
-const APPLIED = 'keelson.io/applied';
+export const APPLIED = 'keelson.io/applied';
 export const CORDONED_BY = 'keelson.io/cordoned-by';
 
 export function taintsOf(host: HostSpec): Taint[] {
@@ -25,9 +25,17 @@ function view(labels: Record<string, string>, taints: Taint[]): JsonObject {
   return { labels, taints: Object.fromEntries(taints.map((taint) => [taintKey(taint), taint.value ?? ''])) };
 }
 
+export function wantedMetadata(host: HostSpec): JsonObject {
+  return view(host.settings.labels, taintsOf(host));
+}
+
+export function metadataOf({ labels, taints }: LiveNode): JsonObject {
+  return view(labels, taints);
+}
+
 function threeWays(host: HostSpec, node: LiveNode): [JsonObject, Applied, JsonObject] {
   const asked = fromYaml(node.annotations[APPLIED] ?? '');
-  return [view(host.settings.labels, taintsOf(host)), { asked, got: asked, kept: {} }, view(node.labels, node.taints)];
+  return [wantedMetadata(host), { asked, got: asked, kept: {} }, metadataOf(node)];
 }
 
 /** What is right but not noted yet counts too, such as a taint from registration: only what is noted can be dropped. */

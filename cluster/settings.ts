@@ -9,6 +9,8 @@ export interface Applied {
   got: JsonObject;
   /** What people had set there, and it left alone. */
   kept: JsonObject;
+  /** Defaults of Keelson's that an adopted cluster did not have. They are not asked for, while they stay the same. */
+  waived?: JsonObject;
 }
 
 export interface SettingChange {
@@ -35,8 +37,34 @@ export function leaves(tree: JsonObject): string[][] {
   );
 }
 
-function nest(path: string[], value: Json): JsonObject {
+export function nest(path: string[], value: Json): JsonObject {
   return path.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonObject;
+}
+
+/** The values at these paths, and no others. */
+export function only(tree: JsonObject, paths: string[][]): JsonObject {
+  return merge(...paths.map((path) => nest(path, at(tree, ...path) ?? null)));
+}
+
+/** Without the values at these paths, and without the maps that held nothing else. */
+export function without(tree: JsonObject, paths: string[][]): JsonObject {
+  const gone = new Set(paths.map((path) => JSON.stringify(path)));
+  const rest = leaves(tree).filter((path) => !gone.has(JSON.stringify(path)));
+  return paths.length === 0 ? tree : only(tree, rest);
+}
+
+function waivedPaths(wanted: JsonObject, { waived = {} }: Pick<Applied, 'waived'> = {}): string[][] {
+  return leaves(waived).filter((path) => same(at(wanted, ...path), at(waived, ...path)));
+}
+
+/** What is wanted, less the defaults that were waived. */
+export function inForce(wanted: JsonObject, applied: Pick<Applied, 'waived'> | undefined): JsonObject {
+  return without(wanted, waivedPaths(wanted, applied));
+}
+
+/** A default that the inventory has come to state is a default no longer. */
+export function insistingOn(stated: JsonObject, applied: Applied | undefined): Applied | undefined {
+  return applied?.waived ? { ...applied, waived: without(applied.waived, leaves(stated)) } : applied;
 }
 
 function pathsOf(...trees: JsonObject[]): string[][] {
@@ -52,7 +80,8 @@ function ownPaths(wanted: JsonObject, asked: JsonObject): string[][] {
   return pathsOf(wanted, asked).filter((path) => !isObject(at(wanted, ...path) ?? at(asked, ...path)));
 }
 
-export function compare(wanted: JsonObject, applied: Applied | undefined, live: JsonObject): Comparison {
+export function compare(all: JsonObject, applied: Applied | undefined, live: JsonObject): Comparison {
+  const wanted = inForce(all, applied);
   const { asked, got, kept: keptBefore } = applied ?? { asked: {}, got: live, kept: {} };
   const own = ownPaths(wanted, asked);
   const changes = own.flatMap((path): SettingChange[] => {
@@ -93,13 +122,15 @@ export function withoutNulls(tree: JsonObject): JsonObject {
 /** The live document with Keelson's settings laid over it, and those that it no longer has taken out. */
 export function revise(wanted: JsonObject, applied: Applied | undefined, live: JsonObject): Applied {
   const dropped = ownPaths({}, applied?.asked ?? {}).map((path) => nest(path, null));
-  const got = withoutNulls(merge(live, ...dropped, wanted));
-  return { asked: wanted, got, kept: compare(wanted, applied, live).kept };
+  const asked = inForce(wanted, applied);
+  const got = withoutNulls(merge(live, ...dropped, asked));
+  const waived = applied?.waived && { waived: only(wanted, waivedPaths(wanted, applied)) };
+  return { asked, got, kept: compare(wanted, applied, live).kept, ...waived };
 }
 
 /** What all the documents agree on. */
 export function shared(documents: JsonObject[]): JsonObject {
   const [first = {}, ...others] = documents;
   const agreed = leaves(first).filter((path) => others.every((other) => same(at(other, ...path), at(first, ...path))));
-  return merge(...agreed.map((path) => nest(path, at(first, ...path) ?? null)));
+  return only(first, agreed);
 }

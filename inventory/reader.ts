@@ -15,6 +15,8 @@ export interface Source {
   definitions: Definitions;
   /** Absent when no host has been asked. */
   machines?: ReadonlyMap<string, Machine>;
+  /** What an adopted cluster was found to be. It takes the place of the dialect's defaults. */
+  implied?: JsonObject;
   /** What relative paths start from. */
   directory: string;
 }
@@ -48,9 +50,9 @@ export class Reader {
   }
 
   read(host: string, name: string): Reading {
-    const { definitions, dialect } = this.source;
+    const { definitions } = this.source;
     const variable = VARIABLES.get(name);
-    if (!variable || (!definitions.of(host).has(name) && variable.defaults[dialect] === undefined)) return ABSENT;
+    if (!variable || (!definitions.of(host).has(name) && this.#defaultOf(name, variable) === undefined)) return ABSENT;
     const key = definitions.fingerprint(host, name);
     let readings = this.#readings.get(variable);
     if (!readings) this.#readings.set(variable, (readings = new Map()));
@@ -91,6 +93,13 @@ export class Reader {
     return undefined;
   }
 
+  /** A program of an adopted cluster gets no flag or field that it does not have, unless the user asks. */
+  #defaultOf(name: string, variable: Variable): Json | undefined {
+    const { dialect, implied } = this.source;
+    if (implied && (variable.sets || Object.hasOwn(implied, name))) return implied[name];
+    return variable.defaults[dialect];
+  }
+
   #fromUser(host: string, name: string, variable: Variable): Reading | undefined {
     const given = this.source.definitions.of(host).has(name) ? this.evaluate(host, name) : undefined;
     const reading = given && this.#parse(host, name, variable, given);
@@ -98,8 +107,8 @@ export class Reader {
   }
 
   #byDefault(host: string, name: string, variable: Variable): Reading {
-    const { inventory, dialect, defaults } = this.source;
-    const value = variable.defaults[dialect];
+    const { inventory, defaults } = this.source;
+    const value = this.#defaultOf(name, variable);
     if (value === undefined) return ABSENT;
     if (typeof value !== 'string' || !value.includes('{{')) {
       return this.#parse(host, name, variable, { value, secretPaths: [] }) ?? ABSENT;

@@ -58,8 +58,8 @@ export class Api {
   /** A control plane whose API server is ready, and on which this operation holds the lease if it has one. */
   controlPlane(): Promise<Remote> {
     const { cluster, lease } = this.#session;
-    // Until a join is finished, that host's kubeconfig leads to another's server.
-    const ready = sh`grep -q '"state": "member"' ${KEELSON.record} || { echo 'It has not joined yet.' >&2; exit 1; }
+    // Until a join is finished, that host's kubeconfig leads to another's server. One that awaits adoption has no record.
+    const ready = sh`[[ ! -e ${KEELSON.record} ]] || grep -q '"state": "member"' ${KEELSON.record} || { echo 'It has not joined yet.' >&2; exit 1; }
 ${kubectl(cluster, ['get', '--raw', '/readyz'], '5s')}`;
     const probe = async (peer: Peer): Promise<Remote> => {
       const host = remote(this.#session, peer);

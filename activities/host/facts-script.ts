@@ -1,3 +1,4 @@
+import { ADOPTION_RECORD } from '../../cluster/adoption/record.ts';
 import { TOOL_NAMES } from '../../cluster/addons/tools.ts';
 import { PROGRAMS } from '../../cluster/components.ts';
 import { storesOf } from '../../cluster/etcd-layout.ts';
@@ -20,7 +21,11 @@ export function signatureOf(path: string): Script {
   return sh`stat -L -c '%s %Y' ${path}`;
 }
 
-/** Prints sections, each as NUL, its name, NUL and its text. Anything may be missing, so nothing in it fails. */
+/** Begins a script that prints sections, each as NUL, its name, NUL and its text. Nothing in it fails for being missing. */
+export const SECTIONS = sh`set +eu +o pipefail; exec 2>/dev/null; shopt -s nullglob dotglob globstar
+section() { printf '\0%s\0' "$1"; }
+file() { local text; if [[ -f $2 ]]; then section "$1"; IFS= read -r -d '' text <"$2"; printf %s "$text"; fi; }`;
+
 export function factsScript(cluster: ClusterSpec, host: HostSpec): Script {
   const sysctls = Object.values(sysctlWanted(cluster, host)).flatMap((group) => Object.keys(group));
   const programs = [
@@ -32,9 +37,7 @@ export function factsScript(cluster: ClusterSpec, host: HostSpec): Script {
     manifestPath('kube-apiserver'),
     ...storesOf(cluster).map(({ dataDir }) => `${dataDir}/member`),
   ];
-  return sh`set +eu +o pipefail; exec 2>/dev/null; shopt -s nullglob dotglob globstar
-section() { printf '\0%s\0' "$1"; }
-file() { local text; if [[ -f $2 ]]; then section "$1"; IFS= read -r -d '' text <"$2"; printf %s "$text"; fi; }
+  return sh`${SECTIONS}
 kernel() { if [[ -r $2 ]]; then file "sysctl $([[ -w $2 ]] && echo rw || echo ro) $1" "$2"; fi; }
 
 section clock; date +%s.%N
@@ -44,7 +47,7 @@ file resolv.conf /etc/resolv.conf; file resolved ${RESOLVED_DROP_IN}
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version
-section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} ${`${RESOLVER}.service`} ${RUNTIME_UNITS} kubelet.service etcd.service etcd-events.service
+section units; systemctl show --property=Id,ActiveState ${RENEWAL_TIMER} ${`${RESOLVER}.service`} ${RUNTIME_UNITS} kubelet.service etcd.service etcd-events.service k8s-certs-renew.timer
 section addresses; ip -o address show scope global
 section ipv4; ip -4 route get 192.0.2.1
 section ipv6; ip -6 route get 2001:db8::1
@@ -68,7 +71,9 @@ for copy in ${KEELSON.files}/*/**; do
 done
 section access; stat -L -c '%a %U:%u %G:%g %n' "\${paths[@]}"
 
-file kubelet ${KUBERNETES.kubeletConfig}
+file adoption ${ADOPTION_RECORD}
+config=$(sed -n 's/^    "kubeletConfig": "\(.*\)",\?$/\1/p' ${ADOPTION_RECORD}); [[ -n $config ]] || config=${KUBERNETES.kubeletConfig}
+file kubelet "$config"
 section server; grep -m 1 '^ *server:' ${KUBERNETES.kubeletKubeconfig}
 ${STATIC_PODS.map((pod) => sh`file ${`manifest ${pod}`} ${manifestPath(pod)}`)}
 file certificate ${`${KUBERNETES.pki}/apiserver.crt`}; file encryption ${KUBERNETES.encryptionConfig}

@@ -1,5 +1,6 @@
+import { kubeletEndpointOn } from '../../cluster/adoption/endpoints.ts';
 import { kubelet } from '../../cluster/components.ts';
-import { hostPort, kubeletEndpoint } from '../../cluster/endpoints.ts';
+import { hostPort } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { compareKubeletConfig } from '../../cluster/host-drift.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
@@ -11,6 +12,7 @@ import { tail } from '../remote.ts';
 import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts';
 import { converge, restartUnit } from './converge.ts';
 import { owe, put, putPrivate, recordSettings, settle } from './files.ts';
+import { observe } from './observe.ts';
 
 /** A kubelet that has died this often since it was started is not going to recover. */
 const HOPELESS_RESTARTS = 5;
@@ -21,7 +23,12 @@ export async function repoint(session: NodeSession, kubeconfig: string, endpoint
 }
 
 export async function restartKubelet(session: NodeSession): Promise<void> {
-  const { healthzBindAddress = '127.0.0.1', healthzPort = 10248 } = session.host.settings.kubelet.config;
+  // Others may have moved its health check.
+  const live = session.cluster.adopted ? (await observe(session)).kubeletConfig : {};
+  const { healthzBindAddress = '127.0.0.1', healthzPort = 10248 } = {
+    ...live,
+    ...session.host.settings.kubelet.config,
+  };
   const address = ['0.0.0.0', '::'].includes(String(healthzBindAddress)) ? '127.0.0.1' : String(healthzBindAddress);
   const url = `http://${hostPort(address, Number(healthzPort))}/healthz`;
   const probe =
@@ -44,15 +51,13 @@ export async function configureKubelet(session: NodeSession, seen: Observation, 
   const host = here(session);
   let owed = await converge(session, kubelet(session), seen);
 
-  const { wanted, changes } = compareKubeletConfig(session, seen);
+  const { wanted, applied: before, changes } = compareKubeletConfig(session, seen);
   if (changes.length > 0 || seen.settings.kubelet === undefined) {
     // With no file to revise, what Keelson last wrote is the best that is known.
     const live = Object.keys(seen.kubeletConfig).length > 0 ? seen.kubeletConfig : (seen.settings.kubelet?.got ?? {});
-    const applied = revise(wanted, seen.settings.kubelet, live);
-    const rewrite = [
-      owe('kubelet'),
-      put({ path: KUBERNETES.kubeletConfig, content: toYaml(applied.got), mode: '0600' }),
-    ];
+    const applied = revise(wanted, before, live);
+    const path = session.host.settings.adopted?.kubeletConfig ?? KUBERNETES.kubeletConfig;
+    const rewrite = [owe('kubelet'), put({ path, content: toYaml(applied.got), mode: '0600' })];
     await host.change(
       'configure the kubelet',
       sh`${[...(changes.length > 0 ? rewrite : []), recordSettings('kubelet', applied)]}`,
@@ -60,7 +65,7 @@ export async function configureKubelet(session: NodeSession, seen: Observation, 
     owed ||= changes.length > 0;
   }
 
-  const endpoint = kubeletEndpoint(session);
+  const endpoint = kubeletEndpointOn(session, seen);
   if (seen.kubeletEndpoint !== endpoint) {
     await host.change('note a restart', owe('kubelet'));
     await repoint(session, KUBERNETES.kubeletKubeconfig, endpoint);

@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import type { AdoptionRecord } from '../../cluster/adoption/record.ts';
 import type { HostRecord, LeaseHolder, LeaseRecord, Observation, ReachedHost } from '../../cluster/facts.ts';
 import { normalName } from '../../cluster/render/kubeadm.ts';
 import type { Applied } from '../../cluster/settings.ts';
@@ -9,14 +10,18 @@ import { remote, type Attempt, type Session } from '../session.ts';
 import { factsScript } from './facts-script.ts';
 import { machineOf } from './machine.ts';
 
-type Sections = Map<string, string>;
+export type Sections = Map<string, string>;
+
+export function sectionsOf(output: string): Sections {
+  return new Map([...output.matchAll(/\0([^\0]*)\0([^\0]*)/g)].map(([, name = '', text = '']) => [name, text]));
+}
 
 function lines(text = ''): string[] {
   return text.split('\n').filter(Boolean);
 }
 
 /** The sections whose names start with a word, by the rest of their names. */
-function family(sections: Sections, word: string): [string, string][] {
+export function family(sections: Sections, word: string): [string, string][] {
   return [...sections]
     .filter(([name]) => name.startsWith(`${word} `))
     .map(([name, text]) => [name.slice(word.length + 1), text]);
@@ -28,7 +33,7 @@ export function parseLease(text = ''): LeaseRecord {
   return { epoch: parseInt(token, 10) || 0, ...(holder && { holder: JSON.parse(holder) as LeaseHolder }) };
 }
 
-function filesOf(sections: Sections): Observation['files'] {
+export function filesOf(sections: Sections): Observation['files'] {
   const access = new Map(
     lines(sections.get('access')).map((line) => {
       const [mode = '', owner = '', group = '', ...path] = line.split(' ');
@@ -79,9 +84,7 @@ function activeUnits(text = ''): string[] {
 
 /** `asked` and `answered` are the worker's clock before and after, in seconds. */
 export function parseFacts(output: string, asked: number, answered: number): ReachedHost {
-  const sections: Sections = new Map(
-    [...output.matchAll(/\0([^\0]*)\0([^\0]*)/g)].map(([, name = '', text = '']) => [name, text]),
-  );
+  const sections = sectionsOf(output);
   const text = (name: string): string => sections.get(name) ?? '';
   const clock = parseFloat(text('clock'));
   const observation: Observation = {
@@ -106,6 +109,7 @@ export function parseFacts(output: string, asked: number, answered: number): Rea
     manifests: Object.fromEntries(family(sections, 'manifest').map(([pod, yaml]) => [pod, fromYaml(yaml)])),
     certificateNames: namesIn(sections.get('certificate')),
     encryptionConfig: sections.has('encryption') ? fromYaml(text('encryption')) : undefined,
+    ...(sections.has('adoption') && { adoption: JSON.parse(text('adoption')) as AdoptionRecord }),
   };
   if (sections.has('record')) {
     const record = JSON.parse(text('record')) as HostRecord;

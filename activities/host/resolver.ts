@@ -1,5 +1,6 @@
 import { resolver } from '../../cluster/components.ts';
 import type { Observation } from '../../cluster/facts.ts';
+import { staysAsFound } from '../../cluster/host-drift.ts';
 import { RESOLVER } from '../../cluster/render/resolver.ts';
 import { here, type NodeSession } from '../session.ts';
 import { converge, restartUnit } from './converge.ts';
@@ -8,6 +9,7 @@ import { settle } from './files.ts';
 /** Before the kubelet, which needs the file that it writes for pods. Removing its unit undoes its edits. */
 export async function configureResolver(session: NodeSession, seen: Observation): Promise<void> {
   const component = resolver(session);
+  if (staysAsFound(component, session, seen)) return;
   const owed = await converge(session, component, seen);
   const wanted = component.files.length > 0;
   if (wanted && (owed || !seen.activeUnits.includes(RESOLVER))) await restartUnit(session, `${RESOLVER}.service`);

@@ -53,6 +53,7 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
     ...[...PROGRAMS, ...restorable(session.host).programs].map((program) => `${KEELSON.programs}/${program}`),
     ...[
       KUBERNETES.kubeletConfig,
+      session.host.settings.adopted?.kubeletConfig ?? KUBERNETES.kubeletConfig,
       KUBERNETES.kubeletFlags,
       KUBERNETES.kubeletKubeconfig,
       `${KEELSON.settings}/kubelet.json`,

@@ -6,7 +6,8 @@ import { sh } from '../../cluster/shell.ts';
 import { converge } from '../host/converge.ts';
 import { runJob } from '../host/jobs.ts';
 import { observe } from '../host/observe.ts';
-import { kubeadm } from '../kubeadm/config.ts';
+import { introduceClusterAdmins } from '../kubeadm/cluster-admins.ts';
+import { kubeadm, writeKubeadmConfig } from '../kubeadm/config.ts';
 import { here, type NodeSession } from '../session.ts';
 
 export function upgradeJob(kubernetes: string): string {
@@ -24,6 +25,10 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
   const { cluster, host, release } = session;
   const seen = await observe(session);
   await converge(session, tools(session), seen);
+  await introduceClusterAdmins(session, seen);
+  // An adopted host has none yet, or one that is not Keelson's.
+  if (cluster.adopted && host.roles.controlPlane)
+    await here(session).change('configure kubeadm', writeKubeadmConfig(session, seen));
 
   const unhealthy = cluster.rollout.skipHealthChecks ? ['ControlPlaneNodesReady'] : [];
   const waived = waivedChecks(session, seen.machine);
@@ -39,7 +44,7 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
       : ['node', `--skip-phases=control-plane${phased ? ',addon' : ''}`];
   // kubeadm overwrites the kubelet's file with the cluster's, which lacks what is this host's own.
   const own = `${KEELSON.checkpoint}/files${KUBERNETES.kubeletConfig}`;
-  const script = sh`restore() { cp -p ${own} ${KUBERNETES.kubeletConfig}; }; trap restore EXIT
+  const script = sh`restore() { [[ ! -e ${own} ]] || cp -p ${own} ${KUBERNETES.kubeletConfig}; }; trap restore EXIT
 ${kubeadm(session, 'upgrade', ...command, `--ignore-preflight-errors=${ignored.join(',')}`)}
 ${host.roles.controlPlane ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig) : sh``}`;
   await runJob(here(session), {

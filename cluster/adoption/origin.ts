@@ -4,7 +4,7 @@ import type { JsonObject } from '../json.ts';
 import type { Findings } from '../planner/findings.ts';
 import type { NodeScope } from '../scope.ts';
 import type { Script } from '../shell.ts';
-import type { Spec } from '../spec.ts';
+import type { HostFile, Spec } from '../spec.ts';
 import type { Found } from './found.ts';
 
 /** Something that adoption puts on a host so that Keelson can work there. It restarts nothing, and can run twice. */
@@ -33,6 +33,13 @@ export interface Origin {
   reshape?(component: Component, scope: NodeScope, remembered: JsonObject): Component;
   /** Changes the spec of a cluster whose first control plane was of this origin, each time that it is read. */
   amend?(spec: Spec, remembered: JsonObject): void;
+  /**
+   * For a file that is edited in place: its next content, given Keelson's rendering of it now and the last time.
+   * Undefined for any other file.
+   */
+  merge?(wanted: HostFile, applied: string, live: string): string | undefined;
+  /** Stops and removes what it put on a host that is being reset, once the pods have ended. */
+  clear?(scope: NodeScope, remembered: JsonObject): Script;
   /** The components that the host has otherwise than the inventory says. The plan after adoption shows them. */
   untrue?(scope: NodeScope, found: Found): string[];
 }

@@ -1,6 +1,7 @@
 /** What adoption leaves on a host, and what a spec learns from it. */
 import type { JsonObject } from '../json.ts';
 import { KEELSON } from '../layout.ts';
+import type { Applied } from '../settings.ts';
 
 export const ADOPTION_RECORD = `${KEELSON.state}/adopted.json`;
 
@@ -12,6 +13,10 @@ export interface Inheritance {
   variables: JsonObject;
   /** What the origins remember of the first control plane. */
   origins: Record<string, JsonObject>;
+  /** Fields of its ClusterConfiguration that shape certificates, beneath the inventory's. */
+  clusterConfig?: JsonObject;
+  /** The repository of its etcd image, if that has the tags of Kubernetes' own builds. */
+  mirrorOfEtcd?: string;
 }
 
 /** How one host differs from those that Keelson builds. It holds no secret, since it goes into the spec. */
@@ -24,10 +29,16 @@ export interface HostLayout {
   execStart: Partial<Record<'kubelet' | 'containerd', string>>;
   /** The version of containerd's configuration that its file is written in. */
   runtimeFormat?: number;
+  /** Whether that file names the folder of registry mirrors. */
+  readsMirrors?: boolean;
   /** Where it reaches its own API server, if the certificate does not name loopback. */
   localAddress?: string;
+  /** Whether its kubelet was found to allow swap. */
   swap?: boolean;
 }
+
+/** By the names of the three-way records. */
+export type Legacy = Record<string, Pick<Applied, 'kept' | 'waived'>>;
 
 export interface AdoptionRecord {
   format: number;
@@ -37,4 +48,6 @@ export interface AdoptionRecord {
   left: string[];
   /** The kubelet keeps the endpoint that it was `found` with, for as long as the cluster's is the one `asked`. */
   endpoint?: { asked: string; found: string };
+  /** On a host that Keelson joined: what its siblings kept, and so what it began with. */
+  legacy?: Legacy;
 }

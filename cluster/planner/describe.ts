@@ -11,6 +11,8 @@ import { at, leaves, type SettingChange } from '../settings.ts';
 
 type Line = Omit<Change, 'host'>;
 
+/** More kept settings than this share one warning. An adopted cluster can have dozens. */
+const MOST_APART = 3;
 const HIDDEN = '(hidden)';
 const SECRET_NAME = /(password|secret|token)\]?$/i;
 const SECRET_VALUE = /((?:password|secret|token|auth|authorization)["']?[ \t]{0,8}[:=][ \t]{0,8})\S.*/gi;
@@ -57,7 +59,9 @@ function settingDiff({ path, from, to }: SettingChange): string {
   ].join('\n');
 }
 
-function fileDiff({ path, wanted, live }: FileChange, liveMode = '644'): string {
+function fileDiff({ path, wanted, live, merged }: FileChange, liveMode = '644'): string {
+  if (merged?.applied !== undefined)
+    return fileDiff({ path, wanted: merged.asked, live: merged.applied, cause: 'inventory' }, liveMode);
   if (wanted === undefined) return `@@ ${path} is removed`;
   if (wanted.content === live) return `@@ ${path} gets mode ${wanted.mode} and owner ${wanted.owner ?? 'root'}`;
   if (wanted.sensitive) return `@@ ${path} holds secrets, and is not shown`;
@@ -70,12 +74,13 @@ export function settingLines(action: string, changes: SettingChange[], restarts?
 }
 
 export function keptSettings(what: string, kept: JsonObject): string[] {
-  return leaves(kept).map((path) => {
+  const settings = leaves(kept).map((path) => {
     const value = at(kept, ...path) ?? null;
-    const setting =
-      value === null ? `lacks ${describePath(path)}` : `has ${describePath(path)}: ${showLive(path, value)}`;
-    return `${what} ${setting}. Keelson did not set that, and keeps it.`;
+    return value === null ? `lacks ${describePath(path)}` : `has ${describePath(path)}: ${showLive(path, value)}`;
   });
+  if (settings.length > MOST_APART)
+    return [`${what} ${settings.join('; ')}. Keelson did not set those, and keeps them.`];
+  return settings.map((setting) => `${what} ${setting}. Keelson did not set that, and keeps it.`);
 }
 
 export function componentLines(

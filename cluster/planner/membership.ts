@@ -5,6 +5,7 @@ import { reached, recordOf, RECORD_FORMAT, type Facts } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
 import { canonical } from '../json.ts';
 import { encryptionConfiguration } from '../render/encryption.ts';
+import { routesOnHosts } from '../render/routed.ts';
 import { isNode } from '../scope.ts';
 import type { HostSpec, Spec } from '../spec.ts';
 import { isKnownEtcdHost } from './etcd-members.ts';
@@ -90,7 +91,11 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
     checkMember(spec, host, facts, findings);
     if (seen?.state === 'foreign' && (host.selected || clusterId === undefined)) {
       const message = `It belongs to a cluster that Keelson did not build (${seen.evidence}).`;
-      findings.refuse(message, 'Take it out of the inventory, or run `kubeadm reset` there.', host.name);
+      const isAdoptable = clusterId === undefined || spec.cluster.adopted;
+      const remedy = isAdoptable
+        ? 'Run `keelson adopt`.'
+        : 'Take it out of the inventory, or run `kubeadm reset` there.';
+      findings.refuse(message, remedy, host.name);
     }
     if (seen?.state === 'member' && facts.cluster && isNode(host) && !nodeNames.has(host.nodeName)) {
       findings.warn('The cluster has no Node for it.', 'Restart its kubelet, which registers it again.', host.name);
@@ -110,6 +115,12 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
       name,
     );
   }
+
+  if (spec.cluster.adopted && routesOnHosts(spec.cluster))
+    findings.refuse(
+      "Keelson's own networks cannot take the place of an adopted cluster's.",
+      'Put kube_network_plugin back.',
+    );
 
   const known = new Set(spec.hosts.map((host) => host.nodeName));
   for (const name of [...nodeNames].filter((node) => !known.has(node))) {

@@ -47,10 +47,12 @@ export function subnetsOf(scope: Scope): Subnets {
   const configured = inConfig('networking.serviceSubnet');
   const services = configured?.length ? configured : named('services', stacks);
   const families = services.map(({ family }) => family);
+  const { dialect, implied } = scope.source;
   // Unless it is told of a range for pods, kubeadm leaves their addresses to the network plugin.
   const leftToPlugin =
-    scope.source.dialect === 'ansible-kubeadm' &&
-    ['cni', 'none'].includes(scope.get('kube_network_plugin')) &&
+    (implied
+      ? !families.some((family) => NAMES[family].pods in implied)
+      : dialect === 'ansible-kubeadm' && ['cni', 'none'].includes(scope.get('kube_network_plugin'))) &&
     !families.some((family) => scope.has(NAMES[family].pods));
   return {
     services,
@@ -84,10 +86,12 @@ export function pluginAllocates(scope: Scope): boolean {
 
 /** `own` are the user's flags, since the controller manager refuses the old flag beside the new ones. */
 export function nodeRangeFlags(scope: Scope, { pods }: Subnets, own: Flags): Flags {
-  const allocates = scope.given('kube_controller_manager_allocate_node_cidrs') ?? !pluginAllocates(scope);
+  const { dialect, implied } = scope.source;
+  const allocates =
+    scope.given('kube_controller_manager_allocate_node_cidrs') ?? (implied !== undefined || !pluginAllocates(scope));
   if (!allocates) return { 'allocate-node-cidrs': 'false' };
   if ('node-cidr-mask-size' in own) return {};
-  const sized = pods.filter(({ family }) => scope.source.dialect === 'kubespray' || scope.has(nodePrefixName(family)));
+  const sized = pods.filter(({ family }) => (dialect === 'kubespray' && !implied) || scope.has(nodePrefixName(family)));
   return Object.fromEntries(
     sized.map(({ family }) => [`node-cidr-mask-size-${family}`, `${scope.get(nodePrefixName(family))}`]),
   );

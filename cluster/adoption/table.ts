@@ -1,0 +1,12 @@
+import type { NodeScope } from '../scope.ts';
+import { kubeadm } from './kubeadm.ts';
+import type { Origin } from './origin.ts';
+
+/** The more particular first, since every builder runs kubeadm. A function, because origins import what imports this. */
+export function origins(): Origin[] {
+  return [kubeadm];
+}
+
+export function originsOf({ host }: Pick<NodeScope, 'host'>): Origin[] {
+  return origins().filter(({ name }) => host.settings.adopted?.origins[name] !== undefined);
+}
