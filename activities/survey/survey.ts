@@ -9,6 +9,7 @@ import type { Work } from '../../cluster/work.ts';
 import { readRecords } from '../addons/objects.ts';
 import { Api } from '../api/kubectl.ts';
 import { readWorkloads } from '../api/workloads.ts';
+import { withSupply } from '../bundle/survey.ts';
 import { hideInProblem } from '../define.ts';
 import { readMembers } from '../etcd/members.ts';
 import { conflictWith } from '../host/lease.ts';
@@ -83,7 +84,9 @@ async function planFor(
     ]);
     planned = planCluster(spec, { ...facts, etcd, workloads }, options);
   }
-  return surveyOf(reading, await withAddons({ session, secrets, spec, facts, records }, planned, options), secrets);
+  const planning = { session, secrets, spec, facts, records };
+  planned = await withAddons(planning, planned, options);
+  return surveyOf(reading, await withSupply(planning, sealed, planned, options), secrets);
 }
 
 export async function surveyOf<W extends Work>(
