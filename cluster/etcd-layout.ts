@@ -1,4 +1,5 @@
 /** Where etcd is on a host, and where it listens. As a service it has Kubespray's paths and ports. */
+import { kubesprayOf } from './adoption/kubespray/remembered.ts';
 import { hostPort } from './endpoints.ts';
 import { KUBERNETES } from './layout.ts';
 import type { Peer } from './scope.ts';
@@ -55,7 +56,8 @@ export function etcdAuthority(cluster: ClusterSpec): KeyPair {
 }
 
 export function memberName(host: HostSpec, store?: EtcdStore): string {
-  return `${host.settings.etcd?.memberName ?? host.nodeName}${store?.name === 'etcd-events' ? '-events' : ''}`;
+  const name = host.settings.etcd?.memberName ?? kubesprayOf(host)?.etcdMember ?? host.nodeName;
+  return `${name}${store?.name === 'etcd-events' ? '-events' : ''}`;
 }
 
 export function peerUrl(cluster: ClusterSpec, host: HostSpec, store = mainStore(cluster)): string {

@@ -1,3 +1,4 @@
+import { KUBESPRAY_TIMER } from '../../cluster/adoption/kubespray/remembered.ts';
 import { RENEWAL, renewalTimer, type AutomaticWork, type ScheduleFacts } from '../../cluster/certificates/automatic.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { RENEWAL_TIMER } from '../../cluster/render/renewal-timer.ts';
@@ -17,9 +18,14 @@ export async function readScheduleFacts(cluster: ClusterSpec, clusterId?: string
   };
 }
 
-export async function setRenewalTimer(session: NodeSession, { calendar, commanded }: AutomaticWork): Promise<void> {
+export async function setRenewalTimer(
+  session: NodeSession,
+  { calendar, commanded, replaced }: AutomaticWork,
+): Promise<void> {
   await converge(session, renewalTimer(session, calendar !== undefined));
   if (calendar !== undefined) await restartUnit(session, RENEWAL_TIMER);
+  if (replaced?.includes(session.host.name))
+    await here(session).change(`turn off ${KUBESPRAY_TIMER}`, sh`systemctl disable --quiet --now ${KUBESPRAY_TIMER}`);
   const memory =
     commanded && calendar !== undefined
       ? recordSettings(RENEWAL, { asked: { calendar }, got: {}, kept: {} })

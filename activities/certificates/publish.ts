@@ -1,5 +1,6 @@
 /** The copies of the CAs that live in the API. */
 import { X509Certificate } from 'node:crypto';
+import { foundationsAmong } from '../../cluster/addons/inherited.ts';
 import { refOf, type NamedRef } from '../../cluster/addons/objects.ts';
 import type { AddonRecord } from '../../cluster/addons/record.ts';
 import { ROTATION } from '../../cluster/certificates/rotation.ts';
@@ -8,6 +9,7 @@ import { KUBERNETES } from '../../cluster/layout.ts';
 import { at } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { readRecords } from '../addons/objects.ts';
+import { readTraces } from '../addons/traces.ts';
 import { Api } from '../api/kubectl.ts';
 import { notYet, until, type Session } from '../session.ts';
 
@@ -18,6 +20,7 @@ interface ConfigMap {
 
 interface Workload {
   metadata: { generation: number };
+  spec: { updateStrategy?: { type: string } };
   status: Record<string, number | undefined>;
 }
 
@@ -60,11 +63,11 @@ async function restartWorkload(
   const template = { metadata: { annotations: { 'keelson.io/authority': mark } } };
   await patch(api, namespace, `${kind}/${name}`, { spec: { template } });
   await until(session, `${name} to be rolled out`, async () => {
-    const { metadata, status } = await api.get<Workload>(`/apis/apps/v1/namespaces/${namespace}/${kind}/${name}`);
+    const { metadata, spec, status } = await api.get<Workload>(`/apis/apps/v1/namespaces/${namespace}/${kind}/${name}`);
     const all = status.replicas ?? status.desiredNumberScheduled ?? 0;
     const updated = status.updatedReplicas ?? status.updatedNumberScheduled ?? 0;
     if (status.observedGeneration !== metadata.generation) notYet('Its controller has not seen the change.');
-    if (updated < all) notYet(`${updated} of its ${all} pods are new.`);
+    if (updated < all && spec.updateStrategy?.type !== 'OnDelete') notYet(`${updated} of its ${all} pods are new.`);
   });
 }
 
@@ -87,6 +90,11 @@ export async function publishBothAuthorities(session: Session): Promise<void> {
   if (dns.deploy) await restartWorkload(session, api, 'deployments', 'coredns', mark);
   for (const { kind, name, namespace } of foundationsOf(await readRecords(api))) {
     await restartWorkload(session, api, `${kind.toLowerCase()}s`, name, mark, namespace);
+  }
+  if (!session.cluster.adopted) return;
+  // A network that was not handed over would be cut off like any other.
+  for (const { resource, name, namespace } of foundationsAmong(await readTraces(api, ['daemonset', 'deployment']))) {
+    await restartWorkload(session, api, `${resource}s`, name, mark, namespace);
   }
 }
 

@@ -18,8 +18,8 @@ for path in ${KUBERNETES.root}/*.conf; do
 done`;
 
 /** Of the first certificate in the text, which is the one that a key goes with. */
-export function describeCertificate(path: string, pem: string): HostCertificate {
-  const kind = kindOf(path);
+export function describeCertificate(path: string, pem: string, holder?: string): HostCertificate {
+  const kind = kindOf(path, holder);
   try {
     const { subject = '', issuer = '', serialNumber, validFrom, validTo } = new X509Certificate(pem);
     return {
@@ -45,5 +45,5 @@ export async function readPems(host: Remote): Promise<Map<string, string>> {
 
 /** Every certificate and kubeconfig that the host has. It needs neither kubeadm nor the API. */
 export async function readCertificates(host: Remote): Promise<HostCertificate[]> {
-  return [...(await readPems(host))].map(([path, pem]) => describeCertificate(path, pem));
+  return [...(await readPems(host))].map(([path, pem]) => describeCertificate(path, pem, host.name));
 }

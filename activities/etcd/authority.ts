@@ -1,7 +1,9 @@
 /** The CA of an etcd that runs as a service. A host's keys are made on that host, and never leave it. */
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
-import { API_SERVER_PAIR, ETCD_PKI, servicePair } from '../../cluster/etcd-layout.ts';
+import { kubesprayOf } from '../../cluster/adoption/kubespray/remembered.ts';
+import { API_SERVER_PAIR, ETCD_PKI, servicePair, type KeyPair } from '../../cluster/etcd-layout.ts';
+import { KEELSON, manifestPath } from '../../cluster/layout.ts';
 import { serviceCertificates, type ServiceCertificate } from '../../cluster/render/etcd.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { firstThat } from '../api/kubectl.ts';
@@ -75,6 +77,17 @@ async function issue(session: NodeSession, by: Remote, wanted: ServiceCertificat
   await here(session).change(`write ${path}`, put({ path, content, mode: '0644' }));
 }
 
+/** Kubespray has every API server name the first control plane's pair, which only that host would renew. */
+function linkBorrowedPair(own: KeyPair): Script {
+  const manifests = [manifestPath('kube-apiserver'), `${KEELSON.state}/kube-apiserver.parked.yaml`];
+  return sh`link() {
+  path=$({ cat ${manifests} 2>/dev/null || true; } | sed -n "s|.*--$1=\([^\"' ]*\).*|\1|p" | tail -n 1)
+  [[ $path == ${ETCD_PKI}/node-* && ! $path -ef $2 ]] || return 0
+  ln -sfT "\${2##*/}" ${ETCD_PKI}/.link.keelson; mv -fT ${ETCD_PKI}/.link.keelson "$path"
+}
+link etcd-keyfile ${own.key}; link etcd-certfile ${own.certificate}`;
+}
+
 async function issueAll(session: NodeSession, by: Remote): Promise<void> {
   const { cluster, host } = session;
   await together(serviceCertificates(host, cluster.etcd.certificateNames).map((wanted) => issue(session, by, wanted)));
@@ -83,6 +96,7 @@ async function issueAll(session: NodeSession, by: Remote): Promise<void> {
   const links = (['certificate', 'key'] as const).map(
     (part) => sh`[[ -L ${API_SERVER_PAIR[part]} ]] || ln -sfT ${posix.basename(own[part])} ${API_SERVER_PAIR[part]}`,
   );
+  if (kubesprayOf(host)) links.push(linkBorrowedPair(own));
   await here(session).change("link the API server's certificate for etcd", sh`${links}`);
 }
 

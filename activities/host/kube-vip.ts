@@ -3,8 +3,10 @@ import { kubeVip } from '../../cluster/components.ts';
 import { boundAddress, hostPort } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';
-import { kubeVipRestartScript, kubeVipRunsScript } from '../../cluster/render/kube-vip.ts';
+import { KUBERNETES } from '../../cluster/layout.ts';
+import { KUBE_VIP_MANIFEST, kubeVipRestartScript, kubeVipRunsScript } from '../../cluster/render/kube-vip.ts';
 import { sh } from '../../cluster/shell.ts';
+import { REVISION } from '../../cluster/static-pods.ts';
 import { fromYaml } from '../../cluster/yaml.ts';
 import { kubectl } from '../api/kubectl.ts';
 import { isReady, type PodObject } from '../api/workloads.ts';
@@ -79,9 +81,26 @@ export async function waitForKubeVip(session: NodeSession, seen: Observation): P
   await here(session).change('note the restart', settle(name));
 }
 
+/** A manifest that others wrote has no revision, so its process is ended, and the kubelet starts it again. */
+async function restartInherited(session: NodeSession): Promise<void> {
+  const host = here(session);
+  const find = sh`for name in $(grep -lsx kube-vip /proc/[0-9]*/comm); do
+  process=\${name%/comm}; if [[ -e $process/root${KUBERNETES.adminKubeconfig} ]]; then echo "\${process#/proc/}"; fi
+done`;
+  const running = async (): Promise<string[]> => (await host.read('find kube-vip', find)).split('\n').filter(Boolean);
+  const old = await running();
+  if (old.length === 0) return;
+  await host.change('restart kube-vip', sh`kill ${old} || true`);
+  await until(session, `kube-vip on ${host.name}`, async () => {
+    if ((await running()).every((pid) => old.includes(pid))) notYet('The kubelet has not started it again.');
+  });
+}
+
 /** After `admin.conf` has changed. It goes by what the host runs, whatever the inventory says. */
 export async function restartKubeVip(session: NodeSession): Promise<void> {
   const host = here(session);
+  const isInherited = sh`[[ -e ${KUBE_VIP_MANIFEST} ]] && ! grep -q ${REVISION} ${KUBE_VIP_MANIFEST}`;
+  if (session.cluster.adopted && (await host.ask(isInherited)).code === 0) return restartInherited(session);
   const revision = (await host.change('restart kube-vip', kubeVipRestartScript())).trim();
   if (revision === '') return;
   await waitUntilReplaced(session, async () => (await host.ask(kubeVipRunsScript(revision))).code === 0);

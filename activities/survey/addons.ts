@@ -1,19 +1,23 @@
 /** Adds add-ons and tools to a plan. They depend on the release and the members that the rest of it ends with. */
+import { checkInheritedCalico, inherited, resourcesToList, unclaimed } from '../../cluster/addons/inherited.ts';
 import type { AddonTerms } from '../../cluster/addons/plan.ts';
 import type { AddonRecord } from '../../cluster/addons/record.ts';
-import { moduleOf, type AddonsSpec } from '../../cluster/addons/table.ts';
-import { toolChanges } from '../../cluster/addons/tools.ts';
+import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';
+import { toolChanges, withheldTools } from '../../cluster/addons/tools.ts';
 import { reached, type Facts } from '../../cluster/facts.ts';
+import { leavesCoredns } from '../../cluster/inherited-dns.ts';
 import type { Change } from '../../cluster/plan.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
 import type { Planned, PlanOptions } from '../../cluster/planner/plan.ts';
 import { turnsOf } from '../../cluster/planner/rollout.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
+import { reportWithheld } from '../../cluster/take-over.ts';
 import type { Work } from '../../cluster/work.ts';
 import { readRecords } from '../addons/objects.ts';
 import { NotAtHand, surveyAddons } from '../addons/read.ts';
 import { siteOf } from '../addons/ssh-site.ts';
 import type { Site } from '../addons/site.ts';
+import { readTraces } from '../addons/traces.ts';
 import type { Secrets } from '../secrets.ts';
 import { messageOf, type Session } from '../session.ts';
 
@@ -49,6 +53,29 @@ function checkHandover({ wanted }: AddonsSpec, terms: AddonTerms, findings: Find
   );
 }
 
+/** Nothing would take over kube-proxy's work. */
+function checkProxyStays(theirs: AddonSpec[], findings: Findings): void {
+  for (const { name } of theirs.filter(
+    (addon) => moduleOf(addon).phase === 'network' && addon.module !== 'gateway-api',
+  )) {
+    findings.refuse(
+      `This would remove kube-proxy, and leave ${name} as it is.`,
+      `Add ${name} to \`keelson_take_over\`.`,
+    );
+  }
+}
+
+async function inheritedAddons(
+  { spec, facts, records }: Planning,
+  { api }: Site,
+  findings: Findings,
+): Promise<AddonSpec[]> {
+  const { cluster, addons } = spec;
+  if (!cluster.adopted || !facts.cluster) return [];
+  const candidates = unclaimed(cluster, addons?.wanted ?? [], records ?? (await readRecords(api)));
+  return inherited(candidates, await readTraces(api, resourcesToList(candidates)), findings);
+}
+
 function withoutDownloads(site: Site): Site {
   return {
     ...site,
@@ -56,11 +83,8 @@ function withoutDownloads(site: Site): Site {
   };
 }
 
-export async function withAddons(
-  { session, secrets, spec, facts, records, offline }: Planning,
-  planned: Planned,
-  { goal }: PlanOptions,
-): Promise<Planned> {
+export async function withAddons(planning: Planning, planned: Planned, { goal }: PlanOptions): Promise<Planned> {
+  const { session, secrets, spec, facts, records, offline } = planning;
   const { plan, work } = planned;
   const { cluster, addons } = spec;
   // A plan that is blocked is still shown, and should be whole.
@@ -70,10 +94,13 @@ export async function withAddons(
   const release = work.stages.at(-1)?.release ?? work.release;
   const peers = { controlPlanes: hosts(work.controlPlanes), etcdHosts: hosts(work.etcdHosts) };
 
+  const left: string[] = [];
   const tools = hosts([work.init, ...work.joins, ...(goal === 'scale' ? [] : work.attending)]).flatMap(
     (host): Change[] => {
       const seen = reached(facts.hosts.get(host.name));
-      return seen ? toolChanges({ cluster, ...peers, clusterId: '', host, release }, addons.tools, seen) : [];
+      const scope = { cluster, ...peers, clusterId: '', host, release };
+      left.push(...withheldTools(scope, addons.tools, seen));
+      return seen ? toolChanges(scope, addons.tools, seen) : [];
     },
   );
 
@@ -84,15 +111,22 @@ export async function withAddons(
   if (terms.onlyForJoins && goal !== 'scale' && addons.wanted.length + (records?.length ?? 0) > 0) {
     findings.warn('Add-ons stay as they are, since no control plane takes part.', 'Name one in --limit.');
   }
-  if (facts.cluster?.objects['DaemonSet/kube-proxy'] && cluster.kubeProxy === undefined)
-    checkHandover(addons, terms, findings);
+  const theirs = await inheritedAddons(planning, site, findings);
+  const own = { ...addons, wanted: addons.wanted.filter((addon) => !theirs.includes(addon)) };
+  const coredns = facts.cluster && cluster.dns.deploy && leavesCoredns(cluster, facts.cluster) ? ['coredns'] : [];
+  reportWithheld([...coredns, ...theirs.map(({ name }) => name), ...left], findings);
+  checkInheritedCalico(theirs, terms.joining, findings);
+  if (facts.cluster?.objects['DaemonSet/kube-proxy'] && cluster.kubeProxy === undefined) {
+    checkHandover(own, terms, findings);
+    checkProxyStays(theirs, findings);
+  }
   // A rollout that brings the API back cannot know about add-ons. The next plan does.
   const reachable = facts.cluster !== undefined || work.init !== undefined;
   const found =
     reachable && (!terms.onlyForJoins || terms.joining.length + work.stages.length > 0)
       ? await surveyAddons(
           offline ? withoutDownloads(site) : site,
-          addons,
+          own,
           around,
           { ...terms, records: facts.cluster && (records ?? (await readRecords(site.api))) },
           findings,

@@ -5,6 +5,7 @@ import type { Findings } from '../planner/findings.ts';
 import { Refused } from '../problem.ts';
 import { phaseOrder, type Chart, type Input, type Phase } from './addon.ts';
 import { abridged, documentDiff, objectDiff } from './diff.ts';
+import { checkSelectors } from './inherited.ts';
 import { CRD, find, isPrecious, label, names, project, refOf, type NamedRef } from './objects.ts';
 import { packed, type AddonRecord, type AppliedObject, type Manifest } from './record.ts';
 import { render, type Rendered } from './render.ts';
@@ -300,6 +301,7 @@ export function planAddons(
       const isNew = !facts.records.some(
         ({ name, objects, chart }) => name === addon.name && (objects.length > 0 || chart),
       );
+      if (isNew) checkSelectors(addon.name, rendered.objects, facts.live, findings);
       const record = facts.records.find(({ name }) => name === addon.name);
       const yielded = record ? yieldedBy(record, renderings.toSpliced(index, 1)) : [];
       const amend = facts.onlyForJoins && !isNew;

@@ -1,4 +1,5 @@
 /** Programs that are on hosts for people's sake. Nothing runs on them, so changing one restarts nothing. */
+import { kubesprayOf } from '../adoption/kubespray/remembered.ts';
 import { driftOf, type Component } from '../components.ts';
 import { archOf, beside, type Artifact } from '../downloads.ts';
 import type { Observation } from '../facts.ts';
@@ -8,6 +9,7 @@ import { criEndpoint, runtimeOf } from '../runtimes/table.ts';
 import { isNode, type NodeScope } from '../scope.ts';
 import { sh } from '../shell.ts';
 import type { DownloadSource, HostFile } from '../spec.ts';
+import { isWithheld } from '../take-over.ts';
 import { toYaml } from '../yaml.ts';
 import { TOOL_DIGESTS } from './digests.ts';
 
@@ -106,10 +108,18 @@ export interface ToolDrift {
   settings: Component;
 }
 
+/** Those of the wanted that Kubespray put on this host, and that stay its own. */
+export function withheldTools({ cluster, host }: NodeScope, tools: ToolSpec[], seen?: Observation): ToolName[] {
+  const asked = tools.map(({ name }) => name).filter((name) => kubesprayOf(host)?.tools.includes(name));
+  return asked.filter((name) => isWithheld(cluster, name) && !seen?.programs[name]);
+}
+
 export function toolDrift(scope: NodeScope, tools: ToolSpec[], seen?: Observation): ToolDrift {
   const { host, release } = scope;
+  const theirs = withheldTools(scope, tools, seen);
   const wanted = tools.filter(
     ({ name }) =>
+      !theirs.includes(name) &&
       (TOOLS[name].everyNode ? isNode(host) : host.roles.controlPlane) &&
       (name !== 'nerdctl' || runtimeOf(host).name === 'containerd'),
   );

@@ -1,4 +1,5 @@
 /** Renewal on a schedule: a Temporal Schedule for the cluster, and a timer on each control plane. */
+import { KUBESPRAY_TIMER } from '../adoption/kubespray/remembered.ts';
 import { driftOf, hasDrifted, type Component } from '../components.ts';
 import { reached, type Facts } from '../facts.ts';
 import { same, type Json } from '../json.ts';
@@ -8,6 +9,7 @@ import type { Problem } from '../problem.ts';
 import { RENEWAL_TIMER, renewalTimerFiles } from '../render/renewal-timer.ts';
 import type { NodeScope } from '../scope.ts';
 import type { ClusterSpec, HostSpec, Release } from '../spec.ts';
+import { isWithheld } from '../take-over.ts';
 
 /** Names the component, and the record of a calendar that `certs schedule` gave. */
 export const RENEWAL = 'renewal';
@@ -27,6 +29,8 @@ export interface AutomaticWork {
   commanded: boolean;
   timers: string[];
   schedule: boolean;
+  /** Those of `timers` on which Kubespray's own is turned off. */
+  replaced?: string[];
 }
 
 export function renewalTimer(scope: Pick<NodeScope, 'cluster' | 'host'>, wanted: boolean): Component {
@@ -63,9 +67,18 @@ export function planAutomatic(
   const calendar = renewalCalendar ?? commanded ?? undefined;
   const wanted = calendar !== undefined;
 
+  const theirs = controlPlanes.filter(({ name }) =>
+    reached(facts.hosts.get(name))?.activeUnits.includes(KUBESPRAY_TIMER),
+  );
+  const withheld = theirs.length > 0 && command === undefined && !remembered && isWithheld(cluster, 'renewal');
+  const remedy = "To have Keelson's schedule in its place, add renewal to `keelson_take_over`.";
+  for (const { name } of withheld ? theirs : [])
+    findings.warn(`${KUBESPRAY_TIMER} goes on renewing its certificates, as it was set up.`, remedy, name);
+  const replaced = withheld ? [] : theirs.filter(({ selected }) => selected).map(({ name }) => name);
+
   const timers = controlPlanes.flatMap((host): Change[] => {
     const seen = reached(facts.hosts.get(host.name));
-    if (seen === undefined || !host.selected) return [];
+    if (seen === undefined || !host.selected || (withheld && theirs.includes(host))) return [];
     const line = (verb: string, reason: string): Change[] => [
       { host: host.name, action: `${verb} the last-resort renewal timer`, reason },
     ];
@@ -79,7 +92,7 @@ export function planAutomatic(
   });
 
   const known = facts.renewalSchedule ?? { warnings: [] };
-  let schedule = scheduleChange(cluster, calendar, known);
+  let schedule = withheld ? [] : scheduleChange(cluster, calendar, known);
   if (wanted && schedule.length > 0 && known.obstacle) {
     findings.warn(`Renewal is not scheduled. ${known.obstacle.message}`, known.obstacle.remedy);
     schedule = [];
@@ -87,12 +100,18 @@ export function planAutomatic(
   if (wanted && schedule.length > 0) for (const { message, remedy } of known.warnings) findings.warn(message, remedy);
   if (wanted && known.live?.paused) findings.warn('The renewal schedule is paused.', 'Unpause it in Temporal.');
 
-  const changes = [...timers, ...schedule];
+  const endings = replaced.map((host) => ({
+    host,
+    action: `turn off ${KUBESPRAY_TIMER}`,
+    reason: 'Keelson takes over renewal',
+  }));
+  const changes = [...timers, ...endings, ...schedule];
   const work = {
     calendar,
     commanded: typeof commanded === 'string',
-    timers: timers.map(({ host }) => host),
+    timers: [...new Set([...timers, ...endings].map(({ host }) => host))],
     schedule: schedule.length > 0,
+    ...(replaced.length > 0 && { replaced }),
   };
   return { changes, work: changes.length > 0 ? work : undefined };
 }

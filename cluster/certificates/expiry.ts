@@ -37,13 +37,17 @@ export interface HostCertificate {
   damaged?: true;
 }
 
-export function kindOf(path: string): CertificateKind {
+/** With `holder`, the copies that Kubespray keeps of other hosts' certificates for etcd count as somebody else's. */
+export function kindOf(path: string, holder?: string): CertificateKind {
   const inPki = posix.relative(KUBERNETES.pki, path);
   if (['ca.crt', 'front-proxy-ca.crt', 'etcd/ca.crt'].includes(inPki) || path === `${ETCD_PKI}/ca.pem`) {
     return 'authority';
   }
   if (Object.values<string>(KUBEADM_CERTIFICATES).includes(path)) return 'control-plane';
-  if (path.startsWith(`${ETCD_PKI}/`)) return 'etcd';
+  if (path.startsWith(`${ETCD_PKI}/`)) {
+    const owner = /^(?:member|admin|node)-(.+)\.pem$/.exec(posix.basename(path))?.[1];
+    return holder === undefined || (owner ?? holder) === holder ? 'etcd' : 'other';
+  }
   if (path === KUBELET_CLIENT || path === KUBERNETES.kubeletKubeconfig) return 'kubelet-client';
   return path.startsWith(`${KUBELET_PKI}/`) ? 'kubelet-serving' : 'other';
 }

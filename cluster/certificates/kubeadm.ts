@@ -1,5 +1,6 @@
 /** The scripts that have kubeadm sign things. They need no API, and next to nothing of the inventory. */
 import { posix } from 'node:path';
+import { refreshRootKubeconfig } from '../adoption/kubespray/root-kubeconfig.ts';
 import { KEELSON, KUBERNETES } from '../layout.ts';
 import type { NodeScope } from '../scope.ts';
 import { sh, type Script } from '../shell.ts';
@@ -77,7 +78,7 @@ ${renewals}
 if [[ -e ${BRIDGE} ]]; then cat ${BRIDGE} >>"$scratch/pki/apiserver.crt"; fi
 for file in "\${renewed[@]}"; do cp -p "$scratch/$file" "$file.keelson"; sync "$file.keelson"; done
 mkdir -p ${KEELSON.owed}; touch ${`${KEELSON.owed}/${RENEWAL_DEBT}`}; sync ${KEELSON.owed}
-for file in "\${renewed[@]}"; do mv -fT "$file.keelson" "$file"; done`;
+for file in "\${renewed[@]}"; do mv -fT "$file.keelson" "$file"; done${refreshRootKubeconfig(signer.cluster)}`;
 }
 
 /** Prints a kubeconfig that holds a new client certificate and key for a node's kubelet. */

@@ -1,4 +1,6 @@
 /** What hosts that join or leave mean for etcd, and for the API servers that name its members. */
+import { unexplainedSettings } from '../adoption/kubespray/etcd-settings.ts';
+import { kubesprayOf } from '../adoption/kubespray/remembered.ts';
 import { clientUrl, mainStore } from '../etcd-layout.ts';
 import { staleEtcdServers } from '../etcd-servers.ts';
 import { memberOf } from '../etcd.ts';
@@ -17,12 +19,22 @@ export function isKnownEtcdHost({ cluster, hosts }: Spec, facts: Facts, host: Ho
   return servers.length === 0 || servers.some(({ asked }) => JSON.stringify(asked).includes(url));
 }
 
+function reportKeptSettings(host: HostSpec, facts: Facts, findings: Findings): void {
+  for (const [path, { applied, live }] of Object.entries(reached(facts.hosts.get(host.name))?.files.etcd ?? {})) {
+    const names = unexplainedSettings(applied, live?.content ?? '');
+    if (names.length === 0) continue;
+    const message = `${path} has ${names.join(', ')}. Keelson did not set that, and keeps it.`;
+    findings.warn(message, 'A member that joins gets only what etcd_extra_vars has.', host.name);
+  }
+}
+
 export function checkEtcdMembers(
   { hosts }: Spec,
   facts: Facts,
   { members, joins }: Membership,
   findings: Findings,
 ): void {
+  for (const host of members.filter(kubesprayOf)) reportKeptSettings(host, facts, findings);
   const listed = facts.etcd ?? [];
   const claimed = new Set(hosts.filter(({ roles }) => roles.etcd).map((host) => memberOf(listed, host)));
   for (const name of listed.filter((member) => !claimed.has(member)).map(({ name, id }) => name || id)) {

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { BALANCER_FOLDERS, kubesprayOf } from '../adoption/kubespray/remembered.ts';
 import { Refused } from '../problem.ts';
 import { sh, type Script } from '../shell.ts';
 import type { BalancerSettings, ClusterSpec, HostFile, HostSpec } from '../spec.ts';
@@ -7,7 +8,14 @@ import { MANAGED_NOTICE } from './unit.ts';
 /** Mounted whole, because a mounted file stays the old one when a new one is renamed over it. */
 const CONFIG_DIR = '/etc/kubernetes/balancer';
 
+/** Where Kubespray's pod runs, the configuration stays in the folder that it mounts. */
+function inheritedFolder(kind: BalancerSettings['kind'], host?: HostSpec): string | undefined {
+  return host && kubesprayOf(host)?.balancer === kind ? BALANCER_FOLDERS[kind] : undefined;
+}
+
 interface Proxying {
+  /** Kubespray's pod starts as its image's own user, who may be unable to become another. */
+  inherited: boolean;
   listeners: string[];
   healthListeners: string[];
   backends: string[];
@@ -61,7 +69,7 @@ function nginxConfig({ listeners, healthListeners, backends, idleMilliseconds }:
   ];
 }
 
-function haproxyConfig({ listeners, healthListeners, backends, idleMilliseconds }: Proxying): string[] {
+function haproxyConfig({ inherited, listeners, healthListeners, backends, idleMilliseconds }: Proxying): string[] {
   const bind = (address: string): string => `  bind ${address}${address.startsWith('[') ? ' v6only' : ''}`;
   const servers = backends.map((backend, index) => `  server api${index + 1} ${backend}`);
   const health = ['frontend health', ...healthListeners.map(bind), '  mode http', '  monitor-uri /healthz'];
@@ -69,8 +77,7 @@ function haproxyConfig({ listeners, healthListeners, backends, idleMilliseconds 
     'global',
     '  maxconn 4000',
     '  no strict-limits',
-    '  uid 65534',
-    '  gid 65534',
+    ...(inherited ? [] : ['  uid 65534', '  gid 65534']),
     'defaults',
     '  mode tcp',
     '  balance leastconn',
@@ -125,11 +132,11 @@ export function balancerReload(kind: BalancerSettings['kind']): { processName: s
 }
 
 /** Makes the balancer's pod, if it is running, read its configuration again. Open connections stay open. */
-export function balancerReloadScript(kind: BalancerSettings['kind']): Script {
+export function balancerReloadScript(kind: BalancerSettings['kind'], host?: HostSpec): Script {
   const { processName, signal } = balancerReload(kind);
   return sh`
 for process in /proc/[0-9]*; do
-  if [[ $process/root${BALANCERS[kind].mountPath} -ef ${CONFIG_DIR} ]] &&
+  if [[ $process/root${BALANCERS[kind].mountPath} -ef ${inheritedFolder(kind, host) ?? CONFIG_DIR} ]] &&
     grep -qsxF ${processName} "$process/comm" && grep -qsE '^NSpid:.*[[:space:]]1$' "$process/status"; then
     kill -s ${signal} "\${process#/proc/}"
   fi
@@ -147,7 +154,7 @@ function milliseconds(duration: string): number {
   );
 }
 
-function pod(cluster: ClusterSpec, { kind, healthPort, requests }: BalancerSettings): object {
+function pod(cluster: ClusterSpec, { kind, healthPort, requests }: BalancerSettings, inherited?: string): object {
   const { podName, mountPath } = BALANCERS[kind];
   const { repository, tag } = cluster.images[kind];
   const probe = { httpGet: { host: '127.0.0.1', port: healthPort, path: '/healthz' }, timeoutSeconds: 5 };
@@ -167,12 +174,12 @@ function pod(cluster: ClusterSpec, { kind, healthPort, requests }: BalancerSetti
           imagePullPolicy: 'IfNotPresent',
           resources: { requests },
           // The first process binds the port, which may be a low one. Those that proxy are not root.
-          securityContext: { runAsUser: 0, allowPrivilegeEscalation: false },
+          securityContext: { ...(inherited === undefined && { runAsUser: 0 }), allowPrivilegeEscalation: false },
           ...(healthPort !== undefined && { livenessProbe: { ...probe, failureThreshold: 6 }, readinessProbe: probe }),
           volumeMounts: [{ name: 'config', mountPath, readOnly: true }],
         },
       ],
-      volumes: [{ name: 'config', hostPath: { path: CONFIG_DIR, type: 'Directory' } }],
+      volumes: [{ name: 'config', hostPath: { path: inherited ?? CONFIG_DIR, type: 'Directory' } }],
     },
   };
 }
@@ -195,15 +202,21 @@ export function balancerFiles(
   const hasIpv6 = host.addresses.some((address) => address.includes(':'));
   const listen = (ipv4: string, ipv6: string, port: number): string[] =>
     [ipv4, ...(hasIpv6 ? [ipv6] : [])].map((address) => `${address}:${port}`);
+  const inherited = inheritedFolder(settings.kind, host);
   const lines = config({
+    inherited: inherited !== undefined,
     listeners: listen('127.0.0.1', '[::1]', settings.port),
     healthListeners: settings.healthPort === undefined ? [] : listen('0.0.0.0', '[::]', settings.healthPort),
     backends,
     idleMilliseconds: milliseconds(settings.idleTimeout),
   });
-  const manifest = stringify(pod(cluster, settings), { version: '1.1', aliasDuplicateObjects: false });
+  const manifest = stringify(pod(cluster, settings, inherited), { version: '1.1', aliasDuplicateObjects: false });
   return {
-    config: { path: `${CONFIG_DIR}/${fileName}`, mode: '0644', content: [MANAGED_NOTICE, ...lines, ''].join('\n') },
+    config: {
+      path: `${inherited ?? CONFIG_DIR}/${fileName}`,
+      mode: '0644',
+      content: [MANAGED_NOTICE, ...lines, ''].join('\n'),
+    },
     manifest: {
       path: `/etc/kubernetes/manifests/${podName}.yml`,
       mode: '0600',

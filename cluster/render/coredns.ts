@@ -18,6 +18,8 @@ export const SECONDARY = '-secondary';
 export interface Instance {
   suffix: string;
   address: string;
+  /** The name of a Service that holds the address already, if that is not Keelson's own. */
+  service?: string;
 }
 
 function appOf({ suffix }: Instance): JsonObject {
@@ -163,7 +165,7 @@ function service(instance: Instance): JsonObject {
     apiVersion: 'v1',
     kind: 'Service',
     metadata: {
-      name: `kube-dns${instance.suffix}`,
+      name: instance.service ?? `kube-dns${instance.suffix}`,
       namespace: NAMESPACE,
       labels: { ...app, 'kubernetes.io/cluster-service': 'true', 'kubernetes.io/name': 'CoreDNS' },
       annotations: { 'prometheus.io/port': '9153', 'prometheus.io/scrape': 'true' },

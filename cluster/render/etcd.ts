@@ -16,7 +16,7 @@ function variablesOf(flags: Record<string, string>): Record<string, string> {
   );
 }
 
-function settingsFile(cluster: ClusterSpec, host: HostSpec, store: EtcdStore): HostFile {
+export function settingsFile(cluster: ClusterSpec, host: HostSpec, store: EtcdStore): HostFile {
   const [ca, member, admin] = [
     servicePair('ca'),
     servicePair(`member-${host.name}`),
