@@ -3,6 +3,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { NeedsPerson, Refused, type Problem } from '../cluster/problem.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import type { Scope } from '../cluster/scope.ts';
+import { confined } from './confinement.ts';
 import { Secrets } from './secrets.ts';
 import { messageOf, Unhealthy, type Attempt, type Session } from './session.ts';
 import type { Shells } from './ssh/shell.ts';
@@ -40,7 +41,9 @@ export async function asActivity<T>(
     // An activity that a stopping worker handed over comes again as `ID+ATTEMPTS`, and its attempts count on from there.
     const [id = '', earlier = 0] = context.info.activityId.split('+');
     const activity = { id, attempt: Number(earlier) + context.info.attempt };
-    return await body({ shells, signal: context.cancellationSignal, activity }, secrets);
+    return await confined(secrets, shells, context.info.workflowExecution?.runId, (shells) =>
+      body({ shells, signal: context.cancellationSignal, activity }, secrets),
+    );
   } catch (error) {
     if (context.cancellationSignal.aborted) await context.cancelled;
     throw classified(error, secrets);
