@@ -1,4 +1,5 @@
 /** From an add-on's settings and what was read for it, to all that it should have in the cluster. */
+import { withoutPulls } from '../bundle/pods.ts';
 import { Refused } from '../problem.ts';
 import { same, type JsonObject } from '../json.ts';
 import type { Chart, Input, Source, Wish } from './addon.ts';
@@ -50,8 +51,9 @@ export function render(addon: AddonSpec, input: Input<unknown>, manifests: Manif
   const module = moduleOf(addon);
   const upstream = manifests.flatMap(({ objects }) => objects);
   const chart = module.chart?.(input);
+  const objects = inOrder((module.objects?.(input, upstream) ?? upstream).map(applicable));
   const rendered = {
-    objects: inOrder((module.objects?.(input, upstream) ?? upstream).map(applicable)),
+    objects: input.cluster.downloadOptions.bundle ? withoutPulls(objects) : objects,
     chart: chart && (JSON.parse(JSON.stringify(chart)) as Chart),
     resources: (module.resources?.(input) ?? []).map(applicable),
     amendments: (module.amendments?.(input) ?? []).map(applicable),
