@@ -1,3 +1,4 @@
+import { MINOR } from '../cluster/adoption/packages/repository.ts';
 import type { JsonObject } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
 import { corednsTag, DEFAULT_KUBERNETES, pauseTag, releaseFor, supportOf } from '../cluster/releases.ts';
@@ -69,6 +70,8 @@ function versionDefaults(inventory: Inventory): JsonObject {
     etcd_version: v + release.etcd,
     coredns_version: v + corednsTag(release.kubernetes).slice(1),
     pod_infra_version: pauseTag(release.kubernetes),
+    // For ansible-kubeadm's kubernetes_repository, which an upgrade needs for each minor on its way.
+    _repo_version: MINOR,
     // For argocd_install_url. Only the plan knows which version is installed, and fills it in.
     argocd_version: `${v}{version}`,
   };
