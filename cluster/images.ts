@@ -10,9 +10,10 @@ export function pauseImage({ images }: ClusterSpec, kubernetes: string): string 
 }
 
 /** Kubernetes' own builds of etcd are tagged `3.5.16-0`, and etcd's are tagged `v3.5.16`. */
-export function etcdTag({ images: { etcd } }: ClusterSpec, version: string): string {
+export function etcdTag({ images: { etcd }, adopted }: ClusterSpec, version: string): string {
   if (etcd.tag !== undefined && (versionOfTag(etcd.tag) ?? version) === version) return etcd.tag;
-  return etcd.repository === 'registry.k8s.io/etcd' ? `${version}-0` : `v${version}`;
+  const inherited = adopted?.mirrorOfEtcd === etcd.repository;
+  return etcd.repository === 'registry.k8s.io/etcd' || inherited ? `${version}-0` : `v${version}`;
 }
 
 /** The version that a tag, or an image's tag, begins with. */
