@@ -5,6 +5,7 @@ import { sh } from '../shell.ts';
 import type { HostFile, HostSpec } from '../spec.ts';
 import { toYaml } from '../yaml.ts';
 import { awaitCri, endListedPods } from './cri.ts';
+import { dockerPackages } from './docker-packages.ts';
 import { extrasOf } from './extras.ts';
 import type { RenderScope, Runtime } from './runtime.ts';
 import { CNI_BIN_DIR, CNI_CONF_DIR, daemonSection, proxyFiles, stopUnit } from './service.ts';
@@ -105,8 +106,15 @@ export const docker: Runtime = {
   tools: [],
   binaries: ['cri-dockerd'],
   restartEndsPods: true,
+  packaged: {
+    proof: (host) => `${settingsOf(host).binDir}/dockerd`,
+    wanted: (host, machine, present) => dockerPackages(machine, settingsOf(host), present),
+  },
   files: (scope) => [...engineFiles(scope), adapterUnit(scope)],
   fixed: (host) => ({ "Docker's root folder": settingsOf(host).rootDir }),
+  // Its containerd may have come in a new package too.
+  beforeRestart: sh`${[stopUnit('cri-dockerd'), stopUnit('docker')]}
+! systemctl is-active --quiet containerd || systemctl restart containerd`,
   afterRestart: ({ host }) => {
     const plugins = settingsOf(host).plugins.map(
       (name) =>

@@ -1,6 +1,7 @@
 import type { Observation } from '../facts.ts';
 import type { Findings } from '../planner/findings.ts';
 import type { HostSpec } from '../spec.ts';
+import { hasDockerReleases } from './docker-packages.ts';
 import { runtimeOf, RUNTIMES, runtimeVersionOn } from './table.ts';
 
 /** For a host that is about to join. */
@@ -14,6 +15,11 @@ export function checkRunningRuntimes(host: HostSpec, seen: Observation, findings
       undefined,
       host.name,
     );
+  }
+  const docker = host.settings.runtime?.docker;
+  if (docker && Object.values(docker.versions).some(Boolean) && !hasDockerReleases(seen.machine, docker)) {
+    const message = `docker_version and its relatives have no effect: ${seen.machine.os.name} has a Docker of its own.`;
+    findings.warn(message, undefined, host.name);
   }
   // Docker runs on a containerd, so that one is no stranger beside it.
   const others = Object.values(RUNTIMES).filter(

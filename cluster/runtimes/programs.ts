@@ -29,7 +29,8 @@ function take(...members: string[]): RuntimeDownload['unpack'] {
 /** Kata is a tree with its own hypervisor and kernel, which only works at one path. */
 function unpackKata(archive: string, scratch: string): Script {
   const fresh = '/opt/.kata.keelson';
-  return sh`rm -rf ${fresh}; mkdir -p ${fresh} ${KATA_DROP_INS}
+  return sh`command -v zstd >/dev/null || { echo "Kata's archive needs zstd. Install it." >&2; exit 1; }
+rm -rf ${fresh}; mkdir -p ${fresh} ${KATA_DROP_INS}
 tar -xf ${archive} -C ${fresh} --no-same-owner
 ln -sfnT ${KATA_DROP_INS} ${`${fresh}${KATA_DIR}/share/defaults/kata-containers/config.d`}
 sync -f ${fresh}

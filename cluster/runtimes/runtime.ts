@@ -1,8 +1,10 @@
 /** The one interface of container runtimes. A module is pure: it says what a host gets, and what to run there. */
 import type { JsonObject } from '../json.ts';
+import type { Machine } from '../machine.ts';
 import type { NodeScope } from '../scope.ts';
 import type { Script } from '../shell.ts';
 import type { HostFile, HostSpec } from '../spec.ts';
+import type { Package, Repository } from '../systems/system.ts';
 import type { RuntimeName } from './settings.ts';
 
 export type RuntimeScope = Pick<NodeScope, 'cluster' | 'host' | 'release'>;
@@ -29,6 +31,12 @@ export interface Runtime {
   binaries: string[];
   /** Whether a restart ends its containers, so that the node is drained first. */
   restartEndsPods: boolean;
+  /** For one that comes from the system's packages. */
+  packaged?: {
+    /** The program that shows that a host has them. */
+    proof(host: HostSpec): string;
+    wanted(host: HostSpec, machine: Machine, present: boolean): { packages: Package[]; repositories: Repository[] };
+  };
   /** Its units, and what they read as they start. */
   files(scope: RenderScope): HostFile[];
   /** What it reads anew at each pull. */

@@ -6,7 +6,7 @@ import { optional, setting, type Variable } from './variable.ts';
 const name = is.matching('a name', /^\w[\w.-]*$/);
 const location = is.matching(
   'a registry such as quay.io or quay.io/team, with no scheme',
-  /^(\*\.)?[\w[][\w.:[\]-]*(\/[\w./:@-]+)?$/,
+  /^(\*\.)?[\w[][\w.:[\]-]*(\/[\w.:@-]+)*$/,
 );
 const flag = is.boolean.schema.default(false);
 const secretText = z.union([z.string(), z.number().transform(String)]);
@@ -123,12 +123,12 @@ const DOCKER = {
   docker_plugins: setting(is.listOf(is.word), [], 'Plugins to install, with all the rights that they ask for.'),
   docker_dns_options: setting(
     is.listOf(is.word),
-    ['ndots:{{ ndots }}', 'timeout:2', 'attempts:2'],
+    "{{ ['ndots:' ~ ndots, 'timeout:2', 'attempts:2'] }}",
     'With `resolvconf_mode: docker_dns`, the options of its containers.',
   ),
   docker_dns_search_domains: setting(
     is.listOf(is.hostName),
-    ['default.svc.{{ dns_domain }}', 'svc.{{ dns_domain }}'],
+    "{{ ['default.svc.' ~ dns_domain, 'svc.' ~ dns_domain] }}",
     'Their search domains.',
   ),
   docker_dns_servers_strict: setting(is.boolean, false, 'Refuses more than three servers, rather than drop the rest.'),

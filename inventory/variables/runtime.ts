@@ -43,7 +43,6 @@ const option = (key: string): Variable<boolean | undefined> => passed(is.boolean
 
 export const RUNTIME = {
   container_manager: setting(is.oneOf('containerd', 'crio', 'docker'), 'containerd', 'The runtime.', {
-    built: ['containerd'],
     perHost: true,
   }),
   containerd_storage_dir: setting(is.path, '/var/lib/containerd', 'Where it keeps images.'),

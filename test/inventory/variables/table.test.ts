@@ -41,6 +41,12 @@ it('has no row that nothing reads', async () => {
     { hosts: '[kube_control_plane]\na\n[kube_node]\nb\n[other]\nc' },
   );
   await site(allOn);
+  await site({ ...allOn, container_manager: 'crio' });
+  await site({
+    container_manager: 'docker',
+    resolvconf_mode: 'docker_dns',
+    upstream_dns_servers: ['192.0.2.1', '192.0.2.2', '192.0.2.3'],
+  });
   for (const kube_network_plugin of ['cilium', 'flannel', 'kube-router', 'macvlan', 'custom_cni']) {
     await site({ ...allOn, kube_network_plugin, kube_vip_bgp_sourceip: '192.0.2.1' });
   }
