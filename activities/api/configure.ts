@@ -22,6 +22,7 @@ import {
 import type { PartName, SharedScope } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
 import { allFromYaml, toYaml } from '../../cluster/yaml.ts';
+import { reviseKubeProxy } from '../adoption/kube-proxy.ts';
 import { remote, type Session } from '../session.ts';
 import { Api, kubectl } from './kubectl.ts';
 import { clusterRecord, configMap, readObjects } from './live-cluster.ts';
@@ -152,7 +153,11 @@ export async function configureCluster(session: SharedSession, endpointsOnly = f
   const usersOwnProxy =
     session.cluster.kubeProxy === undefined && Object.keys(live.settings['kube-proxy']?.asked ?? {}).length === 0;
   if (!usersOwnProxy && (differs('kube-proxy') || differs('kube-proxy-pods'))) {
-    await applyKubeProxy(session, api, kubeadmConfig, revised('kube-proxy').got);
+    const [config, pods] = [revised('kube-proxy').got, revised('kube-proxy-pods').got];
+    const isInherited = session.cluster.adopted && session.cluster.kubeProxy && live.objects['DaemonSet/kube-proxy'];
+    await (isInherited
+      ? reviseKubeProxy(api, live, config, pods)
+      : applyKubeProxy(session, api, kubeadmConfig, config));
   }
   if (differs('coredns')) await applyCoredns(session, api, live);
   if (differs('etcd-metrics')) await applyEtcdMetrics(session, api, live.settings['etcd-metrics']);
@@ -160,7 +165,7 @@ export async function configureCluster(session: SharedSession, endpointsOnly = f
   const got = liveParts(await readObjects(api));
   const settings = parts.map((name): [string, Applied] => [
     name,
-    { asked: wanted[name], got: got[name], kept: name in DOCUMENTS ? revised(name).kept : {} },
+    { ...revised(name), got: got[name], kept: name in DOCUMENTS ? revised(name).kept : {} },
   ]);
   await api.apply([clusterRecord(session.clusterId, { ...live.settings, ...Object.fromEntries(settings) })]);
 }

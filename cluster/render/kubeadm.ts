@@ -33,8 +33,7 @@ export function flagsOf(scope: NodeScope, pod: StaticPod): Flags {
   if (pod !== 'kube-apiserver') return given;
   return {
     // It keeps serving while kube-proxy learns that it is leaving, then ends its watches and does not wait to be killed.
-    'shutdown-delay-duration': '2s',
-    'shutdown-watch-termination-grace-period': '2s',
+    ...(!cluster.adopted && { 'shutdown-delay-duration': '2s', 'shutdown-watch-termination-grace-period': '2s' }),
     ...(settings?.bindAddress === undefined ? {} : { 'bind-address': settings.bindAddress }),
     ...(cluster.encryption ? { 'encryption-provider-config': `${cluster.certDir}/secrets_encryption.yaml` } : {}),
     ...etcdServerFlags(scope),
@@ -56,7 +55,12 @@ export function certificateNames({ cluster, host }: NodeScope): string[] {
   const endpoints = [externalEndpoint, inClusterEndpoint].flatMap((one) => (one === undefined ? [] : [hostOf(one)]));
   const own = [...host.addresses, host.accessAddress, boundAddress(host) ?? '127.0.0.1', host.nodeName];
   const login = ipaddr.isValid(host.login.address) ? [host.login.address] : [];
-  return [...new Set(['localhost', '127.0.0.1', '::1', ...own, ...login, ...endpoints, ...extra].map(normalName))];
+  const names = [
+    ...new Set(['localhost', '127.0.0.1', '::1', ...own, ...login, ...endpoints, ...extra].map(normalName)),
+  ];
+  // An adopted certificate that lacks it gains it when a balancer needs it.
+  const lacksLoopback = host.settings.adopted?.localAddress !== undefined && !cluster.api.localBalancer;
+  return lacksLoopback && !extra.includes('127.0.0.1') ? names.filter((name) => name !== '127.0.0.1') : names;
 }
 
 function section(scope: NodeScope, pod: StaticPod): JsonObject {
