@@ -2,6 +2,7 @@
 import { hostOf, inClusterEndpoint } from './endpoints.ts';
 import type { LiveCluster } from './facts.ts';
 import { imageOf } from './images.ts';
+import { firstCoredns } from './inherited-dns.ts';
 import { isObject, merge, same, type JsonObject } from './json.ts';
 import { keyed } from './keyed.ts';
 import { asV1beta4 } from './kubeadm-format.ts';
@@ -38,6 +39,7 @@ export const COREDNS_OBJECTS = [
   'ConfigMap/coredns',
   'Deployment/coredns',
   'Service/kube-dns',
+  'Service/coredns',
   'PodDisruptionBudget/coredns',
 ];
 
@@ -95,7 +97,7 @@ function etcdMetricsView(objects: JsonObject[]): JsonObject {
   );
 }
 
-export function wantedParts(scope: SharedScope, endpoint: string): Parts {
+export function wantedParts(scope: SharedScope, endpoint: string, live?: Pick<LiveCluster, 'objects'>): Parts {
   const { cluster, release, nodes } = scope;
   const proxyConfig = {
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
@@ -103,7 +105,9 @@ export function wantedParts(scope: SharedScope, endpoint: string): Parts {
     clientConnection: { kubeconfig: '/var/lib/kube-proxy/kubeconfig.conf' },
     clusterCIDR: cluster.network.podSubnets.join(','),
   };
-  const coredns = cluster.dns.deploy ? corednsObjects(cluster, release.kubernetes, nodes.length) : [];
+  const coredns = cluster.dns.deploy
+    ? corednsObjects(cluster, release.kubernetes, nodes.length, firstCoredns(cluster, live))
+    : [];
   const proxyPods = { image: imageOf(cluster, release, 'kube-proxy'), endpoint: inClusterEndpoint(scope) };
   return {
     'kubeadm-config': keyed(asV1beta4(sharedClusterConfiguration(scope, endpoint))),

@@ -1,6 +1,7 @@
 /** Brings the objects that Keelson keeps in the API to the spec. */
 import { externalEndpoint, inClusterEndpoint } from '../../cluster/endpoints.ts';
 import type { LiveCluster } from '../../cluster/facts.ts';
+import { firstCoredns, leavesCoredns } from '../../cluster/inherited-dns.ts';
 import { merge, type JsonObject } from '../../cluster/json.ts';
 import { keyed, unkeyed } from '../../cluster/keyed.ts';
 import { forKubeadm } from '../../cluster/kubeadm-format.ts';
@@ -97,7 +98,7 @@ async function applyKubeProxy(
 
 async function applyCoredns({ cluster, release, nodes }: SharedSession, api: Api, live: Live): Promise<void> {
   const { deploy, autoscaled } = cluster.dns;
-  const objects = corednsObjects(cluster, release.kubernetes, nodes.length);
+  const objects = corednsObjects(cluster, release.kubernetes, nodes.length, firstCoredns(cluster, live));
   const before = live.settings.coredns?.asked['Deployment/coredns'];
   if (!deploy) {
     if (before) await api.run('remove CoreDNS', ['delete', '--ignore-not-found', '--filename=-'], toYaml(...objects));
@@ -130,8 +131,10 @@ export async function configureCluster(session: SharedSession, endpointsOnly = f
   const api = new Api(session);
   const live = await readObjects(api);
   const endpoint = await chooseEndpoint(session, api, live);
-  const [wanted, found] = [wantedParts(session, endpoint), liveParts(live)];
-  const parts = (Object.keys(wanted) as PartName[]).filter((name) => !endpointsOnly || ENDPOINT_PARTS.includes(name));
+  const [wanted, found] = [wantedParts(session, endpoint, live), liveParts(live)];
+  const parts = (Object.keys(wanted) as PartName[])
+    .filter((name) => !endpointsOnly || ENDPOINT_PARTS.includes(name))
+    .filter((name) => name !== 'coredns' || !leavesCoredns(session.cluster, live));
   const differs = (name: PartName): boolean => {
     if (!parts.includes(name)) return false;
     const applied = live.settings[name];
