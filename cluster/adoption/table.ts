@@ -1,10 +1,11 @@
 import type { NodeScope } from '../scope.ts';
 import { kubeadm } from './kubeadm.ts';
+import { kubespray } from './kubespray/origin.ts';
 import type { Origin } from './origin.ts';
 
 /** The more particular first, since every builder runs kubeadm. A function, because origins import what imports this. */
 export function origins(): Origin[] {
-  return [kubeadm];
+  return [kubespray, kubeadm];
 }
 
 export function originsOf({ host }: Pick<NodeScope, 'host'>): Origin[] {
