@@ -10,6 +10,7 @@ import { sysctlPath, sysctlWanted } from '../../cluster/render/system.ts';
 import { RUNTIME_UNITS } from '../../cluster/runtimes/table.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec, HostSpec, Program } from '../../cluster/spec.ts';
+import { SYSTEM_FACTS } from '../systems/facts.ts';
 
 export function programPath(cluster: ClusterSpec, program: Program): string {
   const { folder = cluster.binDir, main } = PROGRAMS[program];
@@ -44,6 +45,7 @@ section clock; date +%s.%N
 section uname; uname -n; uname -r; uname -m; nproc
 file os /etc/os-release; file meminfo /proc/meminfo; file machine-id /etc/machine-id; file swaps /proc/swaps
 file resolv.conf /etc/resolv.conf; file resolved ${RESOLVED_DROP_IN}
+${SYSTEM_FACTS}
 section hosts; grep ' # keelson$' /etc/hosts
 section cgroup; stat -f -c %T /sys/fs/cgroup
 section systemd; systemctl --version

@@ -13,6 +13,8 @@ import { isNode, type Peer } from '../scope.ts';
 import { at } from '../settings.ts';
 import { liveParts } from '../shared-objects.ts';
 import type { HostSpec, Spec } from '../spec.ts';
+import { releaseOn } from '../systems/own-programs.ts';
+import { provisionChanges } from '../systems/provision.ts';
 import type { NodeWork, Stage, Work } from '../work.ts';
 import { checkEtcdMembers, isKnownEtcdHost, repointChanges } from './etcd-members.ts';
 import { Findings } from './findings.ts';
@@ -72,7 +74,7 @@ function joinChanges(spec: Spec, { init, newcomers, release }: Standing, facts: 
   return newcomers.map((host) => {
     const action = host === init ? 'begin the cluster' : 'join';
     const runs = isNode(host)
-      ? `Kubernetes ${release.kubernetes} on ${describeRuntime(host, release)}`
+      ? `Kubernetes ${release.kubernetes} on ${describeRuntime(host, releaseOn(host, release))}`
       : `etcd ${release.etcd}`;
     const known = isNode(host) ? nodeNames.has(host.nodeName) : !init && isKnownEtcdHost(spec, facts, host);
     const blank = known
@@ -201,7 +203,11 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
   const controlPlanes = [...standing.members, ...newcomers].filter((host) => host.roles.controlPlane);
   const renewal = planAutomatic({ cluster: spec.cluster, controlPlanes, release }, facts, findings);
 
+  const selected = standing.attending.map(({ host }) => host);
+  const provision = provisionChanges(newcomers, selected, facts, release.kubernetes);
+
   const changes = [
+    ...provision,
     ...joinChanges(spec, standing, facts),
     ...touchUps.refresh,
     ...repoint,
@@ -217,6 +223,7 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
     work: {
       ...workOf(standing, stages, touchUps, snapshot),
       readmit: joins.filter((host) => isRemoved(facts, host)).map(({ name }) => name),
+      provision: [...new Set(provision.map(({ host }) => host))],
       repoint: repoint.map(({ host }) => host),
       renewal: renewal.work,
       restored: lastRestore(facts.hosts),

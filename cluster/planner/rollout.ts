@@ -9,6 +9,7 @@ import { runtimeEndsPods, runtimeVersionKeys } from '../runtimes/table.ts';
 import { followingKubernetes } from '../runtimes/versions.ts';
 import { isNode, type NodeScope, type Scope } from '../scope.ts';
 import type { HostSpec, Release } from '../spec.ts';
+import { releaseOn, versionsOn } from '../systems/own-programs.ts';
 import type { NodeWork, Stage } from '../work.ts';
 import { driftLines, keptSettings } from './describe.ts';
 import type { Findings } from './findings.ts';
@@ -108,7 +109,9 @@ export function planRollout(
   const rank = (one: Candidate): number =>
     (isCore(one.host) ? 0 : 3) + (isDown(one) ? 0 : one.host.roles.controlPlane ? 2 : 1);
   const order = candidates.toSorted((a, b) => rank(a) - rank(b));
-  const releases = new Map(order.map(({ host, seen }) => [host, { ...running, ...(seen && installedOn(seen)) }]));
+  const releases = new Map(
+    order.map(({ host, seen }) => [host, { ...releaseOn(host, running), ...(seen && installedOn(seen)) }]),
+  );
   const rollout: Rollout = { stages: [], changes: [] };
   let clusterRelease = running;
 
@@ -118,7 +121,7 @@ export function planRollout(
     let settingsOnly = true;
     for (const { host, seen } of order) {
       const from = releases.get(host) ?? running;
-      const release = after(hop, from, last);
+      const release = after({ ...hop, versions: versionsOn(host, hop.versions, last) }, from, last);
       const moves = moving(host, from, release);
       const drift = last && seen ? hostDrift({ ...scope, host, release }, seen) : undefined;
       const lines = drift && seen ? driftLines(drift, { ...scope, host, release }, seen) : [];
