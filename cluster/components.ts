@@ -1,5 +1,7 @@
 /** A host is a handful of components, each some programs and files that one thing reads. */
 import { posix } from 'node:path';
+import { asAdopted } from './adoption/components.ts';
+import { changesToLeft, isLeft } from './adoption/left-files.ts';
 import { directEndpoint, runsBalancer } from './endpoints.ts';
 import { runsEtcdService } from './etcd-layout.ts';
 import type { LiveNode, Observation } from './facts.ts';
@@ -90,30 +92,34 @@ export function tools(scope: NodeScope): Component {
     ...patch,
     path: posix.join(cluster.kubeadm.patchDir, posix.basename(patch.path)),
   }));
-  const forPods = isNode(host) ? [...(runtimeOf(host).pullFiles?.(withPauseImage(scope)) ?? []), ...extraFiles(host)] : [];
-  return { name: 'tools', programs, files: [...forPods, ...patches] };
+  const forPods = isNode(host)
+    ? [...(runtimeOf(host).pullFiles?.(withPauseImage(scope)) ?? []), ...extraFiles(host)]
+    : [];
+  return asAdopted(scope, { name: 'tools', programs, files: [...forPods, ...patches] });
 }
 
 export function runtime(scope: NodeScope): Component {
   const [ours, node] = [runtimeOf(scope.host), isNode(scope.host)];
-  return {
+  return asAdopted(scope, {
     name: ours.component,
     programs: node ? [ours.program] : [],
     files: node ? ours.files(withPauseImage(scope)) : [],
     effect: 'restart',
-  };
+  });
 }
 
-export function kubelet({ cluster, host }: NodeScope): Component {
+export function kubelet(scope: NodeScope): Component {
+  const { cluster, host } = scope;
   const node = isNode(host);
   const files = node ? kubeletUnitFiles(cluster, host) : [];
-  return { name: 'kubelet', programs: node ? ['kubelet'] : [], files, effect: 'restart' };
+  return asAdopted(scope, { name: 'kubelet', programs: node ? ['kubelet'] : [], files, effect: 'restart' });
 }
 
-export function etcdService({ cluster, host }: NodeScope): Component {
+export function etcdService(scope: NodeScope): Component {
+  const { cluster, host } = scope;
   const runs = runsEtcdService(cluster, host);
   const files = runs ? etcdServiceFiles(cluster, host) : [];
-  return { name: 'etcd', programs: runs ? ['etcd'] : [], files, effect: 'restart' };
+  return asAdopted(scope, { name: 'etcd', programs: runs ? ['etcd'] : [], files, effect: 'restart' });
 }
 
 function renderBalancer({ cluster, host, controlPlanes }: NodeScope): { config: HostFile; manifest: HostFile }[] {
@@ -124,12 +130,12 @@ function renderBalancer({ cluster, host, controlPlanes }: NodeScope): { config: 
 
 export function balancerConfig(scope: NodeScope): Component {
   const files = renderBalancer(scope).map(({ config }) => config);
-  return { name: 'balancer-config', programs: [], files, effect: 'reload' };
+  return asAdopted(scope, { name: 'balancer-config', programs: [], files, effect: 'reload' });
 }
 
 export function balancerPod(scope: NodeScope): Component {
   const files = renderBalancer(scope).map(({ manifest }) => manifest);
-  return { name: 'balancer', programs: [], files, effect: 'restart' };
+  return asAdopted(scope, { name: 'balancer', programs: [], files, effect: 'restart' });
 }
 
 /** The files that a static pod reads as it starts. */
@@ -158,6 +164,8 @@ export interface FileChange {
   wanted?: HostFile;
   live?: string;
   cause: 'inventory' | 'edited';
+  /** For a file of others' that is edited in place: Keelson's own rendering, and the one before if the two say it all. */
+  merged?: { asked: HostFile; applied?: string };
 }
 
 export interface ComponentDrift {
@@ -185,12 +193,14 @@ export function driftOf(component: Component, release: Release, seen: Observatio
   const dropped = Object.entries(known)
     .filter(([path]) => !component.files.some((file) => file.path === path))
     .map(([path]): FileChange => ({ path, cause: 'inventory' }));
+  const programs = component.programs.filter((program) => {
+    const installed = seen.programs[program];
+    return installed?.version !== versionOf(program, release) || installed.replaced;
+  });
+  const files = [...component.files.flatMap((file) => fileChange(file, known)), ...dropped];
   return {
-    programs: component.programs.filter((program) => {
-      const installed = seen.programs[program];
-      return installed?.version !== versionOf(program, release) || installed.replaced;
-    }),
-    files: [...component.files.flatMap((file) => fileChange(file, known)), ...dropped],
+    programs,
+    files: isLeft(component.name, seen) ? changesToLeft(component, seen, programs.length > 0, files) : files,
     owed: seen.owed.includes(component.name),
   };
 }

@@ -63,6 +63,8 @@ export interface Work {
   renewal?: AutomaticWork;
   /** Present when a network, a DNS component or an add-on changes. */
   addons?: AddonWork;
+  /** In an adopted cluster: for each joining node, the members whose kept settings it gets. */
+  siblings?: Record<string, string[]>;
   /** Hosts whose tools change. */
   tools?: string[];
 }

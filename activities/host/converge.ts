@@ -19,7 +19,7 @@ import { programPath, signatureOf } from './facts-script.ts';
 import { beside, owe, put, putPrivate } from './files.ts';
 import { observe } from './observe.ts';
 
-async function install(session: NodeSession, seen: Observation, program: Program): Promise<void> {
+export async function install(session: NodeSession, seen: Observation, program: Program): Promise<void> {
   const cached = await download(session, seen, program, session.release);
   const path = programPath(session.cluster, program);
   const [folder, scratch] = [posix.dirname(path), beside(path)];
@@ -68,9 +68,9 @@ systemd-analyze verify --man=no ${copies.map((copy) => copy.path)} 2>&1`);
   }
 }
 
-function write(component: Component, { path, wanted }: FileChange): Script {
+function write(component: Component, { path, wanted, merged }: FileChange): Script {
   const copy = `${KEELSON.files}/${component.name}${path}`;
-  if (wanted !== undefined) return sh`${[put(wanted), putPrivate(copy, wanted.content)]}`;
+  if (wanted !== undefined) return sh`${[put(wanted), putPrivate(copy, (merged?.asked ?? wanted).content)]}`;
   const disable = /\.(service|timer)$/.test(path)
     ? sh`systemctl disable --quiet --now ${posix.basename(path)} || true`
     : sh``;
