@@ -5,6 +5,7 @@ import type { Command } from './command.ts';
 import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
 import { certs } from './commands/certs.ts';
 import { backup, restore } from './commands/backup.ts';
+import { bundle } from './commands/bundle.ts';
 import { history } from './commands/history.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
@@ -30,7 +31,10 @@ const COMMANDS: Command[] = [
 ];
 
 /** Commands whose names have two words. */
-const GROUPS = [{ name: 'certs', summary: 'list, renew and rotate certificates', commands: certs }];
+const GROUPS = [
+  { name: 'certs', summary: 'list, renew and rotate certificates', commands: certs },
+  { name: 'bundle', summary: 'gather all that an air-gapped site needs', commands: bundle },
+];
 
 const EPILOGUE = '\nExit codes: 0 done, 1 failed, 2 refused, 3 waiting for a person, 130 interrupted.';
 

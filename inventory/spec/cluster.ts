@@ -8,7 +8,7 @@ import { at } from '../sealing.ts';
 import { apiOf } from './api.ts';
 import { lifted, unlifted } from './cluster-config.ts';
 import { dnsOf } from './dns.ts';
-import { downloadsOf } from './downloads.ts';
+import { downloadsOf, supplyOf } from './downloads.ts';
 import { hooksOf } from './hooks.ts';
 import { kubeProxyOf, networkOf, skippedPhases, type Subnets } from './network.ts';
 import { passedFields, withoutHeader } from './passed.ts';
@@ -97,6 +97,7 @@ export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subne
     downloadOptions: {
       attempts: Math.max(1, scope.get('download_retries')),
       validateCertificates: scope.get('download_validate_certs'),
+      ...supplyOf(scope),
     },
     images: imagesOf(scope),
     binDir: scope.get('bin_dir'),

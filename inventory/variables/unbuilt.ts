@@ -12,8 +12,6 @@ export const UNBUILT = {
   crun_enabled: off('crun.'),
   youki_enabled: off('youki.'),
   ntp_enabled: off('Time synchronisation.'),
-  download_run_once: off('One download for all hosts.'),
-  download_localhost: off('Downloads by the worker.'),
   ingress_alb_enabled: off("AWS's ingress controller."),
   prometheus_operator_crds_enabled: off("The Prometheus operator's resource definitions."),
   scheduler_plugins_enabled: off('A second scheduler.'),
