@@ -42,6 +42,8 @@ export interface ClusterSpec {
   hooks: Hook[];
   /** From the hosts' records, when Keelson did not build the cluster. */
   adopted?: Inheritance;
+  /** For hosts that have Kubernetes from apt: a line of a sources.list, in which `{minor}` is filled in. */
+  packageRepository?: { entry: string; keyUrl?: string };
   /** What an adopted cluster came with, and Keelson is now to manage. */
   takeOver?: string[];
 }

@@ -88,6 +88,7 @@ function renewalCalendarOf(scope: Scope): string | undefined {
 
 export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subnets, nodes: number): ClusterSpec {
   const etcd = etcdOf(scope);
+  const packages = scope.get('kubernetes_repository');
   return {
     origin,
     name: lifted(scope, 'clusterName') ?? scope.get('cluster_name'),
@@ -116,5 +117,6 @@ export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subne
     },
     rollout: rolloutOf(scope),
     hooks: hooksOf(scope),
+    ...(packages && { packageRepository: { entry: packages.repo_url, keyUrl: packages.gpg_url ?? undefined } }),
   };
 }

@@ -15,9 +15,9 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     local_release_dir ping_access_ip pkg_install_retries pkg_install_timeout python2_openssl python3_openssl
     reset_confirmation retry_stagger secrets_encryption_query sensitive_debug skip_confirmation
     unsafe_show_logs upgrade_cluster_setup upgrade_node_always_cordon`),
-  'Keelson installs from downloads, and runs the load balancer as a static pod.': names(`
-    apiserver_proxy_stack_dir enforce_version force_apt_update haproxy_gpg_url haproxy_repo_url has_docker_compose
-    kubeadm_pkgs kubernetes_repository node_pkgs repo_refresh_time`),
+  'A new host gets its load balancer as a static pod, and an adopted one keeps its packages and its HAProxy.': names(`
+    _apiserver_proxy_haproxy_version apiserver_proxy_stack_dir enforce_version force_apt_update haproxy_gpg_url haproxy_repo_url has_docker_compose
+    kubeadm_pkgs node_pkgs repo_refresh_time`),
   'Keelson does as much without being told.': names(`
     audit_log_name audit_policy_hostpath audit_policy_mountpath audit_policy_name
     kube_apiserver_admission_plugins_needs_configuration kubelet_csr_approver_chart_ref kubelet_csr_approver_chart_version
@@ -121,7 +121,11 @@ export const FIXED: Record<string, Fixed> = {
     remedy:
       'Remove it: Keelson fetches only what a host lacks. download_container: false leaves images to the kubelet.',
   }),
-  apiserver_proxy_use_docker: { accepts: [false], harmless: true, remedy: 'The load balancer runs as a static pod.' },
+  apiserver_proxy_use_docker: {
+    accepts: [false],
+    harmless: true,
+    remedy: 'An adopted host keeps the HAProxy it has, and a new one gets a static pod.',
+  },
 };
 
 /** Kubespray refuses these, whatever their value. */

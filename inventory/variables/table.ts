@@ -14,6 +14,7 @@ import { ADDRESSES, KUBE_PROXY, NETWORK } from './network.ts';
 import { OTHER_NETWORKS } from './networks.ts';
 import { NODE_DNS } from './node-dns.ts';
 import { HOSTS, KUBELET } from './node.ts';
+import { PACKAGES } from './packages.ts';
 import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
 import { RUNTIME } from './runtime.ts';
 import { TOOLS } from './tools.ts';
@@ -53,6 +54,7 @@ export const SECTIONS = {
   Runtime: RUNTIME,
   Downloads: DOWNLOADS,
   Images: IMAGES,
+  "An adopted cluster's packages": PACKAGES,
   'Add-ons, charts and manifests': ADDONS,
   'Add-ons for traffic': TRAFFIC,
   'Other add-ons': CATALOG,
