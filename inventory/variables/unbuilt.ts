@@ -7,10 +7,6 @@ function off(about: string): Variable<boolean> {
 
 /** Features that Keelson does not have. Their other variables have no effect while they are off. */
 export const UNBUILT = {
-  kata_containers_enabled: off('Kata Containers.'),
-  gvisor_enabled: off('gVisor.'),
-  crun_enabled: off('crun.'),
-  youki_enabled: off('youki.'),
   ntp_enabled: off('Time synchronisation.'),
   ingress_alb_enabled: off("AWS's ingress controller."),
   prometheus_operator_crds_enabled: off("The Prometheus operator's resource definitions."),
