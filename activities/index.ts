@@ -32,11 +32,13 @@ import { readHistory } from './survey/history.ts';
 import { breakLeases, inspect, sealKubeconfig } from './survey/inspect.ts';
 import { survey, surveyAgain, type SurveyOptions } from './survey/survey.ts';
 import { teardownSurveys } from './survey/teardown.ts';
+import { provisionHost } from './systems/provision.ts';
 
 /** Each takes a scope. Their names are in histories, so one that has been released stays. */
 const STEPS = {
   takeLease,
   releaseLease,
+  provisionHost,
   stageDownloads,
   stageImages,
   prepareHost,

@@ -25,7 +25,7 @@ import { Run } from './run.ts';
 
 /** Each host that gets new programs, with the releases that it goes through. */
 function releasesByHost(run: Run): Map<string, Release[]> {
-  const releases = new Map(newcomersOf(run).map((name) => [name, [run.work.release]]));
+  const releases = new Map(newcomersOf(run).map((name) => [name, [run.node(name).release]]));
   for (const { host, release } of run.work.stages.flatMap((stage) =>
     [...stage.controlPlanes, ...stage.workers].flat(),
   )) {
@@ -52,6 +52,11 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
 
   await run.onEach(controlPlanes, (node) => hooks(node, 'pre_run', 'post_preflight_cp'));
   await run.onEach(everyone, (node) => hooks(node, 'post_preflight_nodes'));
+  await run.onEach(work.provision ?? [], (node) =>
+    step(node.host.name, 'prepare the system', () => activities.provisionHost(node), {
+      skippable: node.host.name !== work.init,
+    }),
+  );
   await stage('download', activities.stageDownloads, [...releases.keys()]);
   await run.onEach(work.preload?.hosts ?? [], (node) =>
     step(node.host.name, 'load images', () => activities.stageImages(node, work.preload?.releases ?? []), {

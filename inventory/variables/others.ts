@@ -12,7 +12,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     kube_script_dir kubeadm_certificate_key kubeadm_config_validate_enabled kubeadm_config_yaml kubeadm_image_pull_serial
     kubeadm_init_timeout kubeadm_join_timeout kubeadm_refresh_token kubeadm_scale_down_coredns_enabled kubeadm_token
     kubeadm_upgrade_apply_force kubeadm_use_file_discovery kubeconfig_localhost_ansible_host leave_etc_backup_files
-    local_release_dir ping_access_ip pkg_install_retries pkg_install_timeout python2_openssl python3_openssl
+    local_release_dir ping_access_ip pkg_install_retries python2_openssl python3_openssl
     reset_confirmation retry_stagger secrets_encryption_query sensitive_debug skip_confirmation
     unsafe_show_logs upgrade_cluster_setup upgrade_node_always_cordon`),
   'A new host gets its load balancer as a static pod, and an adopted one keeps its packages and its HAProxy.': names(`
@@ -31,8 +31,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     etcd_experimental_distributed_tracing_sample_rate etcd_experimental_distributed_tracing_service_name
     etcd_memory_limit gcr_image_repo kube_token_dir kubelet_config_extra_args_cgroupfs
     kubelet_kubelet_cgroups_cgroupfs kubelet_runtime_cgroups_cgroupfs
-    resolveconf_cloud_init_conf rh_subscription_check_timeout rh_subscription_role rh_subscription_sla
-    rh_subscription_usage`),
+    centos_fastestmirror_enabled resolveconf_cloud_init_conf`),
 };
 
 export interface Fixed {
@@ -55,14 +54,9 @@ export const FIXED: Record<string, Fixed> = {
     remedy: "Remove it: Keelson's files belong to root.",
   }),
   kubelet_cgroup_driver: { accepts: ['systemd'], remedy: 'Remove it: Keelson uses the systemd driver.' },
-  ...each('rhel_enable_repos use_oracle_public_repo disable_fapolicyd', {
-    accepts: [false],
-    remedy: 'Make it true or false.',
-  }),
   coredns_pod_disruption_budget: { accepts: [true], remedy: 'Remove it: CoreDNS always has a budget.' },
   coredns_svc_name: { accepts: ['kube-dns'], remedy: "Remove it: CoreDNS's Service has kubeadm's name, kube-dns." },
   kube_proxy_nodeselector: { accepts: ['kubernetes.io/os'], remedy: 'Remove it: kube-proxy runs on every Linux node.' },
-  disable_ipv6_dns: { accepts: [false], remedy: 'Prefer IPv4 in /etc/gai.conf yourself.' },
   ...each('dnsautoscaler_digest_checksum kube_vip_digest_checksum nodelocaldns_digest_checksum', {
     remedy: "Add the digest to the image's tag, as TAG@sha256:DIGEST.",
   }),
@@ -76,7 +70,6 @@ export const FIXED: Record<string, Fixed> = {
   kubeconfig_admin: kubeadmPath('/etc/kubernetes/admin.conf'),
   kubelet_config_path: kubeadmPath('/var/lib/kubelet/config.yaml'),
   default_kube_version: { accepts: ['1.19'], remedy: 'Set kube_version in its place.' },
-  allow_unsupported_distribution_setup: { accepts: [false], remedy: 'Set ignore_assert_errors: true in its place.' },
   ...each('kube_external_ca_mode kube_token_auth', { remedy: 'Set it to false.' }),
   cert_management: { accepts: ['script'], remedy: "Remove it: Keelson issues etcd's certificates itself." },
   reboot_node: { accepts: [false], remedy: 'Set system_upgrade: true and system_upgrade_reboot: always in its place.' },

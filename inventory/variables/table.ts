@@ -17,6 +17,7 @@ import { HOSTS, KUBELET } from './node.ts';
 import { PACKAGES } from './packages.ts';
 import { HOOK_EVENTS, HOOKS, ROLLOUT } from './rollout.ts';
 import { RUNTIME } from './runtime.ts';
+import { SYSTEMS } from './systems.ts';
 import { TOOLS } from './tools.ts';
 import { TRAFFIC } from './traffic.ts';
 import { UNBUILT } from './unbuilt.ts';
@@ -46,6 +47,7 @@ export const SECTIONS = {
   etcd: ETCD,
   kubeadm: KUBEADM,
   Hosts: HOSTS,
+  'Operating systems': SYSTEMS,
   Kubelet: KUBELET,
   'kube-proxy': KUBE_PROXY,
   DNS,

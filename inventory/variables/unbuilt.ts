@@ -7,7 +7,6 @@ function off(about: string): Variable<boolean> {
 
 /** Features that Keelson does not have. Their other variables have no effect while they are off. */
 export const UNBUILT = {
-  ntp_enabled: off('Time synchronisation.'),
   ingress_alb_enabled: off("AWS's ingress controller."),
   prometheus_operator_crds_enabled: off("The Prometheus operator's resource definitions."),
   scheduler_plugins_enabled: off('A second scheduler.'),
