@@ -97,6 +97,11 @@ function containerIn(manifest: string): JsonObject {
   return listAt(fromYaml(manifest), 'spec', 'containers')[0] ?? {};
 }
 
+export function balancerOn(found: Found): { kind: Kind; container: JsonObject } | undefined {
+  const [kind] = balancersOn(found);
+  return kind && { kind, container: containerIn(found.files[LAYOUTS[kind].manifest] ?? '') };
+}
+
 function healthPortIn(manifest: string): Json | undefined {
   return at(containerIn(manifest), 'livenessProbe', 'httpGet', 'port');
 }
