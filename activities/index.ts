@@ -13,6 +13,7 @@ import { backupActivities } from './backup/index.ts';
 import { asActivity, oneNamespace, scoped } from './define.ts';
 import { checkQuorum } from './etcd/members.ts';
 import { saveSnapshot } from './etcd/snapshot.ts';
+import { fleetActivities } from './fleet/index.ts';
 import { stageDownloads } from './host/downloads.ts';
 import { runHook } from './host/hooks.ts';
 import { reboot, updatePackages } from './host/system-upgrade.ts';
@@ -85,6 +86,7 @@ function clusterActivities(shells: Shells) {
     certificateActivities(shells),
     backupActivities(shells),
     restoreActivities(shells),
+    fleetActivities(shells),
   );
 }
 

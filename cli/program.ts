@@ -1,11 +1,12 @@
 import { createRequire } from 'node:module';
-import { Command as Parser, CommanderError } from 'commander';
+import { Argument, Command as Parser, CommanderError } from 'commander';
 import { Refused } from '../cluster/problem.ts';
 import type { Command } from './command.ts';
 import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
 import { certs } from './commands/certs.ts';
 import { backup, restore } from './commands/backup.ts';
 import { bundle } from './commands/bundle.ts';
+import { fleet } from './commands/fleet.ts';
 import { history } from './commands/history.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
@@ -20,6 +21,8 @@ import { validate } from './commands/validate.ts';
 import { approve, reject } from './commands/verdict.ts';
 import { watch } from './commands/watch.ts';
 import { worker } from './commands/worker.ts';
+import { completionScript, SHELLS, type Shell } from './completion.ts';
+import { examplesOf } from './examples.ts';
 import { EXIT, Interrupted, type ExitCode } from './exit.ts';
 import { Failed, withCause } from './failure.ts';
 import { Output } from './terminal/output.ts';
@@ -34,6 +37,7 @@ const COMMANDS: Command[] = [
 const GROUPS = [
   { name: 'certs', summary: 'list, renew and rotate certificates', commands: certs },
   { name: 'bundle', summary: 'gather all that an air-gapped site needs', commands: bundle },
+  { name: 'fleet', summary: 'upgrade many clusters in waves, and see how they are', commands: fleet },
 ];
 
 const EPILOGUE = '\nExit codes: 0 done, 1 failed, 2 refused, 3 waiting for a person, 130 interrupted.';
@@ -60,30 +64,48 @@ function report(error: unknown, output: Output): ExitCode {
   return EXIT.failed;
 }
 
-export async function run(argv: string[]): Promise<ExitCode> {
+/** `act` is called with the command that the arguments name. */
+export function parserFor(act: (command: Command, parser: Parser) => Promise<void>): Parser {
   const { version } = createRequire(import.meta.url)('#package') as { version: string };
-  // Known before parsing, so that a mistake in the arguments is reported as JSON too.
-  const output = new Output(argv.includes('--json'));
   const program = new Parser('keelson')
     .description('Installs, upgrades and repairs Kubernetes clusters from an Ansible inventory.')
     .version(version)
-    .addHelpText('after', EPILOGUE)
+    .addHelpText('after', `${examplesOf('')}\n${EPILOGUE}`)
     .exitOverride();
-
-  let code: ExitCode = EXIT.done;
-  const declare = (parent: Parser, command: Command): void => {
+  const declare = (parent: Parser, command: Command): Parser => {
     const parser = parent.command(command.usage).description(command.summary);
     for (const option of command.options) parser.addOption(option);
-    parser.option('--json', 'print one JSON value, and everything else on standard error');
-    parser.action(async () => {
-      code = await command.run(parser.opts<never>(), output, parser.args);
-    });
+    return parser
+      .option('--json', 'print one JSON value, and everything else on standard error')
+      .addHelpText('after', examplesOf(parent === program ? parser.name() : `${parent.name()} ${parser.name()}`))
+      .action(() => act(command, parser));
   };
   for (const command of COMMANDS) declare(program, command);
   for (const { name, summary, commands } of GROUPS) {
     const group = program.command(name).description(summary);
     for (const command of commands) declare(group, command);
   }
+  declare(program, {
+    usage: 'completion',
+    summary: "print a shell's completion script",
+    options: [],
+    async run(_options, output, [shell]) {
+      const script = completionScript(shell as Shell, program);
+      output.print(script);
+      output.value({ script });
+      return EXIT.done;
+    },
+  }).addArgument(new Argument('<shell>').choices(SHELLS));
+  return program;
+}
+
+export async function run(argv: string[]): Promise<ExitCode> {
+  // Known before parsing, so that a mistake in the arguments is reported as JSON too.
+  const output = new Output(argv.includes('--json'));
+  let code: ExitCode = EXIT.done;
+  const program = parserFor(async (command, parser) => {
+    code = await command.run(parser.opts<never>(), output, parser.args);
+  });
   try {
     await program.parseAsync(argv, { from: 'user' });
     return code;

@@ -2,6 +2,7 @@
 import type { Survey, SurveyOptions } from '../activities/survey/survey.ts';
 import type { Problem } from '../cluster/problem.ts';
 import { activities } from './activities.ts';
+import { approvedWithFleet } from './fleet/mandate.ts';
 import { requestOf } from './input.ts';
 import {
   approval,
@@ -56,6 +57,8 @@ export async function approvedSurvey<S extends Planning>(
   let survey = await clearPlan(first, waive);
   for (;;) {
     if (survey.plan.changes.length === 0) return { survey, approvedBy: [] };
+    const withFleet = await approvedWithFleet(input, survey.plan);
+    if (withFleet) return { survey, approvedBy: withFleet };
     const shown = survey;
     const auto = input.autoApprove === true || shown.spec.cluster.rollout.skipReview;
     const { approvedBy, waited } = await approval(shown.plan, { auto, by: input.by });

@@ -1,11 +1,15 @@
 /** Every workflow type. They are public: a name or an input, once released, stays. */
 import { converge } from './converge.ts';
+import { reportToFleet } from './fleet/mandate.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
+import { atVersion } from './version.ts';
 
 export { inspectCertificates, renewCertificates, rotateCa, scheduleRenewal } from './certificates/index.ts';
 export { backupCluster, listBackups, scheduleBackups } from './backup.ts';
 export { restoreCluster } from './restore.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
+export { inspectFleet } from './fleet/inspect.ts';
+export { upgradeFleet } from './fleet/upgrade.ts';
 export { removeNodes, resetCluster } from './teardown.ts';
 
 export function applyCluster(input: OperationInput): Promise<OperationResult> {
@@ -21,6 +25,6 @@ export function scaleCluster(input: OperationInput): Promise<OperationResult> {
 }
 
 export function upgradeCluster(input: OperationInput & { to?: string | null }): Promise<OperationResult> {
-  if (input?.to === undefined || input.to === null) return converge(input, 'upgrade');
-  return converge({ ...input, vars: [...[input.vars ?? []].flat(), { kube_version: input.to }] }, 'upgrade');
+  reportToFleet();
+  return converge(atVersion(input, input?.to), 'upgrade');
 }

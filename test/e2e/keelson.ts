@@ -42,11 +42,15 @@ export class Keelson {
   /** All that the commands have printed. */
   printed = '';
 
-  constructor(readonly env: Record<string, string> = {}) {}
+  constructor(
+    readonly env: Record<string, string> = {},
+    private readonly program = [process.execPath, MAIN],
+  ) {}
 
   start(...args: string[]): Running {
     const env = { ...process.env, KEELSON_HOME: this.home, ...this.env };
-    const child = spawn(process.execPath, [MAIN, ...args], { cwd: this.home, env, stdio: ['ignore', 'pipe', 'pipe'] });
+    const [file, ...line] = [...this.program, ...args];
+    const child = spawn(file, line, { cwd: this.home, env, stdio: ['ignore', 'pipe', 'pipe'] });
     let [stdout, output] = ['', ''];
     child.stdout.on('data', (data) => (stdout += data));
     for (const stream of [child.stdout, child.stderr]) {
@@ -74,7 +78,7 @@ export class Keelson {
 
   /** Types each answer once the question has been asked anew, and gives all that the terminal showed. */
   async atTerminal(args: string[], question: RegExp, answers: string[]): Promise<string> {
-    const line = sh`${[process.execPath, MAIN, ...args]}`.source;
+    const line = sh`${[...this.program, ...args]}`.source;
     const env = { ...process.env, KEELSON_HOME: this.home, SHELL: '/bin/bash', ...this.env };
     const child = spawn('script', ['--quiet', '--command', line, '/dev/null'], { cwd: this.home, env });
     const closed = once(child, 'close');

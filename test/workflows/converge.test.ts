@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import type { ClusterSpec, Hook } from '../../cluster/spec.ts';
 import { blank, hostIn, installed, memberIn, UNREACHABLE } from '../cluster/facts.ts';
 import { aSpec, type Overrides } from '../cluster/specs.ts';
-import { failing, startStage, untilCancelled, type Scene, type Stage } from './stage.ts';
+import { failing, gate, startStage, untilCancelled, type Scene, type Stage } from './stage.ts';
 
 let stage: Stage;
 beforeAll(async () => void (stage = await startStage()));
@@ -30,14 +30,6 @@ function relabel(): Scene {
   const facts = installed(spec);
   hostIn(spec, 'node2').settings.labels.zone = 'a';
   return { spec, facts };
-}
-
-/** Holds a call until it is opened. */
-function gate() {
-  let [open, arrive] = [() => {}, () => {}];
-  const opened = new Promise<void>((resolve) => (open = resolve));
-  const reached = new Promise<void>((resolve) => (arrive = resolve));
-  return { open, reached, pass: () => (arrive(), opened) };
 }
 
 describe.concurrent('an install', () => {

@@ -8,6 +8,7 @@ import type { OperationEntry } from '../../activities/host/lease.ts';
 import { createActivities } from '../../activities/index.ts';
 import type { Survey, SurveyOptions } from '../../activities/survey/survey.ts';
 import type { Facts } from '../../cluster/facts.ts';
+import { condensed, fleetHash } from '../../cluster/fleet/plan.ts';
 import { pin } from '../../cluster/pinned.ts';
 import { planCluster, planHash } from '../../cluster/planner/plan.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
@@ -27,12 +28,22 @@ export interface Scene {
   input?: object;
   /** What a call does, by its line: `drainNode node4`, or `takeLease`. Any other succeeds. */
   on?: Record<string, () => unknown>;
+  /** A fleet's, by name, which is also each one's inventory. Their calls are noted as `name: line`. */
+  clusters?: Record<string, Scene>;
 }
 
 export function failing(type: string, message: string, times = Infinity) {
   return () => {
     if (times-- > 0) throw ApplicationFailure.nonRetryable(message, type);
   };
+}
+
+/** Holds a call until it is opened. */
+export function gate() {
+  let [open, arrive] = [() => {}, () => {}];
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  const reached = new Promise<void>((resolve) => (arrive = resolve));
+  return { open, reached, pass: () => (arrive(), opened) };
 }
 
 export async function untilCancelled(): Promise<never> {
@@ -71,13 +82,20 @@ export async function startStage(env: NodeJS.ProcessEnv = {}) {
   const standIn =
     (name: string) =>
     async (scope: NodeScope, ...args: unknown[]) => {
-      const { scene, calls, scopes } = scenes.get(Context.current().info.workflowExecution?.workflowId)!;
+      const [workflowId, cluster = scope.inventory] = Context.current().info.workflowExecution!.workflowId.split('/');
+      const { scene: whole, calls, scopes } = scenes.get(workflowId)!;
+      const scene = whole.clusters?.[cluster] ?? whole;
       const line = lineOf(name, scope, args);
-      calls.push(line);
+      calls.push(scene === whole ? line : `${cluster}: ${line}`);
       scopes.set(line, scope);
       const result = await scene.on?.[line]?.();
       if (result !== undefined) return result;
       if (name.startsWith('survey')) return surveyOf(scene, args[0] as SurveyOptions);
+      if (name === 'hashFleetPlan') return fleetHash(scope);
+      if (name === 'previewUpgrade') {
+        const { verdict, plan } = surveyOf(scene, { goal: 'upgrade' });
+        return { verdict, plan: condensed(cluster, plan) };
+      }
       return name === 'takeLease' ? { epoch: 1, runId: 'run' } : true;
     };
   const real = createActivities();
@@ -114,6 +132,7 @@ export async function startStage(env: NodeJS.ProcessEnv = {}) {
       ...record,
       handle,
       until,
+      child: (cluster: string) => temporal.client.workflow.getHandle(`${workflowId}/${cluster}`),
       question: async () => (await until(({ waits }) => waits.length > 0)).waits[0]!,
       tell: (name: string, message: object = {}) => handle.executeUpdate(name, { args: [{ by: 'ada', ...message }] }),
       /** The calls for one host, without its name. */
