@@ -7,11 +7,10 @@ import type { Program } from '../../spec.ts';
 import { systemOf } from '../../systems/table.ts';
 import type { Found } from '../found.ts';
 import type { Origin } from '../origin.ts';
+import { OWNER_OF, PACKAGED } from './scripts.ts';
 
 /** The package that holds each program. */
 export type PackageNames = Partial<Record<Program, string>>;
-
-export const KUBERNETES_PROGRAMS = ['kubeadm', 'kubectl', 'kubelet'] as const;
 
 /** As pkgs.k8s.io has them. */
 export const UPSTREAM_PACKAGES: PackageNames = {
@@ -21,17 +20,10 @@ export const UPSTREAM_PACKAGES: PackageNames = {
   cniPlugins: 'kubernetes-cni',
 };
 
-const PACKAGED: Program[] = [...KUBERNETES_PROGRAMS, 'cniPlugins', 'containerd', 'runc'];
-
-/** Prints a path and its package on each line. dpkg knows a file only by the side of a merged /usr that it was shipped on. */
-const PROBE = sh`for path in {/usr/local,/usr}/{bin,sbin}/{kubeadm,kubectl,kubelet,containerd,runc} /opt/cni/bin/{ptp,loopback}; do
-  [[ -e $path ]] || continue
-  path=$(readlink -f "$path")
-  if owner=$(dpkg-query --search "$path" 2>/dev/null || dpkg-query --search "\${path#/usr}" 2>/dev/null); then
-    owner=\${owner##*$'\n'}; echo "$path \${owner%%[:,]*}"
-  elif owner=$(rpm --query --file --queryformat '%{NAME}\n' "$path" 2>/dev/null); then
-    echo "$path \${owner%%$'\n'*}"
-  fi
+/** Prints a path and its package on each line. */
+const PROBE = sh`${OWNER_OF}
+for path in {/usr/local,/usr}/{bin,sbin}/{kubeadm,kubectl,kubelet,containerd,runc} /opt/cni/bin/loopback; do
+  if [[ -e $path ]] && path=$(readlink -f "$path") && name=$(owner_of "$path"); then echo "$path $name"; fi
 done`;
 
 function formatOf({ os }: Machine): string | undefined {
