@@ -2,6 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NeedsPerson, Refused } from '../cluster/problem.ts';
 import type { Lease, NodeScope, Peer, Scope } from '../cluster/scope.ts';
 import { Remote, type Attempt } from './remote.ts';
+import { stopwatch } from './stopwatch.ts';
+
+/** A worker that takes over a wait looks for this long itself, since its first tries may fail only for being the first. */
+const OWN_LOOK_MS = 10_000;
 
 /** What was changed did not become healthy. A rollout answers this by putting the host back as it was. */
 export class Unhealthy extends NeedsPerson {}
@@ -33,14 +37,18 @@ export function notYet(reason: string): never {
 /** Repeats `check` while it throws a transient error, for as long as the inventory lets things take to get healthy. */
 export async function until<T>(session: Session, what: string, check: () => Promise<T>): Promise<T> {
   const seconds = session.cluster.rollout.healthTimeoutSeconds;
-  const started = Date.now();
+  const watch = stopwatch(what);
   for (;;) {
     try {
-      return await check();
+      const result = await check();
+      watch.stop();
+      return result;
     } catch (error) {
+      const waited = watch.total();
       if (error instanceof NeedsPerson || error instanceof Refused || session.signal.aborted) throw error;
-      const waited = Date.now() - started;
-      if (waited > seconds * 1000) throw new Unhealthy(`Waited ${seconds} s for ${what}. ${messageOf(error)}`);
+      if (waited > seconds * 1000 && watch.here() > Math.min(seconds * 1000, OWN_LOOK_MS)) {
+        throw new Unhealthy(`Waited ${seconds} s for ${what}. ${messageOf(error)}`);
+      }
       await sleep(Math.min(2000, 300 + waited / 30), undefined, { signal: session.signal });
     }
   }

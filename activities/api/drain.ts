@@ -7,6 +7,7 @@ import { isNode, type NamedScope } from '../../cluster/scope.ts';
 import type { DrainSettings } from '../../cluster/spec.ts';
 import { tail } from '../remote.ts';
 import { until, type Session } from '../session.ts';
+import { stopwatch, type Stopwatch } from '../stopwatch.ts';
 import { Api } from './kubectl.ts';
 import { awaitsOwnNetwork, getNode } from './nodes.ts';
 import { listBudgets, listPods } from './workloads.ts';
@@ -38,7 +39,8 @@ async function cordon(api: Api, name: string): Promise<void> {
 async function drainUntil(
   session: Session<NamedScope>,
   api: Api,
-  deadline: number,
+  watch: Stopwatch,
+  limits: Limits,
   options: string[],
 ): Promise<boolean> {
   const { force, deleteEmptyDirData, podSelector } = session.cluster.rollout.drain;
@@ -52,7 +54,7 @@ async function drainUntil(
       throw new NeedsPerson(`Node ${session.host.nodeName} cannot be drained. ${tail(stderr, 4)}`);
     }
     await sleep(200);
-  } while (Date.now() < deadline);
+  } while (watch.total() < patienceMs(limits));
   return false;
 }
 
@@ -65,11 +67,11 @@ export async function drainNode(session: Session<NamedScope>, evict: boolean): P
   if (!evict) return;
 
   // From when the activity was first asked for, so that a crash does not start the clock again.
-  const deadline = Context.current().info.scheduledTimestampMs + patienceMs(drain);
-  if (await drainUntil(session, api, deadline, [`--grace-period=${drain.gracePeriodSeconds}`])) return;
+  const watch = stopwatch('drain', Context.current().info.scheduledTimestampMs);
+  if (await drainUntil(session, api, watch, drain, [`--grace-period=${drain.gracePeriodSeconds}`])) return;
   const { fallback } = drain;
   const forcibly = ['--disable-eviction', `--grace-period=${fallback?.gracePeriodSeconds}`];
-  if (fallback && (await drainUntil(session, api, Date.now() + patienceMs(fallback), forcibly))) return;
+  if (fallback && (await drainUntil(session, api, stopwatch('forced drain'), fallback, forcibly))) return;
 
   const selector = `fieldSelector=spec.nodeName=${nodeName}&labelSelector=${encodeURIComponent(drain.podSelector ?? '')}`;
   const blockers = describeBlockers(await listPods(api, `/api/v1/pods?${selector}`), await listBudgets(api));
