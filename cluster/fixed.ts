@@ -12,7 +12,8 @@ export function fixedSettings(cluster: ClusterSpec, host: HostSpec): JsonObject 
   return {
     'the pod ranges': network.podSubnets,
     'the service ranges': network.serviceSubnets,
-    'the network plugin': network.plugin,
+    // The network of an adopted cluster may be named later, to hand it over.
+    ...(!(cluster.adopted && network.plugin === 'cni') && { 'the network plugin': network.plugin }),
     ...(host.settings.system.macvlan && { "macvlan's interface": host.settings.system.macvlan.parent }),
     'the DNS domain': cluster.dnsDomain,
     'the address of cluster DNS': cluster.dns.serviceAddress,
