@@ -23,6 +23,7 @@ import { nodeSettingsOf, proxyOf, type Node, type Surroundings } from './host.ts
 import { kubeVipOf } from './kube-vip.ts';
 import { nodePortRangeOf, subnetsOf } from './network.ts';
 import { addressesOf, nodeNameOf } from './node-addresses.ts';
+import { takeOverOf } from './take-over.ts';
 
 export interface Ingredients {
   request: InventoryRequest;
@@ -89,6 +90,7 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
 
   if (scope.get('cilium_deploy_additionally')) cluster.network.besideCilium = true;
   cluster.network.nodePortRange = nodePortRangeOf(hosts);
+  cluster.takeOver = takeOverOf(scope);
   cluster.etcd.metricsService = metricsServiceOf(scope, nodes);
 
   const spec: Spec = { cluster, hosts };
