@@ -2,8 +2,10 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { NeedsPerson, Refused, type Problem } from '../cluster/problem.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
-import type { Scope } from '../cluster/scope.ts';
+import type { NamedScope, Scope } from '../cluster/scope.ts';
 import { confined } from './confinement.ts';
+import { Transcript } from './output/transcript.ts';
+import { ownStep } from './own-step.ts';
 import { Secrets } from './secrets.ts';
 import { messageOf, Unhealthy, type Attempt, type Session } from './session.ts';
 import type { Shells } from './ssh/shell.ts';
@@ -37,17 +39,23 @@ export async function asActivity<T>(
   const context = Context.current();
   const secrets = new Secrets(origin);
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  const { activityId, activityType, workflowExecution: { workflowId = '', runId = '' } = {} } = context.info;
+  // An activity that a stopping worker handed over comes again as `ID+ATTEMPTS`, and its attempts count on from there.
+  const [id = '', earlier = 0] = activityId.split('+');
+  const activity = { id, attempt: Number(earlier) + context.info.attempt };
+  const transcript = new Transcript();
+  let failure: ApplicationFailure | undefined;
   try {
-    // An activity that a stopping worker handed over comes again as `ID+ATTEMPTS`, and its attempts count on from there.
-    const [id = '', earlier = 0] = context.info.activityId.split('+');
-    const activity = { id, attempt: Number(earlier) + context.info.attempt };
-    return await confined(secrets, shells, context.info.workflowExecution?.runId, (shells) =>
-      body({ shells, signal: context.cancellationSignal, activity }, secrets),
+    return await confined(secrets, shells, runId, (shells) =>
+      body({ shells, signal: context.cancellationSignal, activity, transcript }, secrets),
     );
   } catch (error) {
     if (context.cancellationSignal.aborted) await context.cancelled;
-    throw classified(error, secrets);
+    throw (failure = classified(error, secrets));
   } finally {
+    const [time, step] = [new Date().toISOString(), ownStep.getStore()?.label ?? activityType];
+    const entry = { time, workflowId, runId, step, attempt: activity.attempt, error: failure?.message };
+    if (!context.cancellationSignal.aborted) await transcript.keep(entry, (text) => secrets.hide(text));
     clearInterval(heartbeat);
   }
 }
@@ -66,9 +74,10 @@ export function scoped<T extends Record<string, OnSession>>(
   const activities = Object.entries(steps).map(([name, step]) => {
     const run = step as (session: Session, ...args: unknown[]) => Promise<unknown>;
     const activity = (scope: Scope, ...args: unknown[]): Promise<unknown> =>
-      asActivity(shells, scope.cluster.origin, async (attempt, secrets) =>
-        run({ ...(await secrets.unseal(scope)), ...attempt }, ...(await secrets.unseal(args))),
-      );
+      asActivity(shells, scope.cluster.origin, async (attempt, secrets) => {
+        if (attempt.transcript) attempt.transcript.subject = (scope as Partial<NamedScope>).host?.name;
+        return run({ ...(await secrets.unseal(scope)), ...attempt }, ...(await secrets.unseal(args)));
+      });
     return [name, activity];
   });
   return Object.fromEntries(activities) as { [K in keyof T]: OnScope<T[K]> };

@@ -2,9 +2,12 @@ import { KEELSON } from '../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../cluster/problem.ts';
 import type { Lease, Peer } from '../cluster/scope.ts';
 import { sh, type Script } from '../cluster/shell.ts';
+import type { Transcript } from './output/transcript.ts';
 import { ConnectionLost, type ExecOptions, type ExecResult, type Shells } from './ssh/shell.ts';
 
 const LEASE_LOST = 97;
+/** A host that has gone silent must not hold up the step for the sake of its log. */
+const LOG_PATIENCE_MS = 5000;
 
 export function tail(text: string, lines = 15): string {
   return text
@@ -27,6 +30,7 @@ export interface Attempt {
   signal: AbortSignal;
   /** Which activity of the workflow this is, and which try at it, from 1. */
   activity?: { id: string; attempt: number };
+  transcript?: Transcript;
 }
 
 /** A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. */
@@ -88,7 +92,22 @@ export class Remote {
   }
 
   async change(what: string, script: Script, options?: ExecOptions): Promise<string> {
-    return this.#output(what, await this.attempt(script, options));
+    const result = await this.attempt(script, options);
+    // Standard output is for Keelson to read, and can be a key.
+    this.note(what, result.code, result.stderr);
+    return this.#output(what, result);
+  }
+
+  /** Whether `note` does anything. Only an operation that holds the lease leaves a trace on a host. */
+  get keepsOutput(): boolean {
+    return this.#attempt.transcript !== undefined && this.#lease !== undefined;
+  }
+
+  /** Keeps what a command printed for `keelson logs`. */
+  note(what: string, code: number, output: string): void {
+    const write = (script: Script, stdin: string): Promise<unknown> =>
+      this.attempt(script, { stdin, signal: AbortSignal.timeout(LOG_PATIENCE_MS) });
+    if (this.keepsOutput) this.#attempt.transcript?.add(this.name, write, { what, code, output });
   }
 
   #output(what: string, { code, stdout, stderr }: ExecResult): string {

@@ -13,7 +13,7 @@ import type { JsonObject } from '../cluster/json.ts';
 import { Refused, type Problem } from '../cluster/problem.ts';
 import { TASK_QUEUE, type InventoryRequest } from '../cluster/request.ts';
 
-const WORKFLOWS = { certificates: 'renewCertificates', backup: 'backupCluster' } as const;
+const WORKFLOWS = { certificates: 'renewCertificates', backup: 'backupCluster', drift: 'reportDrift' } as const;
 
 export type ScheduleKind = keyof typeof WORKFLOWS;
 
@@ -70,7 +70,15 @@ function scheduleId(clusterId: string, kind: ScheduleKind): string {
 /** A run covers the whole cluster, and comes long after the SSH agent of whoever scheduled it has gone. */
 export function scheduledInput(origin: InventoryRequest, options: JsonObject = {}): JsonObject {
   const { keelson_ssh_agent_socket, ...defaults } = origin.defaults ?? {};
-  const input = { ...origin, defaults, limit: undefined, ...options, autoApprove: true, scheduled: true };
+  const input = {
+    ...origin,
+    defaults,
+    limit: undefined,
+    commits: undefined,
+    ...options,
+    autoApprove: true,
+    scheduled: true,
+  };
   return JSON.parse(JSON.stringify({ ...input, by: 'the schedule' })) as JsonObject;
 }
 
@@ -115,6 +123,7 @@ export async function putSchedule(order: ScheduleOrder, client = ownClient(), ta
       taskQueue,
       args: [scheduledInput(origin, options)],
       memo: { calendar },
+      staticSummary: `Scheduled: ${kind}`,
     },
     // After downtime every missed run is due at once. The first starts, and the rest are skipped as overlaps.
     policies: { overlap: 'SKIP', catchupWindow: '365 days' } as const,

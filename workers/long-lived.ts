@@ -2,6 +2,8 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { policyIn } from '../activities/approval/policy.ts';
 import { createActivities } from '../activities/index.ts';
+import type { Listening } from './http.ts';
+import { monitorWorker } from './monitoring/worker.ts';
 import type { TemporalSetup } from './setup.ts';
 import { type SlackListener, startSlackListener } from './slack/listener.ts';
 import { stopSignal } from './stop-signal.ts';
@@ -19,11 +21,14 @@ export async function runWorker(setup: TemporalSetup): Promise<void> {
   const client = new Client({ ...setup.client, connection });
   const hosts = createActivities();
   let slack: SlackListener | undefined;
+  let monitor: Listening | undefined;
   try {
     slack = await startSlackListener(client, process.env, (line) => logger.info(line));
     const worker = await Worker.create({ ...options, connection, activities: hosts.activities });
+    monitor = await monitorWorker(worker, client, logger);
     await worker.runUntil(stopSignal());
   } finally {
+    await monitor?.stop();
     await slack?.stop();
     await hosts.close();
   }

@@ -1,6 +1,6 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { TASK_QUEUE } from '../cluster/request.ts';
-import { taskQueueIn } from './remote-server.ts';
+import { taskQueueIn } from './task-queue.ts';
 
 export { TASK_QUEUE };
 
@@ -14,6 +14,8 @@ export const ERRANDS = new Set([
   'unlockCluster',
   'listBackups',
   'scheduleBackups',
+  'reportDrift',
+  'scheduleDriftReports',
 ]);
 
 /** The latest run under a workflow id, ended or not. */

@@ -8,6 +8,7 @@ import {
 import { secretIn } from '../activities/slack/settings.ts';
 import { Refused } from '../cluster/problem.ts';
 import { TASK_QUEUE } from '../cluster/request.ts';
+import { taskQueueIn } from './task-queue.ts';
 
 /** Temporal's CLI still takes these, and its SDK for Node does not. */
 const OLDER_NAMES = {
@@ -87,10 +88,4 @@ export function remoteServer(env: NodeJS.ProcessEnv = process.env): ClientConnec
     const file = path.includes('-----') ? 'a path that is PEM text: use the setting that ends in _DATA' : path;
     throw new Refused(`A certificate or key for the Temporal server cannot be read (${code}): ${file}.`);
   }
-}
-
-export function taskQueueIn(env: NodeJS.ProcessEnv = process.env): string {
-  const queue = env.KEELSON_TASK_QUEUE?.trim() || TASK_QUEUE;
-  if (/^[a-z0-9][\w.-]{0,99}$/i.test(queue)) return queue;
-  throw new Refused('KEELSON_TASK_QUEUE must be at most 100 letters, digits, dots, dashes and underscores.');
 }

@@ -10,7 +10,8 @@ import { encryptingCodec } from './embedded/codec.ts';
 import { payloadKey, type Form } from './embedded/home.ts';
 import { keyringCodec } from './encryption/codec.ts';
 import { payloadKeysIn } from './encryption/keys.ts';
-import { remoteServer, taskQueueIn } from './remote-server.ts';
+import { remoteServer } from './remote-server.ts';
+import { taskQueueIn } from './task-queue.ts';
 
 /** A server that Keelson itself runs on this machine. */
 export interface OwnServer {

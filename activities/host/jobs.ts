@@ -56,25 +56,35 @@ systemd-run --quiet --collect --unit=${unit} --setenv=PATH="$PATH" --setenv=LC_A
   );
 }
 
+/** The end of the job's log, which is also kept for `keelson logs`. */
+async function readLog(host: Remote, { key, what }: Job, state: JobState): Promise<string> {
+  const log = await host.read('read a log', sh`tail -n 200 ${names(key).folder}/log || true`);
+  // kubeadm ends each failure with a Go stack or a line on how to get one.
+  const useful = log.replace(/^To see the stack trace.*\n?/gm, '');
+  host.note(what, state === 'succeeded' ? 0 : 1, useful);
+  return useful;
+}
+
 /** Starts the job unless it runs or has succeeded, and waits for it. A failure is transient: the retry starts it anew. */
 export async function runJob(host: Remote, job: Job): Promise<void> {
   const { folder, unit } = names(job.key);
   let state = await jobState(host, job.key);
-  if (state === 'succeeded') return;
-  if (state !== 'running') await start(host, job, await job.prepare(state));
+  if (state !== 'succeeded' && state !== 'running') {
+    await start(host, job, await job.prepare(state));
+    state = 'running';
+  }
   const wait = sh`pid=$(systemctl show --property=MainPID --value ${unit})
 [[ $pid == 0 ]] || timeout ${POLL_SECONDS} tail --sleep-interval=0.1 --pid="$pid" -f /dev/null || true
 ${stateScript(job.key)}`;
-  do state = (await host.read(job.what, wait)).trim() as JobState;
-  while (state === 'running');
-  if (state === 'succeeded') return;
-  const log = await host.read('read a log', sh`tail -n 200 ${folder}/log || true`);
-  // kubeadm ends each failure with a Go stack or a line on how to get one.
-  const useful = log.split('\n').filter((line) => !/^To see the stack trace/.test(line));
+  while (state === 'running') state = (await host.read(job.what, wait)).trim() as JobState;
+  if (state === 'succeeded') {
+    // A job may have ended by restarting its host.
+    if (host.keepsOutput) await readLog(host, job, state).catch(() => undefined);
+    return;
+  }
+  const log = await readLog(host, job, state);
   const how = state === 'failed' ? 'it failed' : 'it was cut off';
-  throw new JobFailed(
-    `${host.name}: could not ${job.what}: ${how}. The end of ${folder}/log:\n${tail(useful.join('\n'))}`,
-  );
+  throw new JobFailed(`${host.name}: could not ${job.what}: ${how}. The end of ${folder}/log:\n${tail(log)}`);
 }
 
 /** Lets the key be used again. The log stays. */

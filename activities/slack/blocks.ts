@@ -62,7 +62,12 @@ function names({ first, total }: Sample<string>): string {
 }
 
 /** As many items as fit, and a line that owns up to the rest. */
-function fitted<T>({ first, total }: Sample<T>, room: number, show: (item: T) => Paragraph[]): Paragraph[] {
+function fitted<T>(
+  { first, total }: Sample<T>,
+  room: number,
+  show: (item: T) => Paragraph[],
+  see = 'keelson watch',
+): Paragraph[] {
   const shown: Paragraph[][] = [];
   for (const paragraphs of first.map(show)) {
     room -= JSON.stringify(paragraphs).length;
@@ -70,7 +75,7 @@ function fitted<T>({ first, total }: Sample<T>, room: number, show: (item: T) =>
     shown.push(paragraphs);
   }
   const rest = total - shown.length;
-  return [...shown.flat(), ...(rest > 0 ? [line(`… and ${rest} more, not shown here. See keelson watch.`)] : [])];
+  return [...shown.flat(), ...(rest > 0 ? [line(`… and ${rest} more, not shown here. See ${see}.`)] : [])];
 }
 
 function change({ hosts, action, reason, restarts = [], diff }: ChangeGroup): Paragraph[] {
@@ -152,6 +157,17 @@ function outcome({ state, error, skipped }: Of<'outcome'>, title: string): Slack
   ]);
 }
 
+function drift({ inventory, groups, obstacles }: Of<'drift'>): SlackMessage {
+  const finding = obstacles.total > 0 ? 'could not be checked in full' : 'matches its inventory';
+  const summary = `${clip(inventory, 300)} ${groups.total > 0 ? 'has drifted' : finding}`;
+  return message(summary, [
+    heading(summary),
+    ...(groups.total > 0 ? [line('keelson apply would change this:')] : []),
+    ...fitted(groups, LONGEST_LIST, change, 'keelson plan'),
+    ...fitted(obstacles, 2500, (obstacle) => [line(obstacle, 800)], 'keelson status'),
+  ]);
+}
+
 export function sentence(text: string): SlackMessage {
   return message(text, [line(text)]);
 }
@@ -165,6 +181,8 @@ export function render(notice: Notice, { type, workflowId, runId }: Subject): Sl
       return progress(notice, title);
     case 'wait':
       return wait(notice, title, { workflowId, runId });
+    case 'drift':
+      return drift(notice);
     case 'outcome':
       return outcome(notice, title);
   }

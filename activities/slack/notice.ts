@@ -39,6 +39,7 @@ export type Notice =
     }
   | { kind: 'progress'; lines: Sample<ProgressLine>; missed: number }
   | { kind: 'wait'; id: number; host?: string; step: string; reason: string; canSkip: boolean; answer?: string }
+  | { kind: 'drift'; inventory: string; groups: Sample<ChangeGroup>; obstacles: Sample<string> }
   | { kind: 'outcome'; state: string; error?: string; skipped: Sample<string> };
 
 /** Where Slack put a message. */

@@ -4,6 +4,8 @@ import { msToTs } from '@temporalio/common/lib/time.js';
 import { NativeConnection, Runtime, Worker, type Logger } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
 import { noteEmbeddedServer } from '../../activities/schedules.ts';
+import type { Listening } from '../http.ts';
+import { monitorWorker } from '../monitoring/worker.ts';
 import { inFlight, runningOperations } from '../operations.ts';
 import { temporalSetup } from '../setup.ts';
 import { startSlackListener } from '../slack/listener.ts';
@@ -64,10 +66,13 @@ export async function assemble(
   });
   const workers = new Map<string, Promise<Worker>>();
   const runs: Promise<void>[] = [];
+  let monitor: Listening | undefined;
 
   async function startWorker(taskQueue: string): Promise<Worker> {
     const worker = await Worker.create({ ...options, connection, taskQueue, activities: hosts.activities });
     runs.push(worker.run().catch(fail));
+    // The embedded worker comes and goes with commands, which leaves nothing to scrape.
+    if (form === 'serve') monitor = await monitorWorker(worker, client, logger);
     return worker;
   }
 
@@ -80,6 +85,7 @@ export async function assemble(
     hasOperations: async () => (await runningOperations(client, setup.taskQueue)).length > 0,
     isRunning: async (workflowId) => (await inFlight(client, workflowId)) !== undefined,
     async stop() {
+      await monitor?.stop();
       await slack?.stop();
       for (const worker of await Promise.all(workers.values())) worker.shutdown();
       await Promise.all(runs);

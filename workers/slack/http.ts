@@ -1,8 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { Refused } from '../../cluster/problem.ts';
+import type { IncomingMessage } from 'node:http';
+import { bodyOf, listenAt, pathOf } from '../http.ts';
 import type { Receiver, SlackListener } from './listener.ts';
 
 const PATH = '/slack/events';
@@ -19,16 +17,10 @@ export function isSigned({ headers }: Pick<IncomingMessage, 'headers'>, body: Bu
 }
 
 async function statusFor(request: IncomingMessage, secret: string, receiver: Receiver): Promise<number> {
-  if (request.url?.split('?')[0] !== PATH) return 404;
+  if (pathOf(request) !== PATH) return 404;
   if (request.method !== 'POST') return 405;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > LARGEST_BODY) return 413;
-    chunks.push(chunk);
-  }
-  const body = Buffer.concat(chunks);
+  const body = await bodyOf(request, LARGEST_BODY);
+  if (body === undefined) return 413;
   const form = new URLSearchParams(body.toString());
   // Slack probes the certificate with this, unsigned.
   if (form.has('ssl_check')) return 200;
@@ -39,12 +31,8 @@ async function statusFor(request: IncomingMessage, secret: string, receiver: Rec
 
 /** Takes presses as signed requests. It speaks plain HTTP: Slack needs a proxy with a certificate in front of it. */
 export async function listenOverHttp(address: string, secret: string, receiver: Receiver): Promise<SlackListener> {
-  const [, host = '127.0.0.1', port] = /^(?:([^:[\]]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(address) ?? [];
-  if (port === undefined || Number(port) > 65_535) {
-    throw new Refused(`KEELSON_SLACK_LISTEN is "${address}". Give PORT or HOST:PORT, such as 0.0.0.0:3000.`);
-  }
   let lastComplaint = 0;
-  const server = createServer({ requestTimeout: 10_000 }, (request, response) => {
+  const server = await listenAt('KEELSON_SLACK_LISTEN', address, (request, response) => {
     void statusFor(request, secret, receiver)
       .catch(() => 400)
       .then((status) => {
@@ -56,14 +44,5 @@ export async function listenOverHttp(address: string, secret: string, receiver: 
         request.resume();
       });
   });
-  await once(server.listen(Number(port), host.replace(/[[\]]/g, '')), 'listening').catch((error: Error) => {
-    throw new Refused(`The Slack listener cannot start: ${error.message}. Set KEELSON_SLACK_LISTEN to a free address.`);
-  });
-  return {
-    address: `http://${host}:${(server.address() as AddressInfo).port}${PATH}`,
-    async stop() {
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    },
-  };
+  return { ...server, address: server.address + PATH };
 }

@@ -1,3 +1,4 @@
+import type { Drift } from '../../activities/drift.ts';
 import type { Notice, PlanDigest, Sample } from '../../activities/slack/notice.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { stillNeeded } from './approval.ts';
@@ -90,4 +91,9 @@ export function progressNotice(after: number): Notice | undefined {
 
 export function outcomeNotice({ state, error }: Ending): Notice {
   return { kind: 'outcome', state, error: error?.slice(0, LONGEST_TEXT), skipped: sample(skippedHosts(), 20, String) };
+}
+
+export function driftNotice(inventory: string, { drift, obstacles }: Drift): Notice {
+  const { groups } = digest({ hash: '', changes: drift, problems: [] });
+  return { kind: 'drift', inventory, groups, obstacles: sample(obstacles, 10, (one) => one.slice(0, LONGEST_LINE)) };
 }

@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import type { Change } from '../cluster/plan.ts';
+import { describeProblem, Refused, type Problem } from '../cluster/problem.ts';
+import type { ClusterReport } from '../cluster/report.ts';
+import type { InventoryRequest } from '../cluster/request.ts';
+import { readSource } from './backup/source.ts';
+import { deleteSchedule, findSchedule, putSchedule, scheduleWarnings, unschedulable } from './schedules.ts';
+import type { Secrets } from './secrets.ts';
+import type { Attempt } from './session.ts';
+import { slackSettings } from './slack/settings.ts';
+
+export interface Drift extends Pick<ClusterReport, 'clusterId' | 'inFlight' | 'nearestExpiry' | 'lastBackup'> {
+  /** What `apply` would change. */
+  drift: Change[];
+  /** What kept a part of the cluster from being compared. */
+  obstacles: string[];
+  /** Changes when the findings do. It is empty when there are none. */
+  fingerprint: string;
+}
+
+export interface DriftSchedule {
+  existed: boolean;
+  nextRuns: string[];
+  problems: Problem[];
+}
+
+export function driftIn(report: ClusterReport): Drift {
+  const { clusterId, inFlight, nearestExpiry, lastBackup, drift, hosts, apiAnswers, problems } = report;
+  const silent = hosts.filter(({ state }) => state === 'unreachable').map(({ name }) => name);
+  const errors = problems.filter(({ severity, host = '' }) => severity === 'error' && !silent.includes(host));
+  const obstacles = [
+    ...silent.map((name) => `${name} does not answer.`),
+    ...(apiAnswers ? [] : ['The API does not answer.']),
+    ...errors.map(describeProblem),
+  ];
+  const findings = JSON.stringify([drift, obstacles]);
+  const fingerprint = drift.length + obstacles.length > 0 ? createHash('sha256').update(findings).digest('hex') : '';
+  return { clusterId, inFlight, nearestExpiry, lastBackup, drift, obstacles, fingerprint };
+}
+
+/** Ends the schedule if `calendar` is null. */
+export async function scheduleDrift(
+  attempt: Attempt,
+  secrets: Secrets,
+  origin: InventoryRequest,
+  calendar: string | null,
+): Promise<DriftSchedule> {
+  const { clusterId } = (await readSource(attempt, secrets)).session;
+  if (calendar === null) return { existed: await deleteSchedule(clusterId, 'drift'), nextRuns: [], problems: [] };
+  const obstacle = unschedulable(origin);
+  if (obstacle) throw new Refused([obstacle]);
+  const problems = scheduleWarnings();
+  if (slackSettings(process.env) === undefined) {
+    const message = 'The worker has no Slack settings, so the reports will only keep its metrics fresh.';
+    problems.push({ severity: 'warning', message });
+  }
+  const existed = (await findSchedule(clusterId, 'drift')) !== undefined;
+  await putSchedule({ clusterId, kind: 'drift', calendar, origin });
+  return { existed, nextRuns: (await findSchedule(clusterId, 'drift'))?.nextRuns ?? [], problems };
+}
