@@ -23,6 +23,7 @@ import { prepareHost } from './host/prepare.ts';
 import { initCluster } from './kubeadm/init.ts';
 import { joinNode } from './kubeadm/join.ts';
 import { MEMBER_STEPS } from './member-steps.ts';
+import { oversightActivities } from './oversight.ts';
 import { restoreActivities } from './restore/index.ts';
 import { keepCheckpoint, rollBack } from './rollout/checkpoint.ts';
 import { updateNode } from './rollout/update.ts';
@@ -85,6 +86,7 @@ function clusterActivities(shells: Shells) {
     teardownSurveys(shells),
     certificateActivities(shells),
     backupActivities(shells),
+    oversightActivities(shells),
     restoreActivities(shells),
     fleetActivities(shells),
   );

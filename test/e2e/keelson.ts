@@ -148,6 +148,10 @@ export class Keelson {
       if (message.data instanceof Uint8Array && isEncrypted(message))
         Object.assign(message, (await codec.decode([message]))[0]);
       else for (const inner of Object.values(message)) await decrypt(inner);
+      if (!message.encodedAttributes) return;
+      // An encrypted failure keeps its message and its stack there.
+      message.message = JSON.parse(Buffer.from(message.encodedAttributes.data).toString()).message;
+      message.encodedAttributes = null;
     };
     const runs = [];
     for await (const run of client.workflow.list({ query: `WorkflowType = '${type}'` })) runs.push(run);
