@@ -11,6 +11,7 @@ import { fromYaml } from '../../cluster/yaml.ts';
 import { kubectl } from '../api/kubectl.ts';
 import { isReady, type PodObject } from '../api/workloads.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
+import { stopwatch } from '../stopwatch.ts';
 import { converge } from './converge.ts';
 import { settle } from './files.ts';
 
@@ -32,11 +33,12 @@ async function readPods<T>(session: NodeSession, path: string): Promise<T> {
 
 /** A kubelet that has not yet heard from the API drops the order to end a pod, and only a restart makes up for that. */
 async function waitUntilReplaced(session: NodeSession, isNew: () => Promise<boolean>): Promise<void> {
-  let deadline = Date.now() + PATIENCE_MS;
+  const watch = stopwatch('kube-vip');
+  let restarted = false;
   await until(session, `kube-vip on ${session.host.name}`, async () => {
     if (await isNew()) return;
-    if (Date.now() > deadline) {
-      deadline = Infinity;
+    if (!restarted && watch.total() > PATIENCE_MS) {
+      restarted = true;
       await here(session).change('restart the kubelet', sh`systemctl try-restart kubelet`);
     }
     notYet('Its new pod does not run.');
