@@ -12,6 +12,7 @@ import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { HostFile, Program } from '../../cluster/spec.ts';
+import { installPackaged, isPackaged } from '../adoption/packages/install.ts';
 import { tail } from '../remote.ts';
 import { here, together, Unhealthy, type NodeSession } from '../session.ts';
 import { download } from './downloads.ts';
@@ -89,7 +90,9 @@ export async function converge(session: NodeSession, component: Component, seen?
   const plain = files.filter((file) => !units.includes(file)).toSorted((a, b) => Number(isUnit(b)) - Number(isUnit(a)));
 
   await host.change(`configure ${component.name}`, sh`${[debt, ...plain.map((file) => write(component, file))]}`);
-  await together(programs.map((program) => install(session, facts, program)));
+  const packaged = programs.filter((program) => isPackaged(session, facts, program));
+  await installPackaged(session, facts, packaged);
+  await together(programs.filter((one) => !packaged.includes(one)).map((one) => install(session, facts, one)));
   if (units.length > 0) {
     // After the rest, because systemd also checks that a unit's programs exist.
     await verify(
