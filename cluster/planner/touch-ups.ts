@@ -2,6 +2,7 @@
 import { balancerConfig, driftOf, routes } from '../components.ts';
 import { externalEndpoint } from '../endpoints.ts';
 import type { LiveCluster, LiveNode, Observation } from '../facts.ts';
+import { leavesCoredns } from '../inherited-dns.ts';
 import { CORDONED_BY, metadataChanges } from '../node-metadata.ts';
 import type { Change } from '../plan.ts';
 import { routesOnHosts } from '../render/routed.ts';
@@ -26,10 +27,19 @@ const RESTARTS: Partial<Record<PartName, string[]>> = {
 };
 
 export function sharedChanges(scope: SharedScope, alive: Peer[], live: LiveCluster, findings: Findings): Change[] {
-  const wanted = wantedParts(scope, externalEndpoint(scope.cluster, alive, publishedEndpoint(live)));
+  const wanted = wantedParts(scope, externalEndpoint(scope.cluster, alive, publishedEndpoint(live)), live);
   const found = liveParts(live);
   return (Object.keys(wanted) as PartName[]).flatMap((name) => {
     const applied = live.settings[name];
+    if (name === 'coredns' && applied === undefined && scope.cluster.adopted) {
+      if (leavesCoredns(scope.cluster, live)) return [];
+      const [line] = settingLines(
+        'take over coredns',
+        compare(wanted.coredns, undefined, found.coredns).changes,
+        RESTARTS.coredns,
+      );
+      return [{ host: 'cluster', action: 'take over coredns', ...line, reason: 'the inventory asks for it' }];
+    }
     if (applied === undefined)
       return [{ host: 'cluster', action: `configure ${name}`, reason: 'the install was cut short' }];
     const { changes, kept } = compare(wanted[name], applied, found[name]);
