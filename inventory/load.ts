@@ -33,8 +33,12 @@ export interface LoadedInventory {
   /**
    * A bad value is reported and replaced by its default, so that a rescue can go on. What needs the facts of a host
    * that is not among `machines` is left for later. `unbuilt` is what the inventory rightly asks for and Keelson lacks.
+   * `implied` is what an adopted cluster was found to be, and takes the place of defaults.
    */
-  spec(machines?: ReadonlyMap<string, Machine>): { spec: Spec; problems: Problem[]; unbuilt: Problem[] };
+  spec(
+    machines?: ReadonlyMap<string, Machine>,
+    implied?: JsonObject,
+  ): { spec: Spec; problems: Problem[]; unbuilt: Problem[] };
   /** Unless `strict` is false, throws `Refused` for a bad value of these variables, and of no others. */
   backup(strict?: boolean): BackupSettings;
   secret(ref: InventorySecretRef): string;
@@ -55,7 +59,7 @@ export async function loadInventory(source: InventoryRequest | InventoryOrigin):
   const origin = source instanceof InventoryOrigin ? source : await InventoryOrigin.of(source);
   const { pinned: request, local } = origin;
   const conventions = await origin.naming(async () => conventionsOf(await readInventory(local)));
-  const { dialect, inventory, defaults } = conventions;
+  const { dialect, inventory } = conventions;
   const directory = local.directory ?? process.cwd();
   const members = membersOf(conventions);
   const [firstHost = inventory.hosts[0]] = members.all;
@@ -79,10 +83,12 @@ export async function loadInventory(source: InventoryRequest | InventoryOrigin):
     return login;
   };
 
-  const readerFor = (findings: Findings, machines?: ReadonlyMap<string, Machine>): Reader => {
+  const readerFor = (findings: Findings, machines?: ReadonlyMap<string, Machine>, implied?: JsonObject): Reader => {
+    const defaults = { ...conventions.defaults, ...implied };
     const definitions = new Definitions(inventory, members.all.length > 0 ? members.all : [firstHost], defaults);
-    const evaluated = machines ? withFacts(inventory, machines) : inventory;
-    return new Reader({ inventory: evaluated, dialect, defaults, definitions, machines, directory }, findings);
+    const around = implied ? inventory.within({ defaults: implied }) : inventory;
+    const evaluated = machines ? withFacts(around, machines) : around;
+    return new Reader({ inventory: evaluated, dialect, defaults, definitions, machines, implied, directory }, findings);
   };
 
   return {
@@ -104,13 +110,13 @@ export async function loadInventory(source: InventoryRequest | InventoryOrigin):
       if (strict && errors.length > 0) throw new Refused(origin.name(errors));
       return origin.seal(settings);
     },
-    spec(machines) {
+    spec(machines, implied) {
       const findings = new Findings();
       for (const problem of [...origin.warnings, ...inventory.warnings, ...literalSecrets(request)])
         findings.add(problem);
       // The cluster's own settings may need facts, so a control plane that has answered speaks for it.
       const speaker = [...members.controlPlanes].find((host) => machines?.has(host)) ?? firstHost;
-      const spec = buildSpec(readerFor(findings, machines), {
+      const spec = buildSpec(readerFor(findings, machines, implied), {
         request,
         members,
         firstHost: speaker,

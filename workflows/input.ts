@@ -8,6 +8,7 @@ const OPERATION = ['autoApprove', 'by', 'scheduled'];
 const STORE = ['store', 'recipients', 'keep', 'keepDays'];
 
 const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
+  adoptCluster: [],
   applyCluster: [],
   backupCluster: STORE,
   exportKubeconfig: ['recipient'],

@@ -1,3 +1,4 @@
+import { inherit, inheritanceOf, layoutsOf } from '../../cluster/adoption/inherit.ts';
 import { missedRestore } from '../../cluster/backup/missed.ts';
 import { reached, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
 import type { Problem } from '../../cluster/problem.ts';
@@ -54,11 +55,28 @@ export async function readInventory(
     attempt,
     await secrets.unseal({ ...first.spec, hosts: first.spec.hosts.filter(asked) }),
   );
+  return readingOf(secrets, hosts, strict);
+}
+
+/** The inventory, for hosts that have answered. Those that await adoption have no records yet to say what they are. */
+export async function readingOf(
+  secrets: Secrets,
+  hosts: Facts['hosts'],
+  strict: boolean,
+  adopted = inheritanceOf(hosts),
+  layouts = layoutsOf(hosts),
+): Promise<Reading> {
   const machines = [...hosts].flatMap(([name, facts]) =>
     facts.state === 'unreachable' ? [] : [[name, facts.machine] as const],
   );
-  const { spec: sealed, problems, unbuilt } = inventory.spec(new Map(machines));
-  if (strict) refuseErrors([...problems, ...unbuilt.map(asError)]);
+  const { spec, problems, unbuilt } = (await secrets.inventory()).spec(new Map(machines), adopted?.variables);
+  const sealed = adopted ? inherit(spec, adopted, layouts) : spec;
+  // A default that a cluster of others' does not have is no fault of its inventory.
+  const awaitsAdoption =
+    !adopted &&
+    spec.hosts.some(({ name, selected }) => selected && hosts.get(name)?.state === 'foreign') &&
+    ![...hosts.values()].some(recordOf);
+  if (strict && !awaitsAdoption) refuseErrors([...problems, ...unbuilt.map(asError)]);
   return { sealed, spec: await secrets.unseal(sealed), hosts, problems, unbuilt };
 }
 
