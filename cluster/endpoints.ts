@@ -47,7 +47,8 @@ export function kubeletEndpoint(scope: NodeScope): string {
 /** A control plane needs a balancer only if its own server does not already answer at the balancer's address. */
 export function runsBalancer(cluster: ClusterSpec, host: HostSpec): boolean {
   const { localBalancer } = cluster.api;
-  if (localBalancer === undefined) return false;
+  // An adopted host may have HAProxy on that port, as a service or under Docker.
+  if (localBalancer === undefined || host.settings.adopted?.origins.haproxy) return false;
   return host.roles.controlPlane
     ? hostPort(boundAddress(host) ?? '127.0.0.1', cluster.api.port) !== `127.0.0.1:${localBalancer.port}`
     : host.roles.worker;

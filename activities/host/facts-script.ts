@@ -1,3 +1,4 @@
+import { packagedFacts } from '../../cluster/adoption/packages/scripts.ts';
 import { ADOPTION_RECORD } from '../../cluster/adoption/record.ts';
 import { TOOL_NAMES } from '../../cluster/addons/tools.ts';
 import { PROGRAMS } from '../../cluster/components.ts';
@@ -65,6 +66,7 @@ ${programs.map(
   ([program, path]) => sh`file ${`program ${program}`} ${`${KEELSON.programs}/${program}`}
 section ${`signature ${program}`}; [[ ! -e ${path} ]] || ${signatureOf(path)}`,
 )}
+${packagedFacts((program) => programPath(cluster, program))}
 paths=()
 for copy in ${KEELSON.files}/*/**; do
   [[ -f $copy && $copy != *.keelson ]] || continue

@@ -8,6 +8,7 @@ import { isNode } from '../../cluster/scope.ts';
 import type { Applied } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { comparePod, liveImage, podView } from '../../cluster/static-pods.ts';
+import { filesBehind, restorePackages } from '../adoption/packages/roll-back.ts';
 import { waitUntilReady } from '../api/nodes.ts';
 import { checkQuorum } from '../etcd/members.ts';
 import { rollBackEtcdService } from '../etcd/update.ts';
@@ -69,9 +70,8 @@ export async function keepCheckpoint(session: NodeSession, key: string): Promise
     etcdImage: liveImage(seen, 'etcd'),
     pods,
   };
-  const programs = [...PROGRAMS, ...restorable(session.host).binaries].map(
-    (name) => `${session.cluster.binDir}/${name}`,
-  );
+  const paths = [...PROGRAMS, ...restorable(session.host).binaries].map((name) => `${session.cluster.binDir}/${name}`);
+  const programs = await filesBehind(session, seen, paths);
   // Programs are replaced by renaming, so a link keeps the old one at no cost.
   await here(session).change(
     'keep a copy of its configuration',
@@ -114,6 +114,7 @@ export async function rollBack(session: NodeSession): Promise<void> {
   if (pods.has('etcd')) await checkQuorum(session, [host.name]);
   await stopServing(session, pods);
   if (replacesPods || seen.owed.includes('balancer')) await stopBalancer(session, seen);
+  await restorePackages(session, seen);
   await host.change(
     'put its old files back',
     sh`${owe('kubelet', ...pods.keys())}
