@@ -76,6 +76,8 @@ ${kubectl(cluster, ['get', '--raw', '/readyz'], '5s')}`;
     const running = this.#session.lease ? host.attempt(script, { stdin }) : host.ask(script, { stdin });
     const result = await running.catch((error: unknown) => this.#chooseAgain(error));
     if (result.code !== 0) this.#chosen = undefined;
+    // Other verbs print objects, and those can be Secrets.
+    if (args[0] === 'drain') host.note('kubectl drain', result.code, result.stdout + result.stderr);
     return result;
   }
 
