@@ -3,6 +3,7 @@ import type { Machine } from '../machine.ts';
 import { MANAGED_NOTICE } from '../render/unit.ts';
 import { sh } from '../shell.ts';
 import { USUAL_PACKAGES } from './needs.ts';
+import { resolveVersions } from './packages.ts';
 import type { PackageManager, System } from './system.ts';
 import { TIMESYNCD } from './time.ts';
 
@@ -22,17 +23,7 @@ const apt: PackageManager = {
   environment: { DEBIAN_FRONTEND: 'noninteractive', NEEDRESTART_MODE: 'l' },
   install: (packages, downloadOnly) => sh`${FINISH}
 ${APT} update || echo 'Not every repository answered. The others may do.'
-wanted=()
-${packages.map(({ name, version }) =>
-  version === undefined
-    ? sh`wanted+=(${name})`
-    : sh`found=''; asked=${version}
-while IFS='| ' read -r _ version _; do
-  [[ $version- != "$asked"[-.+~]* && \${version#*:}- != "$asked"[-.+~]* ]] || found=\${found:-$version}
-done <<<"$(apt-cache madison ${name})"
-[[ -n $found ]] || { echo ${`No repository has ${name} ${version}.`}; exit 1; }
-wanted+=(${name}"=$found")`,
-)}
+${resolveVersions(packages, (name) => sh`apt-cache madison ${name} | cut -d '|' -f 2`)}
 ${APT} install --no-install-recommends --allow-downgrades ${downloadOnly ? sh`--download-only --allow-change-held-packages ` : sh``}"\${wanted[@]}"`,
   remove: (names) => sh`${FINISH}
 ${APT} remove --allow-change-held-packages ${names}`,

@@ -29,6 +29,24 @@ export function isVersion(installed: string, wanted: string): boolean {
   return whole.startsWith(wanted) && /^($|[-.+~])/.test(whole.slice(wanted.length));
 }
 
+/**
+ * Fills the array `wanted` with NAME or NAME=VERSION, for a package manager that takes only whole versions. `offered`
+ * prints a package's versions, the newest first.
+ */
+export function resolveVersions(packages: Package[], offered: (name: string) => Script): Script {
+  const words = packages.map(({ name, version }) =>
+    version === undefined
+      ? sh`wanted+=(${name})`
+      : sh`found=''; asked=${version}
+for version in $(${offered(name)}); do
+  [[ $version- != "$asked"[-.+~]* && \${version#*:}- != "$asked"[-.+~]* ]] || found=\${found:-$version}
+done
+[[ -n $found ]] || { echo ${`No repository has ${name} ${version}.`}; exit 1; }
+wanted+=(${name}"=$found")`,
+  );
+  return sh`${[sh`wanted=()`, ...words]}`;
+}
+
 /** A package manager would take anything else for an option, a pattern or a file. */
 export function checkPackages(packages: Package[]): void {
   for (const { name, version = '0' } of packages) {

@@ -24,7 +24,7 @@ const dnf: PackageManager = {
     return sh`${DNF} install ${options} ${packages.map(nevra)}`;
   },
   remove: (names) => sh`${DNF} remove --setopt=clean_requirements_on_remove=False ${names}`,
-  hold: (names, held) => sh`dnf versionlock list >/dev/null 2>&1 || ${DNF} install 'dnf-command(versionlock)'
+  hold: (names, held) => sh`[[ $(dnf --help) == *versionlock* ]] || ${DNF} install 'dnf-command(versionlock)'
 ${DNF} versionlock ${held ? 'add' : 'delete'} ${names}`,
   upgrade: (clean) => sh`${DNF} upgrade${clean ? sh`; ${DNF} clean packages` : sh``}`,
   repositoryFiles: (repository, key) => rpmRepositoryFiles('/etc/yum.repos.d', repository, key),

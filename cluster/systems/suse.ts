@@ -1,6 +1,7 @@
 /** SUSE Linux Enterprise, openSUSE Leap and Tumbleweed. */
-import { sh } from '../shell.ts';
+import { sh, type Script } from '../shell.ts';
 import { USUAL_PACKAGES } from './needs.ts';
+import { resolveVersions } from './packages.ts';
 import { CHRONY } from './redhat.ts';
 import { RPM_INSTALLED, RPM_LOCKED, rpmRepositoryFiles } from './rpm.ts';
 import type { PackageManager, System } from './system.ts';
@@ -9,15 +10,18 @@ import type { PackageManager, System } from './system.ts';
 const ZYPPER = sh`patiently zypper --non-interactive --gpg-auto-import-keys`;
 const SUCCEEDED = sh`[[ $? == 10[236] ]]`;
 
+function offered(name: string): Script {
+  return sh`${ZYPPER} --no-refresh search --details --match-exact --type package ${name} | cut -s -d '|' -f 4`;
+}
+
 const zypper: PackageManager = {
   format: 'rpm',
   installed: RPM_INSTALLED,
   held: sh`[[ ! -f /etc/zypp/locks ]] || sed -n 's/^solvable_name: *//p' /etc/zypp/locks`,
   locked: `System management is locked|${RPM_LOCKED}`,
   install: (packages, downloadOnly) => sh`${ZYPPER} refresh || echo 'Not every repository answered. The others may do.'
-${ZYPPER} --no-refresh install --no-recommends --oldpackage ${downloadOnly ? sh`--download-only ` : sh``}${packages.map(
-    ({ name, version }) => (version === undefined ? name : `${name}=${version}`),
-  )} || ${SUCCEEDED}`,
+${resolveVersions(packages, offered)}
+${ZYPPER} --no-refresh install --no-recommends --oldpackage ${downloadOnly ? sh`--download-only ` : sh``}"\${wanted[@]}" || ${SUCCEEDED}`,
   remove: (names) => sh`${ZYPPER} remove ${names} || ${SUCCEEDED}`,
   hold: (names, held) => sh`${ZYPPER} ${held ? 'addlock' : 'removelock'} ${names}`,
   // A rolling release moves from snapshot to snapshot, which `update` would do by halves.

@@ -37,9 +37,8 @@ build_crun() {
   bootstrap --variant=extract --include=crun trixie partial
   # Upstream's build is static, and Debian's is not.
   cp -a partial/usr/lib/x86_64-linux-gnu/libyajl.so.* base/usr/lib/x86_64-linux-gnu
-  cp partial/usr/bin/crun base/tmp/probe
-  v=$(chroot base /tmp/probe --root /tmp/probed --version | awk 'NR == 1 {print $3}')
-  remove base/tmp/probe base/tmp/probed
+  # It does not start without /proc, so it cannot be asked.
+  v=$(zcat partial/usr/share/doc/crun/changelog.Debian.gz | sed -nE '1s/^crun \(([0-9.]*[0-9]).*/\1/p')
   publish partial/usr/bin/crun "github.com/containers/crun/releases/download/$v/crun-$v-linux-amd64" \
     CHECKSUMS crun_checksums "$v"
   remove partial
