@@ -140,6 +140,9 @@ export function sharedAmongHosts<T>(reader: Reader, compute: (scope: Scope) => T
 /** They end up in one object in the cluster, which Kubespray makes on the first control plane. */
 const FIRST_CONTROL_PLANE_DECIDES = new Set([...Object.keys(KUBE_PROXY), 'upstream_dns_servers']);
 
+/** A host may have its own containerd and runc. */
+const OF_OWN_PROGRAMS = /^(containerd|runc)_(version|download_url|static_binary|(\w+_)?checksums?)$/;
+
 /** Settings of the whole cluster. Any of its hosts may give one, as samples do in the group `etcd`, but they must agree. */
 export class ClusterScope extends Scope {
   readonly #firstHost: string;
@@ -159,7 +162,7 @@ export class ClusterScope extends Scope {
 
   protected override read(name: Name): Reading {
     const reading = super.read(name);
-    if (!this.#compared.has(name) && !VARIABLES.get(name)?.perHost) {
+    if (!this.#compared.has(name) && !VARIABLES.get(name)?.perHost && !OF_OWN_PROGRAMS.test(name)) {
       this.#compared.add(name);
       if (FIRST_CONTROL_PLANE_DECIDES.has(name)) this.#warnOfOthers(name, reading);
       else if (reading.given) this.#compare(name, reading);

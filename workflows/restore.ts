@@ -38,7 +38,8 @@ async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: stri
     action: (node: NodeScope & { restored: string }) => Promise<unknown>,
   ): Promise<void> => run.onEach(names, (node) => how(node.host.name, label, () => action({ ...node, restored })));
 
-  await on(joins, step, 'download', (node) => activities.stageDownloads(node, [work.release]));
+  await on(work.provision ?? [], step, 'prepare the system', activities.provisionHost);
+  await on(joins, step, 'download', (node) => activities.stageDownloads(node, [node.release]));
   await on(joins, step, 'prepare the host', activities.prepareHost);
   await on(rebuilds, step, 'rebuild', (node) => activities.rebuildHost(node, backup, work.donors));
   await on(etcdHosts, step, 'unpack the snapshot', (node) => activities.unpackSnapshot(node, backup, members));

@@ -8,31 +8,10 @@ import type { Machine } from '../machine.ts';
 import { checkRunningRuntimes } from '../runtimes/preflight.ts';
 import { isNode } from '../scope.ts';
 import type { ClusterSpec, HostSpec, Spec } from '../spec.ts';
+import { checkNewSystem, checkSystemSettings } from '../systems/checks.ts';
 import type { Findings } from './findings.ts';
 
-/** What Keelson's scripts run, beyond bash and coreutils. */
-export const REQUIRED_TOOLS = [
-  'awk',
-  'curl',
-  'find',
-  'flock',
-  'gzip',
-  'ip',
-  'mount',
-  'openssl',
-  'sed',
-  'ss',
-  'systemctl',
-  'systemd-analyze',
-  'systemd-run',
-  'tar',
-  'unshare',
-];
-
-/** What the kubelet, CNI's plugins and kubeadm run. */
-export const NODE_TOOLS = ['iptables', 'conntrack'];
-
-const KNOWN_SYSTEMS = ['debian', 'ubuntu', 'rhel', 'centos', 'fedora', 'amzn', 'suse', 'opensuse'];
+export { NODE_TOOLS, REQUIRED_TOOLS } from '../systems/needs.ts';
 
 /** Certificates are not valid before they are issued, and leases expire by the clock. */
 const MAX_CLOCK_SKEW_SECONDS = 10;
@@ -47,10 +26,6 @@ function portsOf(cluster: ClusterSpec, host: HostSpec): number[] {
   ];
 }
 
-function isKnown({ os }: Machine): boolean {
-  return [os.id, ...os.like].some((id) => KNOWN_SYSTEMS.includes(id));
-}
-
 function checkNewHost(
   cluster: ClusterSpec,
   host: HostSpec,
@@ -61,10 +36,7 @@ function checkNewHost(
   const { machine } = seen;
   const { ignoreAssertions, minimumMemoryMb } = cluster.rollout;
   const override = 'or set `ignore_assert_errors: true`.';
-  if (!isKnown(machine)) {
-    const message = `Keelson does not know ${machine.os.name}.`;
-    findings.blockUnless(ignoreAssertions, message, `Use a system that it knows, ${override}`, host.name);
-  }
+  checkNewSystem(cluster, host, seen, kubernetes, findings);
   if (archOf(machine.architecture) === undefined) {
     findings.block(`Keelson installs on amd64 and arm64, and this is ${machine.architecture}.`, undefined, host.name);
   }
@@ -81,10 +53,6 @@ function checkNewHost(
     const message = `It has no address on ${macvlan.parent}, which its pods would share.`;
     findings.blockUnless(ignoreAssertions, message, `Correct \`macvlan_interface\`, ${override}`, host.name);
   }
-  // kubeadm stopped asking for conntrack in 1.32.
-  const needless = isNode(host) ? (semver.lt(kubernetes, '1.32.0') ? [] : ['conntrack']) : NODE_TOOLS;
-  const missing = seen.missingTools.filter((tool) => !needless.includes(tool));
-  if (missing.length > 0) findings.block(`It lacks ${missing.join(', ')}.`, 'Install them.', host.name);
 }
 
 function checkBlankHost(cluster: ClusterSpec, host: HostSpec, seen: Observation, findings: Findings): void {
@@ -106,7 +74,7 @@ function checkKernel(
   findings.blockUnless(rollout.ignoreAssertions, message, remedy, host.name);
 }
 
-function checkClocks(seen: [HostSpec, Observation][], findings: Findings): void {
+function checkClocks(seen: [HostSpec, Observation][], newcomers: HostSpec[], findings: Findings): void {
   const [, middle] =
     seen.toSorted(([, a], [, b]) => a.clockAhead[0] - b.clockAhead[0])[Math.floor(seen.length / 2)] ?? [];
   if (middle === undefined) return;
@@ -114,7 +82,8 @@ function checkClocks(seen: [HostSpec, Observation][], findings: Findings): void 
     const [ahead, behind] = [clockAhead[0] - middle.clockAhead[1], middle.clockAhead[0] - clockAhead[1]];
     if (!host.selected || Math.max(ahead, behind) <= MAX_CLOCK_SKEW_SECONDS) continue;
     const skew = ahead > 0 ? `${Math.round(ahead)} s ahead of` : `${Math.round(behind)} s behind`;
-    findings.block(`Its clock is ${skew} the other hosts'.`, 'Synchronise it.', host.name);
+    const willBeSet = host.settings.system.os?.time?.stepsAtOnce === true && newcomers.includes(host);
+    findings.blockUnless(willBeSet, `Its clock is ${skew} the other hosts'.`, 'Synchronise it.', host.name);
   }
 }
 
@@ -148,7 +117,8 @@ export function preflight(
     const observation = reached(facts.hosts.get(host.name));
     return observation ? [[host, observation]] : [];
   });
-  checkClocks(seen, findings);
+  checkClocks(seen, newcomers, findings);
+  for (const [host, one] of seen) if (host.selected) checkSystemSettings(spec.cluster, host, one, findings);
   for (const [host, { machine }] of seen) checkKernel(spec.cluster, host, machine, findings);
 
   const refuse = (message: string, host: string): void => findings.refuse(message, 'Give each host its own.', host);

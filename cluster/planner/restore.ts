@@ -12,6 +12,7 @@ import type { Problem } from '../problem.ts';
 import { minorOf } from '../releases.ts';
 import { isNode } from '../scope.ts';
 import type { HostSpec, Release, Spec } from '../spec.ts';
+import { provisionChanges } from '../systems/provision.ts';
 import type { Work } from '../work.ts';
 import { Findings } from './findings.ts';
 import { clusterIdOf } from './membership.ts';
@@ -182,7 +183,9 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
     },
     ...(flaws.length > 0 ? [] : [{ action: "configure the cluster's own objects", reason: "they are the backup's" }]),
   ];
+  const provision = provisionChanges(joins, [], facts, release.kubernetes);
   const changes = [
+    ...provision,
     ...whole.map((line) => ({ host: 'cluster', ...line })),
     ...hosts.flatMap((host) => changesOf(host).map((line) => ({ host: host.name, ...line }))),
   ];
@@ -198,6 +201,7 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
       nodes: namesOf(staying.filter(isNode)),
       release,
       joins: namesOf(joins),
+      provision: [...new Set(provision.map(({ host }) => host))],
       rebuilds: namesOf(rebuilds),
       servers: namesOf(servers),
       donors: keys.donors,
