@@ -4,8 +4,9 @@ import { homedir } from 'node:os';
 import { basename, dirname, extname, posix, resolve } from 'node:path';
 import type { JsonObject } from '../cluster/json.ts';
 import { Refused } from '../cluster/problem.ts';
-import { describeSource, isGit, type InventoryRequest, type InventorySource } from '../cluster/request.ts';
+import { describeSource, isGit, TASK_QUEUE, type InventoryRequest, type InventorySource } from '../cluster/request.ts';
 import { parseGitSource, plainRemote } from '../inventory/git/source.ts';
+import { taskQueueIn } from '../workers/task-queue.ts';
 import type { ClusterOptions } from './cluster-options.ts';
 
 /** What the flags say, with any literal secrets still in it. It must not be sent anywhere as it is. */
@@ -41,12 +42,16 @@ function placeOf(source: InventorySource): string {
 }
 
 /** All changing operations on one inventory share a workflow id, so the server lets only one of them run. */
-export function operationId(sources: InventorySource[]): string {
+export function operationId(sources: InventorySource[], queue = taskQueueIn()): string {
   const paths = [...new Set(sources.map(placeOf))].sort();
   const [first = ''] = paths;
   const file = basename(first, extname(first));
   const name = /^(hosts|inventory)$/.test(file) ? basename(dirname(first)) : file;
-  const digest = createHash('sha256').update(JSON.stringify(paths)).digest('hex');
+  // Two sites may keep different clusters at one path, and workflow ids are shared by a whole namespace.
+  const site = queue === TASK_QUEUE ? '' : queue;
+  const digest = createHash('sha256')
+    .update(JSON.stringify(paths) + site)
+    .digest('hex');
   return `${
     name
       .replace(/[^a-z0-9]+/gi, '-')
