@@ -18,6 +18,7 @@ import { runtimeOf } from '../../cluster/runtimes/table.ts';
 import { isNode, type NodeScope } from '../../cluster/scope.ts';
 import type { Arch, HostSpec, Release, Spec } from '../../cluster/spec.ts';
 import { releaseOn } from '../../cluster/systems/own-programs.ts';
+import { packagesToInstall, situationOf } from '../../cluster/systems/provision.ts';
 import type { Work } from '../../cluster/work.ts';
 import { readAddon } from '../addons/read.ts';
 import { siteOf } from '../addons/ssh-site.ts';
@@ -115,6 +116,13 @@ async function withBundle(planning: Planning, bundle: Bundle, planned: Planned, 
   const releases = scaling ? [] : clusterReleases(work);
   const targets = targetsOf(planning, work);
   checkPullPolicies(spec.hosts, findings);
+  for (const { host, seen, isNew } of targets.filter(({ host }) => work.provision?.includes(host.name))) {
+    const situation = situationOf(host, seen, isNew);
+    const names = situation ? packagesToInstall(situation, work.release.kubernetes) : [];
+    const remedy = 'Install them first, unless its package manager has a mirror.';
+    if (names.length > 0)
+      findings.warn(`It needs ${names.join(', ')}, and a bundle holds no packages.`, remedy, host.name);
+  }
 
   for (const chart of addons.charts) {
     const found = chartIn(contents, chart);
