@@ -15,7 +15,7 @@ export function errand<T>(answer: Promise<T>): Promise<T> {
 }
 
 export async function planCluster(input: InventoryRequest): Promise<Plan> {
-  const { plan, conflict } = await errand(briefly.survey(requestOf(input), { goal: 'apply' }));
+  const { plan, conflict } = await errand(briefly.survey(requestOf(input), { goal: 'apply', preview: true }));
   return conflict === undefined
     ? plan
     : { ...plan, problems: [...plan.problems, { severity: 'warning', message: conflict }] };

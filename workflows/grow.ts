@@ -30,6 +30,11 @@ export function refresh(node: NodeScope): Promise<void> {
 async function prepare(run: Run, node: NodeScope): Promise<void> {
   const { name, roles } = node.host;
   if (name === run.work.init) await hooks(node, 'pre_init');
+  const siblings = run.work.siblings?.[name]?.map((sibling) => run.host(sibling));
+  if (siblings)
+    await step(name, 'pass on what its siblings keep', () => activities.passOnLegacy(node, siblings), {
+      skippable: true,
+    });
   await step(name, 'prepare the host', () => prepareHost(node), { skippable: name !== run.work.init });
   if (roles.controlPlane) await hooks(node, 'post_first_tasks_cp');
 }

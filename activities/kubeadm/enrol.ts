@@ -5,6 +5,7 @@ import { KUBERNETES } from '../../cluster/layout.ts';
 import { certificateNames } from '../../cluster/render/kubeadm.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { podView, wantedPod } from '../../cluster/static-pods.ts';
+import { inheritedIn, kubeletWithLegacy } from '../adoption/legacy.ts';
 import { waitForBalancer } from '../host/balancer.ts';
 import { recordSettings, recordState } from '../host/files.ts';
 import { placeKubeVip, waitForKubeVip } from '../host/kube-vip.ts';
@@ -18,11 +19,17 @@ export async function enrol(session: NodeSession, tidy: Script): Promise<void> {
   const { cluster, host } = session;
   const seen = await observe(session);
   const pods = staticPodsOf(session);
-  const records = pods.map((pod) =>
-    recordSettings(pod, { asked: wantedPod(session, pod), got: podView(pod, seen.manifests[pod] ?? {}), kept: {} }),
-  );
+  const records = pods.map((pod) => {
+    const got = podView(pod, seen.manifests[pod] ?? {});
+    return recordSettings(pod, { asked: wantedPod(session, pod), got, kept: inheritedIn(seen, pod, got) });
+  });
+  if (seen.adoption?.legacy && seen.settings.kubelet === undefined) {
+    seen.settings.kubelet = kubeletWithLegacy(session, seen);
+    await here(session).change("record the kubelet's settings", recordSettings('kubelet', seen.settings.kubelet));
+  }
   if (host.roles.controlPlane) {
-    const names = { asked: asSet(certificateNames(session)), got: asSet(seen.certificateNames), kept: {} };
+    const got = asSet(seen.certificateNames);
+    const names = { asked: asSet(certificateNames(session)), got, kept: inheritedIn(seen, 'certificate', got) };
     records.push(recordSettings('certificate', names));
     await repoint(session, KUBERNETES.adminKubeconfig, localEndpoint(cluster, host));
   }

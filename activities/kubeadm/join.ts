@@ -2,12 +2,15 @@ import { posix } from 'node:path';
 import { directEndpoint } from '../../cluster/endpoints.ts';
 import type { ReachedHost } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
+import { merge } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, SHARED_PKI } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { joinConfiguration, kubeconfig } from '../../cluster/render/kubeadm.ts';
 import { kubeletConfig } from '../../cluster/render/kubelet-config.ts';
+import { inForce } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
+import { clearLegacyPatch, controlPlaneWithLegacy } from '../adoption/legacy.ts';
 import { Api } from '../api/kubectl.ts';
 import { findNode } from '../api/nodes.ts';
 import { mintToken } from '../api/tokens.ts';
@@ -80,22 +83,30 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
   const donor = await api.controlPlane();
   const ca = await donor.read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
   const discovery = kubeconfig(directEndpoint(cluster, donor.peer), ca, { token: await mintToken(api) });
+  const { legacy } = seen.adoption ?? {};
+  const kubelet = inForce(kubeletConfig(cluster, host, seen.machine, release.kubernetes), legacy?.kubelet);
+  const keptNames = Object.keys(legacy?.certificate?.kept ?? {});
   const files = [
     recordState(session, 'joining'),
     putPrivate(DISCOVERY, toYaml(discovery)),
     putPrivate(JOIN_CONFIG, toYaml(joinConfiguration(session, seen.machine, DISCOVERY))),
-    putPrivate(
-      kubeletPatchPath(session),
-      JSON.stringify(kubeletConfig(cluster, host, seen.machine, release.kubernetes)),
-    ),
-    ...(host.roles.controlPlane ? [await copyOfPki(donor), writeKubeadmConfig(session, seen)] : []),
+    putPrivate(kubeletPatchPath(session), JSON.stringify(merge(legacy?.kubelet?.kept ?? {}, kubelet))),
+    ...(host.roles.controlPlane ? [await copyOfPki(donor), clearLegacyPatch(session)] : []),
   ];
   await here(session).change('configure kubeadm', sh`${files}`);
+  if (host.roles.controlPlane) {
+    const inherited = legacy ? await controlPlaneWithLegacy(session, seen, donor) : sh``;
+    await here(session).change(
+      'configure its control plane',
+      sh`${[inherited, writeKubeadmConfig(session, seen, keptNames)]}`,
+    );
+  }
   await trustEtcd(session);
   await updateBackends(session, seen);
   await placeBalancer(session, seen);
 
-  const own = host.roles.controlPlane ? [phase(session, 'certs', 'all'), phase(session, 'control-plane', 'all')] : [];
+  const manifests = legacy ? [] : [phase(session, 'control-plane', 'all')];
+  const own = host.roles.controlPlane ? [phase(session, 'certs', 'all'), ...manifests] : [];
   return sh`${[...own, kubeadm(session, 'join', '--config', JOIN_CONFIG)]}`;
 }
 
@@ -109,5 +120,8 @@ export async function joinNode(session: NodeSession): Promise<void> {
     what: 'run kubeadm join',
     prepare: (last) => prepareJoin(session, seen, last !== 'none'),
   });
-  await enrol(session, sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${forgetJob(JOB)}`);
+  await enrol(
+    session,
+    sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${clearLegacyPatch(session)}; ${forgetJob(JOB)}`,
+  );
 }

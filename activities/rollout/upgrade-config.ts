@@ -1,4 +1,5 @@
 import semver from 'semver';
+import { refreshRootKubeconfig } from '../../cluster/adoption/kubespray/root-kubeconfig.ts';
 import { tools } from '../../cluster/components.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { waivedChecks } from '../../cluster/render/kubeadm.ts';
@@ -46,7 +47,8 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
   const own = `${KEELSON.checkpoint}/files${KUBERNETES.kubeletConfig}`;
   const script = sh`restore() { [[ ! -e ${own} ]] || cp -p ${own} ${KUBERNETES.kubeletConfig}; }; trap restore EXIT
 ${kubeadm(session, 'upgrade', ...command, `--ignore-preflight-errors=${ignored.join(',')}`)}
-${host.roles.controlPlane ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig) : sh``}`;
+${host.roles.controlPlane ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig) : sh``}
+${host.roles.controlPlane ? refreshRootKubeconfig(cluster) : sh``}`;
   await runJob(here(session), {
     key: upgradeJob(release.kubernetes),
     what: 'run kubeadm upgrade',

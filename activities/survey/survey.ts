@@ -2,25 +2,25 @@
 import { reached } from '../../cluster/facts.ts';
 import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
-import { planCluster, planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
-import { turnsOf } from '../../cluster/planner/rollout.ts';
+import { planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
 import type { Work } from '../../cluster/work.ts';
 import { readRecords } from '../addons/objects.ts';
+import { awaitsAdoption, planAdoptionOf } from '../adoption/survey.ts';
 import { Api } from '../api/kubectl.ts';
-import { readWorkloads } from '../api/workloads.ts';
 import { withSupply } from '../bundle/survey.ts';
 import { hideInProblem } from '../define.ts';
-import { readMembers } from '../etcd/members.ts';
 import { conflictWith } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
-import { withAddons } from './addons.ts';
 import { gather, observeAll, orNothing, readingSession, readInventory, type Reading } from './gather.ts';
+import { planWith } from './plan.ts';
 
 export interface SurveyOptions extends PlanOptions {
   /** Hosts that a person chose to go on without. */
   without?: string[];
+  /** The plan is only to be shown, so it may begin with an adoption. */
+  preview?: boolean;
 }
 
 export interface Survey<W extends Work = Work> {
@@ -32,20 +32,6 @@ export interface Survey<W extends Work = Work> {
   conflict?: string;
   /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
   epoch: number;
-}
-
-/** Temporal ends a workflow whose history passes 50 MB, and takes no payload over 2 MB. */
-const LIMITS = { nodes: 500, turns: 400 };
-
-function checkSize({ nodes, joins, stages }: Work): void {
-  const turns = joins.length + turnsOf(stages).length;
-  if (nodes.length > LIMITS.nodes)
-    throw new Refused(`Keelson takes up to ${LIMITS.nodes} nodes, and this cluster has ${nodes.length}.`);
-  if (turns > LIMITS.turns) {
-    throw new Refused(
-      `One operation takes up to ${LIMITS.turns} joins and node upgrades, and this has ${turns}. Split it with --limit.`,
-    );
-  }
 }
 
 /** The first of each diff is kept, since it is mostly the same on every host and a payload has a limit. */
@@ -62,31 +48,34 @@ export function forTheHistory(changes: Change[], secrets: Secrets): Change[] {
   });
 }
 
+const NOT_ADOPTED: Problem = {
+  severity: 'error',
+  message: 'These hosts belong to a cluster that Keelson did not build, and not all are adopted.',
+  remedy: 'See what that takes with `keelson plan`, then run `keelson adopt`.',
+};
+
 async function planFor(
   attempt: Attempt,
   secrets: Secrets,
   reading: Omit<Reading, 'unbuilt'>,
   options: SurveyOptions,
 ): Promise<Survey> {
+  if (awaitsAdoption(reading)) {
+    if (!options.preview) throw new Refused([NOT_ADOPTED]);
+    const adoption = await planAdoptionOf(attempt, secrets, reading, { preview: true });
+    return surveyOf(adoption.reading, adoption.planned, secrets);
+  }
   const { sealed, spec, hosts } = reading;
   const without = new Set(options.without);
   for (const host of [...sealed.hosts, ...spec.hosts]) host.selected &&= !without.has(host.name);
   const session = readingSession(attempt, spec, hosts);
   const [facts, records] = await Promise.all([gather(session, hosts, false), orNothing(readRecords(new Api(session)))]);
-  let planned = planCluster(spec, facts, options);
-  checkSize(planned.work);
-  // What only an upgrade or a new etcd member needs takes seconds to ask, which other plans should not pay.
-  const { stages, joins, etcdHosts } = planned.work;
-  if ((stages.length > 0 || joins.some((name) => etcdHosts.includes(name))) && facts.cluster) {
-    const [etcd, workloads] = await Promise.all([
-      orNothing(readMembers(session)),
-      stages.length > 0 ? readWorkloads(session, new Api(session)) : undefined,
-    ]);
-    planned = planCluster(spec, { ...facts, etcd, workloads }, options);
-  }
-  const planning = { session, secrets, spec, facts, records };
-  planned = await withAddons(planning, planned, options);
-  return surveyOf(reading, await withSupply(planning, sealed, planned, options), secrets);
+  const planned = await planWith(session, secrets, spec, facts, options, records);
+  return surveyOf(
+    reading,
+    await withSupply({ session, secrets, spec, facts, records }, sealed, planned, options),
+    secrets,
+  );
 }
 
 export async function surveyOf<W extends Work>(
@@ -119,7 +108,15 @@ export async function surveyAgain(
   pinned: PinnedSpec,
   options: SurveyOptions,
 ): Promise<Survey> {
+  return planFor(attempt, secrets, await readPinned(attempt, secrets, pinned), options);
+}
+
+export async function readPinned(
+  attempt: Attempt,
+  secrets: Secrets,
+  pinned: PinnedSpec,
+): Promise<Omit<Reading, 'unbuilt'>> {
   const sealed = unpin(pinned);
   const spec = await secrets.unseal(sealed);
-  return planFor(attempt, secrets, { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] }, options);
+  return { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] };
 }

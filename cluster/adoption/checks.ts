@@ -39,10 +39,15 @@ function refuseUntrue(facts: Fact[], findings: Findings, host?: string): void {
   }
 }
 
+/** Kubespray calls the Service `coredns`. */
+export function dnsAddressOf({ objects }: Pick<LiveCluster, 'objects'>): string | undefined {
+  return at(objects['Service/kube-dns'] ?? objects['Service/coredns'], 'spec', 'clusterIP')?.toString();
+}
+
 export function checkCluster(cluster: ClusterSpec, live: LiveCluster, findings: Findings): void {
   const { networking = {} } = liveParts(live)['kubeadm-config'];
   const { network, dns, dnsDomain } = cluster;
-  const dnsService = dns.deploy ? at(live.objects['Service/kube-dns'], 'spec', 'clusterIP') : undefined;
+  const dnsService = dns.deploy ? dnsAddressOf(live) : undefined;
   refuseUntrue(
     [
       ['The range of Services', network.serviceSubnets, at(networking, 'serviceSubnet'), 'kube_service_addresses'],

@@ -2,7 +2,8 @@
 import { isObject, same, type Json } from '../json.ts';
 
 /** Flags whose words have no order. */
-const SETS = /^--(feature-gates|runtime-config|(en|dis)able-admission-plugins|etcd-servers|controllers|node-labels)$/;
+const SETS =
+  /^--(feature-gates|runtime-config|(en|dis)able-admission-plugins|etcd-servers(-overrides)?|controllers|node-labels)$/;
 
 /** What the programs do when they are told nothing, for settings that inventories often spell out. */
 const BY_DEFAULT: Record<string, Json> = {
@@ -71,7 +72,7 @@ export function sameMeaning(path: string[], wanted: Json, live: Json | undefined
   const unset = live === undefined || live === null || live === '' || live === '0s';
   if (unset && Object.hasOwn(BY_DEFAULT, name) && same(plain(wanted), plain(BY_DEFAULT[name] ?? null))) return true;
   if (live === undefined || live === null) return wanted === null || (typeof wanted === 'object' && isBlank(wanted));
-  const words = (value: Json): string[] => [plain(value)].flat().join(',').split(',').sort();
+  const words = (value: Json): string[] => [plain(value)].flat().join(',').split(/[,;#]/).sort();
   return SETS.test(name) ? same(words(wanted), words(live)) : same(plain(wanted), plain(live));
 }
 

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { siblingsOf } from '../adoption/legacy.ts';
 import { checkApiAddressStays } from '../api-address.ts';
 import { planAutomatic } from '../certificates/automatic.ts';
 import { ROTATION_DEBT } from '../certificates/rotation.ts';
@@ -227,6 +228,12 @@ export function planCluster(inventory: Spec, facts: Facts, { goal, waived = fals
       repoint: repoint.map(({ host }) => host),
       renewal: renewal.work,
       restored: lastRestore(facts.hosts),
+      ...(spec.cluster.adopted && {
+        siblings: siblingsOf(
+          joins,
+          standing.answering.map(({ host }) => host),
+        ),
+      }),
     },
   };
 }

@@ -1,4 +1,5 @@
 /** What a running cluster is, in the inventory's terms. On an adopted cluster this takes the place of defaults. */
+import { dnsAddressOf } from '../../cluster/adoption/checks.ts';
 import { byAddress } from '../../cluster/adoption/endpoints.ts';
 import type { Found } from '../../cluster/adoption/found.ts';
 import { certDirOf, isControlPlane, podFlag, runtimeTable } from '../../cluster/adoption/layout.ts';
@@ -12,6 +13,7 @@ import { at, leaves, only } from '../../cluster/settings.ts';
 import { liveParts, publishedEndpoint } from '../../cluster/shared-objects.ts';
 import { liveImage } from '../../cluster/static-pods.ts';
 import { contains, familyOf, parseEndpoint, parseRange } from '../addresses.ts';
+import { impliedByKubespray } from './kubespray/implied.ts';
 import { VARIABLES, type Name } from '../variables/table.ts';
 import type { Consumer, Dialect } from '../variables/variable.ts';
 
@@ -69,7 +71,7 @@ function dns({ first, live, config }: Sighting): Implied {
   const [repository, tag] = split(at(coredns, 'spec', 'template', 'spec', 'containers', '[coredns]', 'image'));
   return {
     dns_domain: at(config, 'networking', 'dnsDomain'),
-    skydns_server: at(live.objects['Service/kube-dns'], 'spec', 'clusterIP') ?? (isService ? server : undefined),
+    skydns_server: dnsAddressOf(live) ?? (isService ? server : undefined),
     deploy_coredns: repository !== undefined,
     enable_nodelocaldns: cached,
     nodelocaldns_ip: cached ? server : undefined,
@@ -152,6 +154,7 @@ export function impliedVariables(running: Running, dialect?: Dialect): JsonObjec
     ...runtime(sighting),
     etcd_deployment_type: etcd ? 'kubeadm' : 'host',
     etcd_data_dir: podFlag(first, 'etcd', '--data-dir'),
+    ...impliedByKubespray(running.hosts),
     etcd_image_repo: etcd,
     kubeadm_image_repo: split(liveImage(first.seen, 'kube-apiserver'))[0]?.replace(/\/kube-apiserver$/, ''),
     kube_proxy_remove: running.live.objects['DaemonSet/kube-proxy'] === undefined,

@@ -21,7 +21,7 @@ function serviceAddressOf(scope: Scope, name: 'skydns_server' | 'skydns_server_s
     return usual;
   }
   if (services.some((range) => contains(range, address))) return address;
-  if (!followsRange) {
+  if (!followsRange && scope.has(name)) {
     const message = `${name} is ${address}, outside ${primary.label} (${primary.text}).`;
     scope.refuse(name, message, 'Pick an address in that range, or remove the variable.');
   }
