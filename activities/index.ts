@@ -1,6 +1,7 @@
 import type { PinnedSpec } from '../cluster/pinned.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { addonActivities } from './addons/index.ts';
+import { adoptionActivities } from './adoption/index.ts';
 import { configureCluster } from './api/configure.ts';
 import { drainNode, uncordonNode } from './api/drain.ts';
 import { waitUntilReady } from './api/nodes.ts';
@@ -83,6 +84,7 @@ function clusterActivities(shells: Shells) {
     scoped(shells, STEPS),
     scoped(shells, MEMBER_STEPS),
     addonActivities(shells),
+    adoptionActivities(shells),
     teardownSurveys(shells),
     certificateActivities(shells),
     backupActivities(shells),

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Argument, Command as Parser, CommanderError } from 'commander';
 import { Refused } from '../cluster/problem.ts';
 import type { Command } from './command.ts';
+import { adopt } from './commands/adopt.ts';
 import { apply, install, remove, reset, scale, upgrade } from './commands/apply.ts';
 import { certs } from './commands/certs.ts';
 import { backup, restore } from './commands/backup.ts';
@@ -28,7 +29,7 @@ import { Failed, withCause } from './failure.ts';
 import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
-  ...[init, inventory, validate, plan, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
+  ...[init, inventory, validate, plan, adopt, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
   ...[backup, restore, history],
   ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
 ];

@@ -5,6 +5,7 @@ import type { OperationInput, OperationResult } from './operation/index.ts';
 import { atVersion } from './version.ts';
 
 export { inspectCertificates, renewCertificates, rotateCa, scheduleRenewal } from './certificates/index.ts';
+export { adoptCluster } from './adopt.ts';
 export { backupCluster, listBackups, scheduleBackups } from './backup.ts';
 export { restoreCluster } from './restore.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
