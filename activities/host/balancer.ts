@@ -1,10 +1,12 @@
 import { kubesprayOf } from '../../cluster/adoption/kubespray/remembered.ts';
+import { ownProxyOf } from '../../cluster/adoption/packages/haproxy.ts';
 import { balancerConfig, balancerPod } from '../../cluster/components.ts';
 import { runsBalancer } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { balancerReloadScript } from '../../cluster/render/balancer.ts';
 import { sh } from '../../cluster/shell.ts';
+import { repointOwnProxy } from '../adoption/packages/haproxy.ts';
 import { here, until, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { owe, putPrivate, settle } from './files.ts';
@@ -18,7 +20,9 @@ const PARKED = `${KEELSON.state}/balancer.parked.yaml`;
 export async function updateBackends(session: NodeSession, seen: Observation): Promise<void> {
   const { localBalancer } = session.cluster.api;
   if (!(await converge(session, balancerConfig(session), seen))) return;
-  const reload = localBalancer ? balancerReloadScript(localBalancer.kind, session.host) : sh``;
+  await repointOwnProxy(session);
+  const reload =
+    localBalancer && !ownProxyOf(session.host) ? balancerReloadScript(localBalancer.kind, session.host) : sh``;
   await here(session).change('reload the balancer', sh`${[reload, settle('balancer-config')]}`);
 }
 

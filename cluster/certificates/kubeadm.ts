@@ -1,6 +1,7 @@
 /** The scripts that have kubeadm sign things. They need no API, and next to nothing of the inventory. */
 import { posix } from 'node:path';
 import { refreshRootKubeconfig } from '../adoption/kubespray/root-kubeconfig.ts';
+import { V1BETA3, V1BETA4 } from '../kubeadm-format.ts';
 import { KEELSON, KUBERNETES } from '../layout.ts';
 import type { NodeScope } from '../scope.ts';
 import { sh, type Script } from '../shell.ts';
@@ -19,9 +20,9 @@ export const BRIDGE = `${KUBERNETES.pki}/ca-bridge.crt`;
 const CONFIG = `${KUBERNETES.root}/signing.yaml`;
 const SIGNING_FIELDS = ['certificateValidityPeriod', 'caCertificateValidityPeriod', 'encryptionAlgorithm'];
 
-function signingConfig({ cluster, host }: Signer): string {
-  const apiVersion = 'kubeadm.k8s.io/v1beta4';
-  const fields = Object.entries(cluster.kubeadm.clusterConfig).filter(([name]) => SIGNING_FIELDS.includes(name));
+function signingConfig({ cluster, host }: Signer, apiVersion = V1BETA4): string {
+  const known = apiVersion === V1BETA3 ? [] : SIGNING_FIELDS;
+  const fields = Object.entries(cluster.kubeadm.clusterConfig).filter(([name]) => known.includes(name));
   return toYaml(
     {
       apiVersion,
@@ -40,9 +41,14 @@ function signingConfig({ cluster, host }: Signer): string {
  */
 export function workbench(signer: Signer): Script {
   const kubeadm = `${signer.cluster.binDir}/kubeadm`;
+  const usual = sh`printf %s ${signingConfig(signer)}`;
+  // The host is asked, since a timer's script outlives upgrades.
+  const config = signer.cluster.adopted
+    ? sh`case $(${kubeadm} version -o short) in v1.2[89].* | v1.30.*) printf %s ${signingConfig(signer, V1BETA3)} ;; *) ${usual} ;; esac`
+    : usual;
   return sh`scratch=$(mktemp -d /run/keelson.XXXXXX); trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/pki"
-{ printf %s ${signingConfig(signer)}; echo "kubernetesVersion: $(${kubeadm} version -o short)"; } >"$scratch"/${posix.basename(CONFIG)}
+{ ${config}; echo "kubernetesVersion: $(${kubeadm} version -o short)"; } >"$scratch"/${posix.basename(CONFIG)}
 sign() {
   unshare --mount --propagation private bash -ec 'mount --bind "$0" "$1"; shift; exec "$@"' \
     "$scratch" ${KUBERNETES.root} ${kubeadm} "$@" --config ${CONFIG}
