@@ -195,7 +195,9 @@ export class SlackStandIn {
     const opening = method === 'apps.connections.open';
     if (authorization !== `Bearer ${opening ? this.secrets.appToken : this.secrets.botToken}`) return 'invalid_auth';
     if (opening) return { url: `ws://127.0.0.1:${(this.server.address() as AddressInfo).port}/link` };
+    if (method === 'auth.test') return { user: 'keelson', team: 'Platform' };
     if (form.get('channel') !== CHANNEL) return 'channel_not_found';
+    if (method === 'conversations.info') return { channel: { id: CHANNEL, is_member: true, is_archived: false } };
     const content = contentOf(form);
     if (!content) return 'invalid_blocks';
     if (method === 'chat.postEphemeral') {
