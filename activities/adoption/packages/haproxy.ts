@@ -42,8 +42,9 @@ export async function stopOwnProxy(session: NodeSession): Promise<void> {
   if (proxy === undefined) return;
   const host = here(session);
   if (proxy.stack !== undefined) {
-    const gone = sh`[[ -d ${proxy.stack} ]] && systemctl is-active --quiet docker || exit 0`;
-    await host.change('stop HAProxy', sh`${[gone, compose(proxy.stack, 'down')]}`);
+    // Docker has stopped with containerd, and would bring the container back at its next start.
+    const start = sh`[[ -d ${proxy.stack} ]] || exit 0; systemctl start docker`;
+    await host.change('stop HAProxy', sh`${[start, compose(proxy.stack, 'down')]}`);
     return;
   }
   const config = await host.read(`read ${HAPROXY_CONFIG}`, sh`cat ${HAPROXY_CONFIG} 2>/dev/null || true`);
