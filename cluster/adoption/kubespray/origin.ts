@@ -29,8 +29,11 @@ export const kubespray: Origin = {
   name: 'kubespray',
   builder: 'Kubespray',
   files: [...ETCD_FILES, ...BALANCER_FILES],
-  probe: sh`${ETCD_PROBE}
-for tool in ${TOOL_NAMES}; do PATH=$PATH:/opt/bin command -v "$tool" >/dev/null && echo "tool $tool"; done`,
+  // The tools' module imports this one, by way of the components, and may not have loaded yet.
+  get probe() {
+    return sh`${ETCD_PROBE}
+for tool in ${TOOL_NAMES}; do PATH=$PATH:/opt/bin command -v "$tool" >/dev/null && echo "tool $tool"; done`;
+  },
   recognise,
   check(scope, found, findings) {
     checkEtcd(scope, found, findings);
