@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { refreshRootKubeconfig } from '../adoption/kubespray/root-kubeconfig.ts';
 import { V1BETA3, V1BETA4 } from '../kubeadm-format.ts';
 import { KEELSON, KUBERNETES } from '../layout.ts';
+import { RUNTIMES } from '../runtimes/table.ts';
 import type { NodeScope } from '../scope.ts';
 import { sh, type Script } from '../shell.ts';
 import { toYaml } from '../yaml.ts';
@@ -29,7 +30,8 @@ function signingConfig({ cluster, host }: Signer, apiVersion = V1BETA4): string 
       kind: 'InitConfiguration',
       // Nothing that is signed here takes this address. Without one, kubeadm would need a default route.
       localAPIEndpoint: { advertiseAddress: '192.0.2.1' },
-      nodeRegistration: { name: host.nodeName, criSocket: `unix://${KUBERNETES.runtimeSocket}` },
+      // Nor is the socket opened, whichever runtime the host has. Without one, kubeadm would look for it.
+      nodeRegistration: { name: host.nodeName, criSocket: `unix://${RUNTIMES.containerd.socket}` },
     },
     { apiVersion, kind: 'ClusterConfiguration', certificatesDir: KUBERNETES.pki, ...Object.fromEntries(fields) },
   );
