@@ -14,6 +14,7 @@ import type { Reader } from '../reader.ts';
 import { completeRuntimes } from '../runtimes/cluster.ts';
 import { runtimeSettingsOf } from '../runtimes/host.ts';
 import { ClusterScope, HostScope, sharedAmongHosts } from '../scope.ts';
+import { withSystems } from '../systems/hosts.ts';
 import { backupOf } from './backup.ts';
 import { clusterOf } from './cluster.ts';
 import { containerdOf } from './containerd.ts';
@@ -83,7 +84,11 @@ export function buildSpec(reader: Reader, { request, members, firstHost, selecte
     return [{ name, nodeName: nodeNameOf(own), roles, selected: selected.has(name), login, addresses, accessAddress }];
   });
   const settingsOf = settingsMaker(reader, { scope, cluster, subnets, nodes }, members);
-  const hosts = nodes.map((node): HostSpec => ({ settings: settingsOf(node), ...node }));
+  const hosts = withSystems(
+    reader,
+    cluster,
+    nodes.map((node): HostSpec => ({ settings: settingsOf(node), ...node })),
+  );
   cluster.certificates.approveKubeletServing &&= hosts.some(
     ({ settings }) => settings.kubelet.config.serverTLSBootstrap === true,
   );
