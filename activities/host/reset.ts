@@ -11,6 +11,7 @@ import { routesScriptPath } from '../../cluster/render/routed.ts';
 import { CLEAR_KATA, KATA_CONFIG } from '../../cluster/runtimes/extras.ts';
 import { recordedRuntime, runtimeOf } from '../../cluster/runtimes/table.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
+import { resetPackages } from '../adoption/packages/reset.ts';
 import { clearInheritance } from '../adoption/reset.ts';
 import { deleteEtcdData, setDataAside } from '../etcd/data.ts';
 import { stopPods } from '../kubeadm/static-pods.ts';
@@ -60,6 +61,7 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
       ...(seen.files.tools?.[KATA_CONFIG] ? [CLEAR_KATA] : []),
     );
   }
+  await resetPackages(session, seen);
   if (seen.adoption) await change('remove what others set up', clearInheritance(session));
   // A component without files loses those that it had, and its units are stopped.
   for (const name of Object.keys(seen.files)) await converge(session, { name, programs: [], files: [] }, seen);
