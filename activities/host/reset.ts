@@ -80,4 +80,5 @@ export async function resetHost(session: NodeSession, deleteData: boolean): Prom
     ...(seen.programs.kubelet && host.settings.system.disableSwap ? [sh`systemctl unmask --quiet swap.target`] : []),
     scripts.clearStateScript(),
   );
+  session.transcript?.discard();
 }
