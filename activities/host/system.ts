@@ -12,7 +12,9 @@ import { observe } from './observe.ts';
 
 export function rewriteHosts(entry: string): Script {
   const next = beside('/etc/hosts');
-  return sh`cp -p /etc/hosts ${next}
+  // Clear Linux has none.
+  return sh`[[ -e /etc/hosts ]] || touch /etc/hosts
+cp -p /etc/hosts ${next}
 { grep -v ' # keelson$' /etc/hosts || true; ${entry === '' ? sh`` : sh`echo ${entry}`}
 } >${next}
 sync ${next}; mv -f ${next} /etc/hosts`;

@@ -96,6 +96,12 @@ function addressChores({ host, state, system }: Situation): Chore[] {
   return [{ ...toggle(true, what, sh``), files: [{ path, mode: '0644', content }] }];
 }
 
+function nameChores({ host, seen: { machine }, joining }: Situation): Chore[] {
+  if (!joining || !host.settings.system.os?.takesName || machine.hostname === host.name) return [];
+  const script = sh`hostnamectl set-hostname -- ${host.name}`;
+  return [{ action: `set its hostname to ${host.name}`, reason: `it is ${machine.hostname}`, script }];
+}
+
 export function settingChores(situation: Situation): Chore[] {
-  return [selinuxChores, unitChores, kernelChores, addressChores].flatMap((chores) => chores(situation));
+  return [selinuxChores, unitChores, kernelChores, addressChores, nameChores].flatMap((chores) => chores(situation));
 }

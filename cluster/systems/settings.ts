@@ -13,6 +13,8 @@ export interface OsSettings {
   stoppedUnits?: string[];
   /** Defaults. A host that has joined is not held to them, so that a changed default never changes a cluster. */
   whenJoining?: Pick<OsSettings, 'selinux' | 'stoppedUnits'>;
+  /** Whether a host that joins takes its name in the inventory. */
+  takesName?: boolean;
   keepsKernel?: boolean;
   prefersIpv4?: boolean;
   /** In PEM. */

@@ -97,6 +97,7 @@ export function osOf(scope: Scope): OsSettings {
     whenJoining: likeKubespray
       ? { selinux: 'permissive', stoppedUnits: stopsFapolicyd === undefined ? [STOPPABLE_UNITS.fapolicyd] : [] }
       : undefined,
+    takesName: scope.get('override_system_hostname'),
     keepsKernel: scope.get('ubuntu_kernel_unattended_upgrades_disabled'),
     prefersIpv4: scope.get('disable_ipv6_dns'),
     trustedCas: trustedCas.length > 0 ? trustedCas : undefined,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import * as is from './kinds.ts';
 import { optional, setting } from './variable.ts';
 
-const words = (expects: string): is.Kind<string> => is.matching(expects, /^[\w[][\w .:/*%[\]-]*$/);
+const words = (expects: string): is.Kind<string> => is.matching(expects, /^[\w:[][\w .:/*%[\]-]*$/);
 const entries = (expects: string): is.Kind<string[]> => is.listOf(words(expects));
 
 function isCertificate(pem: string): boolean {
@@ -38,6 +38,7 @@ export const SYSTEMS = {
   disable_fapolicyd: optional(is.boolean, 'Stops fapolicyd, which blocks CNI plugins. By default, as a host joins.'),
   disable_ipv6_dns: setting(is.boolean, false, 'Prefers IPv4 among the addresses of a name.'),
   keelson_trusted_cas: setting(is.listOf(certificate), [], "CAs for the system's own store, such as a mirror's."),
+  override_system_hostname: optional(is.boolean, 'Gives a host its name in the inventory, as it joins.'),
   https_proxy_cert_file: optional(is.path, 'On the hosts: the CAs to trust behind the proxy.'),
   skip_http_proxy_on_os_packages: setting(is.boolean, false, 'The package manager is not given the proxies.'),
   pkg_install_timeout: optional(is.seconds, 'How long another program may keep the package manager locked: 600 s.'),

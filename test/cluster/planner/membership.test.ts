@@ -31,11 +31,11 @@ describe('blank hosts', () => {
     flaw('node3', { missingTools: ['curl', 'conntrack'], clockAhead: [60, 60.2] });
     facts.hosts.set('node5', UNREACHABLE);
     const { verdict, errors } = planOf(spec, facts);
-    expect(verdict).toBe('blocked');
+    expect(verdict).toBe('refused');
     expect(errors).toEqual(
       containing(
-        'node5: The connection timed out.',
         'node1: Keelson does not know Gentoo.',
+        'node5: The connection timed out.',
         'node1: Keelson installs on amd64 and arm64, and this is riscv64.',
         'node1: It has 900 MB of memory, and needs 1500 MB.',
         'node2: It does not have the address 10.0.0.12.',
