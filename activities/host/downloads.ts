@@ -8,6 +8,7 @@ import { Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { DownloadOptions, Program, Release } from '../../cluster/spec.ts';
 import { clusterFor } from '../../cluster/systems/own-programs.ts';
+import { isPackaged, stagePackages } from '../adoption/packages/install.ts';
 import { deliverFile } from '../bundle/deliver.ts';
 import { delegatesOf, depotFor } from '../bundle/depot.ts';
 import { tail, type Remote } from '../remote.ts';
@@ -121,9 +122,11 @@ export async function downloadFile(from: Downloader, file: Artifact): Promise<st
 /** Fills the cache with all that the host will need, so that a release that cannot be had stops nothing half way. */
 export async function stageDownloads(session: NodeSession, releases: Release[]): Promise<void> {
   const seen = await observe(session);
+  await stagePackages(session, seen, releases);
   const needed = new Map(
     releases.flatMap((release) =>
       programsOf(session)
+        .filter((program) => !isPackaged(session, seen, program))
         .filter(
           (program) =>
             seen.programs[program]?.version !== versionOf(program, release) || seen.programs[program].replaced,
