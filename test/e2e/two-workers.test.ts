@@ -61,17 +61,16 @@ afterAll(async () => {
 
 test('doctor finds all in order, then a host without sudo, and the server refuses a client without a certificate', async () => {
   const { stdout } = await keelson.succeed('doctor', '-i', inventory);
-  expect(stdout).toMatch(
-    /ok +server .*mTLS, payloads encrypted[^]*ok +slack[^]*ok +ssh +node1, node2[^]*ok +sudo +node1, node2/,
-  );
+  expect
+    .soft(stdout)
+    .toMatch(/ok +server .*mTLS, payloads encrypted[^]*ok +slack[^]*ok +ssh +node1, node2[^]*ok +sudo +node1, node2/);
 
   await lab.on(2, 'chmod u-s /usr/bin/sudo');
   const broken = await keelson.run('doctor', '-i', inventory);
   await lab.on(2, 'chmod u+s /usr/bin/sudo');
-  expect([broken.code, broken.stdout]).toEqual([
-    1,
-    expect.stringMatching(/ok +ssh +node1, node2[^]*failed +sudo +node2/),
-  ]);
+  expect
+    .soft([broken.code, broken.stdout])
+    .toEqual([1, expect.stringMatching(/ok +ssh +node1, node2[^]*failed +sudo +node2/)]);
 
   const stranger = new Keelson(service.tls);
   expect(await stranger.run('doctor')).toMatchObject({ code: 1, stdout: expect.stringMatching(/^failed +server/) });
@@ -88,12 +87,12 @@ test('an upgrade goes on when one worker is restarted, and when one is killed fo
 
   const restarted = await workerOn(/hook wait/);
   await until('the hook to run', () => lab.on(1, 'cat /root/hook-runs'));
-  expect((await keelson.succeed('logs', 'node1', '-i', inventory)).stdout).toMatch(
-    /Still running:\n.*\n +sudo wants \(hidden\)/,
-  );
+  expect
+    .soft((await keelson.succeed('logs', 'node1', '-i', inventory)).stdout)
+    .toMatch(/Still running:\n.*\n +sudo wants \(hidden\)/);
   restarted.child.kill('SIGTERM');
   expect(await restarted.ended).toEqual([0, null]);
-  expect(await (await workerOn(/hook wait/)).metrics()).toMatch(/^keelson_hand_overs_total 1$/m);
+  expect.soft(await (await workerOn(/hook wait/)).metrics()).toMatch(/^keelson_hand_overs_total 1$/m);
   workers.push(await startWorker());
   await lab.on(1, 'touch /root/go');
 
@@ -110,19 +109,19 @@ test('an upgrade goes on when one worker is restarted, and when one is killed fo
 
 test("logs gives each step's output, and a drain's although it ran elsewhere", async () => {
   const { stdout } = await keelson.succeed('logs', 'node1', '-i', inventory);
-  expect(stdout).toMatch(
-    /hook wait: done[^]*sudo wants \(hidden\)[^]*run kubeadm upgrade: done \(attempt 2[^]*SUCCESS/,
-  );
+  expect
+    .soft(stdout)
+    .toMatch(/hook wait: done[^]*sudo wants \(hidden\)[^]*run kubeadm upgrade: done \(attempt 2[^]*SUCCESS/);
   const drain = await keelson.succeed('logs', 'node2', '--step', 'drain', '-i', inventory);
-  expect(drain.stdout).toMatch(/drain: done \(through node1[^]*node\/node2 drained/);
-  expect((await keelson.run('logs', 'node9', '-i', inventory)).code).toBe(2);
+  expect.soft(drain.stdout).toMatch(/drain: done \(through node1[^]*node\/node2 drained/);
+  expect.soft((await keelson.run('logs', 'node9', '-i', inventory)).code).toBe(2);
 });
 
 test('a schedule reports drift to Slack, and the metrics tell of it all', async () => {
   const recipient = await identityToRecipient(await generateIdentity());
   await keelson.succeed('backup', '-i', inventory, '--store', join(keelson.home, 'backups'), '--recipient', recipient);
   const current = ['-i', inventory, '-e', 'kube_version=1.34.3'];
-  expect((await keelson.succeed('drift', ...current)).stdout).toContain('matches its inventory');
+  expect.soft((await keelson.succeed('drift', ...current)).stdout).toContain('matches its inventory');
   await lab.on(2, "echo '# by hand' >>/etc/containerd/config.toml");
   await keelson.succeed('drift', ...current, '--schedule', '*:*:0/10');
   await until('a report', () => slack.messages.find(({ text, body }) => /drifted/.test(text) && /node2/.test(body)));
@@ -131,11 +130,11 @@ test('a schedule reports drift to Slack, and the metrics tell of it all', async 
   const [{ metrics }] = alive();
   await until('the drift in the metrics', async () => /^keelson_drift_changes{.*} [1-9]/m.test(await metrics()));
   const text = await metrics();
-  expect(text).toMatch(/^keelson_operations_total{operation="upgradeCluster",outcome="done"} 1$/m);
-  expect(text).toMatch(/^keelson_retries_total{step="run kubeadm upgrade"} 1$/m);
-  expect(text).toMatch(/^keelson_step_duration_seconds_count{step="drain",outcome="done"} [1-9]/m);
-  expect(text).toMatch(/^keelson_certificate_days_left{cluster=".*"} 36\d/m);
-  expect(text).toMatch(/^keelson_backup_age_seconds{cluster=".*"} \d{1,3}\b/m);
+  expect.soft(text).toMatch(/^keelson_operations_total{operation="upgradeCluster",outcome="done"} 1$/m);
+  expect.soft(text).toMatch(/^keelson_retries_total{step="run kubeadm upgrade"} 1$/m);
+  expect.soft(text).toMatch(/^keelson_step_duration_seconds_count{step="drain",outcome="done"} [1-9]/m);
+  expect.soft(text).toMatch(/^keelson_certificate_days_left{cluster=".*"} 36\d/m);
+  expect.soft(text).toMatch(/^keelson_backup_age_seconds{cluster=".*"} \d{1,3}\b/m);
 });
 
 test("the server's database holds no host's name or address in the clear, and no secret at all", async () => {
@@ -150,15 +149,15 @@ test("the server's database holds no host's name or address in the clear, and no
   }
   await client.connection.close();
   expect(identities.size).toBeGreaterThan(1);
-  expect(opened).toContain('"drain node2"');
+  expect.soft(opened).toContain('"drain node2"');
 
   const database = service.database();
-  expect(database).toContain('upgradeNodeConfig');
-  expect(database.match(/.{0,60}(node[12]|10\.77\.0\.).{0,60}/g)).toBeNull();
+  expect.soft(database).toContain('upgradeNodeConfig');
+  expect.soft(database.match(/.{0,60}(node[12]|10\.77\.0\.).{0,60}/g)).toBeNull();
 
   const secrets = [payloadKey, sudoPassword, ...Object.values(slack.secrets), ...(await keyMaterial(1))];
   const logs = workers.flatMap(({ log }) => log());
-  expect(logs).toContainEqual(expect.objectContaining({ cluster: inventory, host: 'node2', step: 'drain' }));
+  expect.soft(logs).toContainEqual(expect.objectContaining({ cluster: inventory, host: 'node2', step: 'drain' }));
   const onHost = await lab.on(1, 'cat /var/lib/keelson/output.log');
   for (const text of [database, opened.join('\n'), JSON.stringify(logs), keelson.printed, onHost]) {
     expectNoSecrets(text, secrets);
