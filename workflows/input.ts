@@ -13,18 +13,20 @@ const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
   backupCluster: STORE,
   exportKubeconfig: ['recipient'],
   inspectCertificates: ['withinDays'],
-  inspectCluster: ['view'],
+  inspectCluster: ['view', 'host', 'step', 'all'],
   inspectFleet: [],
   installCluster: [],
   listBackups: STORE,
   planCluster: [],
   removeNodes: ['hosts'],
   renewCertificates: ['force', 'retrySeconds'],
+  reportDrift: [],
   resetCluster: [],
   restoreCluster: ['backup', 'store', 'identity'],
   rotateCa: [],
   scaleCluster: [],
   scheduleBackups: [...STORE, 'calendar'],
+  scheduleDriftReports: ['calendar'],
   scheduleRenewal: ['calendar', 'off'],
   unlockCluster: ['force'],
   upgradeCluster: ['to'],
@@ -33,9 +35,9 @@ const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
 
 /** Options that nothing else checks, and that would count as left out: `"off": "true"` would turn a schedule on. */
 const KINDS = {
-  boolean: { fields: ['autoApprove', 'scheduled', 'force', 'off'], expected: 'true or false, without quotes' },
+  boolean: { fields: ['autoApprove', 'scheduled', 'force', 'off', 'all'], expected: 'true or false, without quotes' },
   number: { fields: ['withinDays', 'retrySeconds'], expected: 'a number, without quotes' },
-  string: { fields: ['by', 'to', 'view', 'recipient'], expected: 'text, in quotes' },
+  string: { fields: ['by', 'to', 'view', 'step', 'recipient'], expected: 'text, in quotes' },
 };
 
 function refuseWrongKinds(input: object): void {
