@@ -2,6 +2,7 @@
 import type { Chart } from '../../cluster/addons/addon.ts';
 import { render } from '../../cluster/addons/render.ts';
 import { moduleOf } from '../../cluster/addons/table.ts';
+import { packagesOn } from '../../cluster/adoption/packages/origin.ts';
 import { chartIn, describeChart, everyNodeImages, fileIn, imageIn } from '../../cluster/bundle/format.ts';
 import { fullName } from '../../cluster/bundle/image-name.ts';
 import { canLoad, filesOf, helmOf, toolsOf } from '../../cluster/bundle/needs.ts';
@@ -94,10 +95,28 @@ async function addonNeeds({ session, secrets, spec, facts, records }: Planning, 
   return needs;
 }
 
+function isPackage({ seen, releases: [release], at }: Target, { program }: Artifact): boolean {
+  return release !== undefined && program in packagesOn(at(release), seen.machine);
+}
+
+/** A host whose package manager has a mirror gets them all the same, so this only warns. */
+function checkPackages(target: Target, work: Work, findings: Findings): void {
+  const { host, seen, arch, isNew, releases, at } = target;
+  const situation = work.provision?.includes(host.name) ? situationOf(host, seen, isNew) : undefined;
+  const programs = releases.flatMap((release) => filesOf(at(release), arch, seen));
+  const names = new Set([
+    ...(situation ? packagesToInstall(situation, work.release.kubernetes) : []),
+    ...programs.filter((file) => isPackage(target, file)).map(({ program }) => program),
+  ]);
+  if (names.size === 0) return;
+  const message = `It needs packages, which no bundle holds: ${[...names].join(', ')}.`;
+  findings.warn(message, 'See that its package manager has a mirror.', host.name);
+}
+
 function filesFor(target: Target, { addons }: Spec, work: Work, { charts }: AddonNeeds): Artifact[] {
   const { host, seen, arch, releases, at } = target;
   return [
-    ...releases.flatMap((release) => filesOf(at(release), arch, seen)),
+    ...releases.flatMap((release) => filesOf(at(release), arch, seen)).filter((file) => !isPackage(target, file)),
     ...(addons && work.tools?.includes(host.name) ? toolsOf(at(finalRelease(work)), addons, arch, seen) : []),
     ...(addons && host.roles.controlPlane && charts.length > 0 ? helmOf(addons, arch, seen) : []),
   ];
@@ -116,13 +135,7 @@ async function withBundle(planning: Planning, bundle: Bundle, planned: Planned, 
   const releases = scaling ? [] : clusterReleases(work);
   const targets = targetsOf(planning, work);
   checkPullPolicies(spec.hosts, findings);
-  for (const { host, seen, isNew } of targets.filter(({ host }) => work.provision?.includes(host.name))) {
-    const situation = situationOf(host, seen, isNew);
-    const names = situation ? packagesToInstall(situation, work.release.kubernetes) : [];
-    const remedy = 'Install them first, unless its package manager has a mirror.';
-    if (names.length > 0)
-      findings.warn(`It needs ${names.join(', ')}, and a bundle holds no packages.`, remedy, host.name);
-  }
+  for (const target of targets) checkPackages(target, work, findings);
 
   for (const chart of addons.charts) {
     const found = chartIn(contents, chart);
