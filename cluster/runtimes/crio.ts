@@ -53,7 +53,8 @@ function configFile(scope: RenderScope): HostFile {
     {
       runtime_path: handler.path,
       runtime_type: handler.type,
-      runtime_root: handler.root,
+      // Left out, it would be runc's for every one of them.
+      runtime_root: handler.root ?? `/run/${handler.name}`,
       privileged_without_host_devices: handler.privilegedWithoutHostDevices,
       allowed_annotations: handler.allowedAnnotations,
       ...(handler.type === 'oci' && monitor),

@@ -115,6 +115,20 @@ test.skipIf(!validates).each(['docker', 'docker-everything'])('%s passes dockerd
   expect(run('dockerd', [...args, '--dns=nonsense']).status).not.toBe(0);
 });
 
+test.skipIf(!find('crio'))('CRI-O knows every setting in its file', async () => {
+  const files = filesOf(await sampleScope('crio-everything'));
+  const root = written(files);
+  const args = [`--config=${root}/etc/crio/crio.conf`, `--config-dir=${root}/none`, 'config'];
+  const { status, stdout, stderr } = run('crio', args);
+  expect(status, stderr).toBe(0);
+  // It prints what it understood, and puts a # before what is its default.
+  const ours = contentOf(files, 'crio.conf');
+  const keys = ours.match(/^\w+(?= = )/gm) ?? [];
+  expect(keys.filter((key) => !new RegExp(`^(# )?${key} = `, 'm').test(stdout))).toEqual([]);
+  const { runtimes } = (parse(ours) as { crio: { runtime: { runtimes: object } } }).crio.runtime;
+  expect(parse(stdout)).toMatchObject({ crio: { root: '/data/crio', runtime: { default_runtime: 'runc', runtimes } } });
+});
+
 describe.skipIf(!find('skopeo'))("CRI-O's library", () => {
   test('reads the registries and the credentials', async () => {
     const root = written(filesOf(await sampleScope('crio-everything')));
