@@ -7,7 +7,7 @@ import { openHome, secretsFolder, type Form } from '../workers/embedded/home.ts'
 import { reachDaemon } from '../workers/embedded/launch.ts';
 import { logPath } from '../workers/embedded/log-files.ts';
 import { TASK_QUEUE } from '../workers/operations.ts';
-import { keyConflict, pollersOf } from '../workers/pollers.ts';
+import { hasDeployment, keyConflict, pollersOf } from '../workers/pollers.ts';
 import { remoteServer } from '../workers/remote-server.ts';
 import type { Output } from './terminal/output.ts';
 
@@ -87,7 +87,7 @@ async function remote(output: Output): Promise<Backend> {
   }
 
   async function queueFor(_work: Work, queue = setup.taskQueue): Promise<string> {
-    if (await isPolled(queue)) return queue;
+    if ((await isPolled(queue)) || (await hasDeployment(client, queue))) return queue;
     const absent = `No worker polls the task queue "${queue}" at ${setup.connection.address}.`;
     output.note(`${absent} Waiting for one: \`keelson worker\` runs it.`);
     for (const deadline = Date.now() + WORKER_PATIENCE_MS; Date.now() < deadline; await sleep(250)) {

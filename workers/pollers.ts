@@ -16,6 +16,16 @@ export async function pollersOf(client: Client, taskQueue: string): Promise<stri
     .map(({ identity }) => identity ?? '');
 }
 
+/** Whether the queue's tasks go to a deployment of serverless workers, none of which polls until it is woken. */
+export async function hasDeployment(client: Client, taskQueue: string): Promise<boolean> {
+  const { versioningInfo } = await client.workflowService.describeTaskQueue({
+    namespace: client.options.namespace,
+    taskQueue: { name: taskQueue },
+    taskQueueType: WORKFLOW_QUEUE_TYPE,
+  });
+  return Boolean(versioningInfo?.currentDeploymentVersion?.buildId);
+}
+
 /** Why a client with these keys and this worker cannot read each other, if its identity shows that. */
 export function keyConflict(identity: string, ours: string[]): string | undefined {
   const [, name, listed] = /^(\d+@\S+)(?: keys=(\S+))?$/.exec(identity) ?? [];
