@@ -71,6 +71,8 @@ export interface Observation {
   encryptionConfig?: JsonObject;
   /** On every host of a cluster that Keelson did not build. */
   adoption?: AdoptionRecord;
+  /** The arguments of the running kubelet, on those hosts alone. */
+  kubeletCommand?: string[];
 }
 
 export type ReachedHost = Observation &

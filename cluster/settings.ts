@@ -119,12 +119,28 @@ export function withoutNulls(tree: JsonObject): JsonObject {
   );
 }
 
+/** Others' names stay in a list of a certificate's names when Keelson's own change, so the list stays waived. */
+function mergedNames(wanted: JsonObject, waived: JsonObject, live: JsonObject): JsonObject {
+  const lists = leaves(waived).filter((path) => path.at(-1) === 'certSANs' && at(wanted, ...path) !== undefined);
+  return merge(
+    ...lists.map((path) => {
+      const [now = [], before = [], found = []] = [wanted, waived, live].map((tree) =>
+        [at(tree, ...path) ?? []].flat(),
+      );
+      const rest = found.filter((name) => now.includes(name) || !before.includes(name));
+      return nest(path, [...new Set([...rest, ...now.filter((name) => !before.includes(name))])]);
+    }),
+  );
+}
+
 /** The live document with Keelson's settings laid over it, and those that it no longer has taken out. */
 export function revise(wanted: JsonObject, applied: Applied | undefined, live: JsonObject): Applied {
   const dropped = ownPaths({}, applied?.asked ?? {}).map((path) => nest(path, null));
-  const asked = inForce(wanted, applied);
-  const got = withoutNulls(merge(live, ...dropped, asked));
-  const waived = applied?.waived && { waived: only(wanted, waivedPaths(wanted, applied)) };
+  const names = mergedNames(wanted, applied?.waived ?? {}, live);
+  const stillWaived = [...waivedPaths(wanted, applied), ...leaves(names)];
+  const asked = without(wanted, stillWaived);
+  const got = withoutNulls(merge(live, ...dropped, asked, names));
+  const waived = applied?.waived && { waived: only(wanted, stillWaived) };
   return { asked, got, kept: compare(wanted, applied, live).kept, ...waived };
 }
 

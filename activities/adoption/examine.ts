@@ -29,7 +29,7 @@ const PROGRAMS: Record<string, [file: string, ...args: string[]]> = {
   runc: ['runc', '--version'],
   etcd: ['etcdctl', 'version'],
   etcdutl: ['etcdutl', 'version'],
-  cniPlugins: [`${KUBERNETES.cniBin}/loopback`],
+  cniPlugins: [`${KUBERNETES.cniBin}/ptp`],
 };
 
 const SERVICES = ['kubelet', 'containerd', 'etcd'];

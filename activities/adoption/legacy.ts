@@ -3,6 +3,7 @@ import { RUNTIME_CONFIG, runtimeConfig } from '../../cluster/adoption/components
 import { kubeletBaseline } from '../../cluster/adoption/documents.ts';
 import { readToml, tomlFile } from '../../cluster/adoption/left-files.ts';
 import { inheritedFlags, inheritedRuntime, legacyOf } from '../../cluster/adoption/legacy.ts';
+import { INHERITED_FLAGS } from '../../cluster/adoption/record.ts';
 import { runtime } from '../../cluster/components.ts';
 import { RECORD_FORMAT, type Observation } from '../../cluster/facts.ts';
 import { isObject, merge, type JsonObject } from '../../cluster/json.ts';
@@ -25,7 +26,6 @@ const RUNTIME_FOLDER = '/etc/containerd';
 const LARGEST_FILE = '1024k';
 
 const READ_SIBLING = sh`${SECTIONS}
-section command; tr '\0' '\n' <"/proc/$(systemctl show --property=MainPID --value kubelet.service)/cmdline"
 file runtime ${RUNTIME_CONFIG}
 mapfile -t specs < <(sed -n 's/^ *base_runtime_spec *= *["\x27]\(..*\)["\x27].*/\1/p' ${RUNTIME_CONFIG})
 for path in ${RUNTIME_FOLDER}/{certs.d,conf.d}/** "\${specs[@]}"; do file "beside $path" "$path"; done
@@ -62,9 +62,8 @@ export async function passOnLegacy(session: NodeSession, siblings: HostSpec[]): 
       sections: sectionsOf(await remote(session, sibling).read('read its configuration', READ_SIBLING)),
     })),
   );
-  const commands = read.map((one) => ({ ...one, command: one.sections.get('command')?.split('\n').slice(1) ?? [] }));
-  const quoted = inheritedFlags(host, commands).map((flag) => (/[\s"'\\]/.test(flag) ? JSON.stringify(flag) : flag));
-  const flags = environmentFile('/etc/default/kubelet', { KUBELET_EXTRA_ARGS: quoted.join(' ') });
+  const quoted = inheritedFlags(host, read).map((flag) => (/[\s"'\\]/.test(flag) ? JSON.stringify(flag) : flag));
+  const flags = environmentFile(INHERITED_FLAGS, { KUBELET_EXTRA_ARGS: quoted.join(' ') });
   const seeds = runtimeFiles(
     session,
     read.map(({ sections }) => sections),

@@ -6,6 +6,7 @@ import { isControlPlane, layoutOf } from '../../cluster/adoption/layout.ts';
 import { checkAdoption, planAdoption, scopesOf, type AdoptionWork } from '../../cluster/adoption/plan.ts';
 import { reached } from '../../cluster/facts.ts';
 import type { Change } from '../../cluster/plan.ts';
+import { REASONS } from '../../cluster/planner/describe.ts';
 import { Findings, named } from '../../cluster/planner/findings.ts';
 import type { Planned } from '../../cluster/planner/plan.ts';
 import { NeedsPerson, Refused, type Problem } from '../../cluster/problem.ts';
@@ -82,6 +83,10 @@ function asWarning(problem: Problem): Problem {
   };
 }
 
+function asDisagreement(change: Change): Change {
+  return { ...change, reason: change.reason.replace(REASONS.inventory, 'the inventory says otherwise') };
+}
+
 /** What `adopt` leaves for `apply`, in a line for each action. */
 function disagreements(changes: Change[]): Problem[] {
   const hostsByAction = new Map<string, Set<string>>();
@@ -141,7 +146,7 @@ export async function planAdoptionOf(
   const plan = preview
     ? {
         ...later,
-        changes: [...changes, ...later.changes],
+        changes: [...changes, ...later.changes.map(asDisagreement)],
         problems: [...problems, ...later.problems.map(asWarning), next],
       }
     : { changes, problems: [...problems, ...later.problems.map(asWarning), ...disagreements(later.changes)] };

@@ -78,6 +78,7 @@ section access; stat -L -c '%a %U:%u %G:%g %n' "\${paths[@]}"
 file adoption ${ADOPTION_RECORD}
 config=$(sed -n 's/^    "kubeletConfig": "\(.*\)",\?$/\1/p' ${ADOPTION_RECORD}); [[ -n $config ]] || config=${KUBERNETES.kubeletConfig}
 file kubelet "$config"
+[[ ! -e ${ADOPTION_RECORD} ]] || { section command; tr '\0' '\n' <"/proc/$(systemctl show --property=MainPID --value kubelet.service)/cmdline"; }
 section server; grep -m 1 '^ *server:' ${KUBERNETES.kubeletKubeconfig}
 ${STATIC_PODS.map((pod) => sh`file ${`manifest ${pod}`} ${manifestPath(pod)}`)}
 file certificate ${`${KUBERNETES.pki}/apiserver.crt`}; file encryption ${KUBERNETES.encryptionConfig}

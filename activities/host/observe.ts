@@ -65,7 +65,7 @@ function sysctlsOf(sections: Sections): Observation['sysctls'] {
 function programsOf(sections: Sections): Observation['programs'] {
   return Object.fromEntries(
     family(sections, 'program').map(([program, text]) => {
-      const [version, signature] = lines(text);
+      const [version, signature = ''] = lines(text);
       return [program, { version, replaced: signature !== sections.get(`signature ${program}`)?.trim() }];
     }),
   );
@@ -109,6 +109,7 @@ export function parseFacts(output: string, asked: number, answered: number): Rea
     manifests: Object.fromEntries(family(sections, 'manifest').map(([pod, yaml]) => [pod, fromYaml(yaml)])),
     certificateNames: namesIn(sections.get('certificate')),
     encryptionConfig: sections.has('encryption') ? fromYaml(text('encryption')) : undefined,
+    ...(sections.has('command') && { kubeletCommand: lines(text('command')).slice(1) }),
     ...(sections.has('adoption') && { adoption: JSON.parse(text('adoption')) as AdoptionRecord }),
   };
   if (sections.has('record')) {

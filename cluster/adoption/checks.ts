@@ -3,7 +3,6 @@ import type { LiveCluster } from '../facts.ts';
 import { staticPodsOf } from '../images.ts';
 import { same } from '../json.ts';
 import { KUBERNETES } from '../layout.ts';
-import { keptSettings } from '../planner/describe.ts';
 import type { Findings } from '../planner/findings.ts';
 import { kubernetesVersions } from '../planner/versions.ts';
 import { minorOf, supportOf } from '../releases.ts';
@@ -15,17 +14,10 @@ import type { ClusterSpec } from '../spec.ts';
 import type { Found } from './found.ts';
 import { certDirOf, isControlPlane, podFlag, runtimeTable } from './layout.ts';
 import { flagsIn } from './meaning.ts';
-import { unexplainedInRuntime } from './runtime.ts';
 import { originsOf } from './table.ts';
 
 /** What it is called, what the inventory makes of it, what was found, and the variable that says it. */
 type Fact = [what: string, wanted: unknown, found: unknown, variable: string];
-
-/** Flags that kubeadm and its unit give every kubelet, or that name the host. */
-export const USUAL_KUBELET_FLAGS = [
-  ...['--bootstrap-kubeconfig', '--kubeconfig', '--config', '--node-ip', '--hostname-override'],
-  ...['--pod-infra-container-image', '--container-runtime-endpoint'],
-];
 
 function refuseUntrue(facts: Fact[], findings: Findings, host?: string): void {
   const shown = (value: unknown): string => String(value) || 'none';
@@ -107,7 +99,7 @@ function checkNode(scope: NodeScope, found: Found, live: LiveCluster, findings: 
   const { host } = scope;
   const { seen, commands, programs } = found;
   const node = live.nodes.find(({ name }) => name === (found.nodeName ?? host.nodeName));
-  const { root = '/var/lib/containerd', state = '/run/containerd' } = runtimeTable(found);
+  const { root = '/var/lib/containerd', state = '/run/containerd', version, plugins } = runtimeTable(found);
   const { rootDir, stateDir } = host.settings.containerd;
   refuseUntrue(
     [
@@ -125,22 +117,15 @@ function checkNode(scope: NodeScope, found: Found, live: LiveCluster, findings: 
     const fault = node ? 'Its kubelet or containerd does not run, or it lacks ctr.' : 'The cluster has no Node for it.';
     findings.block(fault, 'Mend that, or leave the host out with --limit.', host.name);
   }
+  if (plugins !== undefined && Number(version ?? 1) < 2) {
+    const remedy = 'Rewrite it for `version = 2`. containerd 2 does not read it either.';
+    findings.refuse("containerd's configuration is in version 1 of its format.", remedy, host.name);
+  }
   const flags = flagsIn(commands.kubelet ?? []);
   if (flags['--root-dir'] !== undefined && flags['--root-dir'] !== KUBERNETES.kubeletDir)
     findings.warn(`Its kubelet keeps its data in ${flags['--root-dir']}, which a reset leaves.`, undefined, host.name);
   if (Object.keys(seen.kubeletConfig).length === 0 && commands.kubelet)
     findings.refuse("Its kubelet reads no configuration file, as kubeadm's do.", undefined, host.name);
-}
-
-function reportKept(scope: NodeScope, found: Found, findings: Findings): void {
-  const { name, settings } = scope.host;
-  const explained = [...USUAL_KUBELET_FLAGS, ...Object.keys(flagsIn(settings.kubelet.args))];
-  const flags = Object.entries(flagsIn(found.commands.kubelet ?? [])).filter(([flag]) => !explained.includes(flag));
-  const kept = [
-    ...keptSettings("The kubelet's command", Object.fromEntries(flags)),
-    ...keptSettings('containerd', unexplainedInRuntime(scope, runtimeTable(found))),
-  ];
-  for (const message of kept) findings.warn(message, undefined, name);
 }
 
 export function checkHost(scope: NodeScope, found: Found, live: LiveCluster, findings: Findings): void {
@@ -163,9 +148,6 @@ export function checkHost(scope: NodeScope, found: Found, live: LiveCluster, fin
     const dataDir = podFlag(found, 'etcd', '--data-dir');
     refuseUntrue([["etcd's data folder", cluster.etcd.dataDir, dataDir, 'etcd_data_dir']], findings, host.name);
   }
-  if (isNode(host)) {
-    checkNode(scope, found, live, findings);
-    reportKept(scope, found, findings);
-  }
+  if (isNode(host)) checkNode(scope, found, live, findings);
   for (const origin of origins) origin.check?.(scope, found, findings);
 }

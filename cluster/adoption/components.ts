@@ -33,18 +33,32 @@ function dropIn({ cluster, host }: NodeScope, name: 'kubelet' | 'containerd', th
     : [{ path, mode: '0644', content: [MANAGED_NOTICE, '[Service]', ...lines, ''].join('\n') }];
 }
 
-/** containerd 2 reads the older format too, so a file that is in it stays in it. */
+export const PAUSE_FIELDS = ['sandbox_image', 'pinned_images.sandbox'];
+const RUNC_FIELDS = ['runc.runtime_type', 'runc.options.BinaryName'];
+
+export function endsIn(path: string[], ends: string[]): boolean {
+  return ends.some((end) => `.${path.join('.')}`.endsWith(`.${end}`));
+}
+
+/**
+ * Only what changes in this rendering reaches the host's file. So it leaves out what the file lacks until the
+ * inventory needs it, and what a new release must not touch. containerd 2 reads the older format too.
+ */
 export function runtimeConfig({ cluster, host, release }: NodeScope): HostFile | undefined {
-  const { runtimeFormat, readsMirrors } = host.settings.adopted ?? {};
+  const { runtimeFormat, readsMirrors, ownPause, runcOnPath } = host.settings.adopted ?? {};
   const version = runtimeFormat === 2 ? '1.7.0' : release.containerd;
-  const file = containerdFiles(cluster, host, version, pauseImage(cluster, release.kubernetes)).find(
-    ({ path }) => path === RUNTIME_CONFIG,
-  );
-  if (file === undefined || readsMirrors || host.settings.containerd.mirrors.length > 0) return file;
-  // So that the inventory's first mirror is a change to this file too.
+  const files = containerdFiles(cluster, host, version, pauseImage(cluster, release.kubernetes));
+  const file = files.find(({ path }) => path === RUNTIME_CONFIG);
+  const unasked = [
+    ...(readsMirrors || host.settings.containerd.mirrors.length > 0 ? [] : ['registry.config_path']),
+    ...(ownPause && cluster.images.pause.tag === undefined ? PAUSE_FIELDS : []),
+    // An older runc may come before the folder of programs on containerd's path.
+    ...(runcOnPath === release.runc ? RUNC_FIELDS : []),
+  ];
+  if (file === undefined || unasked.length === 0) return file;
   const table = readToml(file.path, file.content, true);
-  const folders = leaves(table).filter((keys) => keys.at(-1) === 'config_path');
-  return tomlFile(file, without(table, folders));
+  const left = leaves(table).filter((path) => endsIn(path, unasked));
+  return tomlFile(file, without(table, left));
 }
 
 export function asAdopted(scope: NodeScope, component: Component): Component {

@@ -1,4 +1,5 @@
 /** The first records of a host's kubelet configuration, static pods and certificate. */
+import ipaddr from 'ipaddr.js';
 import { asSet } from '../host-drift.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import type { Observation } from '../facts.ts';
@@ -78,8 +79,16 @@ export function podBaseline(scope: NodeScope, seen: Observation, pod: StaticPod,
   );
 }
 
+function isWithin(name: string, ranges: string[]): boolean {
+  if (!ipaddr.isValid(name)) return false;
+  const address = ipaddr.parse(name);
+  return ranges
+    .map((text) => ipaddr.parseCIDR(text))
+    .some((range) => range[0].kind() === address.kind() && address.match(range));
+}
+
 export function certificateBaseline(scope: NodeScope, seen: Observation): Applied {
-  const { api, dnsDomain } = scope.cluster;
+  const { api, dnsDomain, network } = scope.cluster;
   const endpoints = [api.externalEndpoint, api.inClusterEndpoint].flatMap((one) => (one ? hostOf(one) : []));
   const stated = [...api.certificateNames, ...endpoints, ...(api.localBalancer ? ['127.0.0.1'] : [])].map(normalName);
   const service = ['kubernetes', 'kubernetes.default', 'kubernetes.default.svc', `kubernetes.default.svc.${dnsDomain}`];
@@ -87,6 +96,6 @@ export function certificateBaseline(scope: NodeScope, seen: Observation): Applie
     asSet(certificateNames(scope)),
     asSet(seen.certificateNames),
     ([name = '']) => (stated.includes(name) ? 'stated' : 'deferred'),
-    asSet(seen.certificateNames.filter((name) => !service.includes(name))),
+    asSet(seen.certificateNames.filter((name) => !service.includes(name) && !isWithin(name, network.serviceSubnets))),
   );
 }

@@ -9,6 +9,7 @@ import { staticPodsOf } from '../images.ts';
 import type { JsonObject } from '../json.ts';
 import type { StaticPod } from '../layout.ts';
 import { clusterNameservers } from '../nameservers.ts';
+import { minorOf } from '../releases.ts';
 import { isNode, type NodeScope } from '../scope.ts';
 import { at, leaves, without, type Applied } from '../settings.ts';
 import type { HostFile, Program } from '../spec.ts';
@@ -104,21 +105,37 @@ function copyOf(scope: NodeScope, found: Found, file: HostFile, live: string | u
   return lacking.length === 0 ? content : tomlFile(file, without(readToml(path, content, true), lacking)).content;
 }
 
+/** Nothing that runs depends on these, so any patch release of the cluster's minor serves until the next upgrade. */
+function isTool({ cluster }: NodeScope, name: Program): boolean {
+  return name === 'kubeadm' || name === 'kubectl' || (name === 'etcd' && cluster.etcd.deployment === 'stacked');
+}
+
 function programsOn(scope: NodeScope, { programs }: Found): Pick<HostAdoption, 'programs' | 'missing' | 'links'> {
+  const { cluster, host, release } = scope;
   const needed = parts.programsOf(scope);
-  const isWhole = (name: Program): boolean => programs[name] !== undefined && (name !== 'etcd' || !!programs.etcdutl);
-  const found = needed.filter(isWhole);
-  const names = [...found.filter((name) => name !== 'cniPlugins'), ...(found.includes('etcd') ? ['etcdutl'] : [])];
-  const links = [...names, ...(isNode(scope.host) ? ['ctr'] : [])].flatMap((name) => {
-    const [file, path] = [name === 'etcd' ? 'etcdctl' : name, programs[name as Program]?.path];
-    return path === undefined || posix.dirname(path) === scope.cluster.binDir ? [] : [[file, path]];
+  const [expected, said] = [
+    (name: Program): string => parts.versionOf(name, release),
+    (name: Program): string | undefined => programs[name]?.version,
+  ];
+  const serves = (name: Program): boolean => minorOf(said(name) ?? '0.0.0') === minorOf(expected(name));
+  const lacks = (name: Program): boolean =>
+    name === 'etcd' ? !programs.etcdutl || !programs.etcd || (isTool(scope, name) && !serves(name)) : !programs[name];
+  const missing = needed.filter((name) => lacks(name) && ['etcd', 'kubectl', 'kubeadm'].includes(name));
+  // A network may bring all the plugins that it needs, and a runtime its own runc.
+  const present = needed.filter((name) => !lacks(name) || name === 'cniPlugins' || name === 'runc');
+  const linked = [...present, ...(present.includes('etcd') ? ['etcdutl'] : []), ...(isNode(host) ? ['ctr'] : [])];
+  const links = linked.flatMap((name) => {
+    const path = name === 'cniPlugins' ? undefined : programs[name as Program]?.path;
+    return path === undefined || posix.dirname(path) === cluster.binDir
+      ? []
+      : [[name === 'etcd' ? 'etcdctl' : name, path]];
   });
+  // A program that does not say its version is taken to be the one that the inventory names.
+  const versionOf = (name: Program): string =>
+    (isTool(scope, name) && serves(name) ? undefined : said(name)) ?? expected(name);
   return {
-    // A program that does not say its version is taken to be the one that the inventory names.
-    programs: Object.fromEntries(
-      found.map((name) => [name, programs[name]?.version ?? parts.versionOf(name, scope.release)]),
-    ),
-    missing: needed.filter((name) => !isWhole(name) && ['etcd', 'kubectl', 'kubeadm'].includes(name)),
+    programs: Object.fromEntries(present.map((name) => [name, versionOf(name)])),
+    missing,
     links: Object.fromEntries(links) as Record<string, string>,
   };
 }
@@ -171,7 +188,12 @@ export function hostAdoption(scope: NodeScope, found: Found, comparisons: Compar
 }
 
 /** What `observe` will find once the host is adopted. */
-export function factsAfter(scope: NodeScope, { seen }: Found, { files }: Comparisons, made: HostAdoption): ReachedHost {
+export function factsAfter(
+  scope: NodeScope,
+  { seen, commands }: Found,
+  { files }: Comparisons,
+  made: HostAdoption,
+): ReachedHost {
   const { cluster, host, clusterId, release } = scope;
   const downloaded = made.missing.map((name): [string, string] => [name, parts.versionOf(name, release)]);
   const versions = [...Object.entries(made.programs), ...downloaded];
@@ -180,6 +202,7 @@ export function factsAfter(scope: NodeScope, { seen }: Found, { files }: Compari
     state: 'member',
     record: { format: RECORD_FORMAT, clusterId, state: 'member', fixed: fixedSettings(cluster, host) },
     adoption: made.record,
+    kubeletCommand: commands.kubelet,
     programs: Object.fromEntries(versions.map(([name, version]) => [name, { version, replaced: false }])),
     files: Object.fromEntries(
       Object.entries(made.copies).map(([name, copies]) => [

@@ -1,10 +1,11 @@
 /** How a host differs from Keelson's own, read from what was found on it. */
 import { posix } from 'node:path';
-import type { JsonObject } from '../json.ts';
+import type { Json, JsonObject } from '../json.ts';
 import { keyed } from '../keyed.ts';
 import { KUBERNETES, type StaticPod } from '../layout.ts';
+import { pauseTag } from '../releases.ts';
 import { at, leaves } from '../settings.ts';
-import { RUNTIME_CONFIG } from './components.ts';
+import { endsIn, PAUSE_FIELDS, RUNTIME_CONFIG } from './components.ts';
 import type { Found } from './found.ts';
 import { readToml } from './left-files.ts';
 import { flagsIn } from './meaning.ts';
@@ -28,6 +29,12 @@ export function runtimeTable({ files }: Found): JsonObject {
   return readToml(RUNTIME_CONFIG, files[RUNTIME_CONFIG] ?? '');
 }
 
+/** The setting whose path ends in one of these ways, in whichever plugin's table this format has it. */
+export function runtimeSetting(table: JsonObject, ...ends: string[]): Json | undefined {
+  const path = leaves(table).find((keys) => endsIn(keys, ends));
+  return path && at(table, ...path);
+}
+
 /** The last one counts, as drop-ins come after their unit. */
 function execStartOf(unit = ''): string | undefined {
   const lines = unit
@@ -42,6 +49,8 @@ export function layoutOf(found: Found): HostLayout {
   const { seen, units, commands, programs } = found;
   const config = flagsIn(commands.kubelet ?? [])['--config'];
   const runtime = runtimeTable(found);
+  const pause = String(runtimeSetting(runtime, ...PAUSE_FIELDS));
+  const kubernetes = programs.kubelet?.version;
   const namesLoopback = !isControlPlane(found) || seen.certificateNames.includes('127.0.0.1');
   return {
     origins: Object.fromEntries(
@@ -53,9 +62,9 @@ export function layoutOf(found: Found): HostLayout {
     kubeletConfig: config === KUBERNETES.kubeletConfig ? undefined : config,
     execStart: { kubelet: execStartOf(units.kubelet), containerd: execStartOf(units.containerd) },
     runtimeFormat: programs.containerd && (Number(runtime.version) || 2),
-    readsMirrors: leaves(runtime).some(
-      (path) => path.join('.').endsWith('registry.config_path') && at(runtime, ...path),
-    ),
+    readsMirrors: Boolean(runtimeSetting(runtime, 'registry.config_path')),
+    ownPause: kubernetes !== undefined && !pause.endsWith(`:${pauseTag(kubernetes)}`),
+    runcOnPath: runtimeSetting(runtime, 'runc.options.BinaryName') ? undefined : programs.runc?.version,
     localAddress: namesLoopback ? undefined : podFlag(found, 'kube-apiserver', '--advertise-address'),
     swap: seen.kubeletConfig.failSwapOn === false || flagsIn(commands.kubelet ?? [])['--fail-swap-on'] === 'false',
   };

@@ -49,6 +49,11 @@ export function isLeft(name: string, seen: Observation): boolean {
   return seen.adoption?.left.includes(name) ?? false;
 }
 
+/** Whether each of the component's files stands by itself, as an audit policy and a webhook's kubeconfig do. */
+export function hasLooseFiles(name: string): boolean {
+  return ['tools', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].includes(name);
+}
+
 /** Undefined for a file that is written whole. */
 function changeInPlace(asked: HostFile, copy: AppliedFile, seen: Observation): FileChange[] | undefined {
   const { applied, live } = copy;
@@ -80,12 +85,10 @@ export function changesToLeft(
     }),
   );
   const others = whole.filter(({ path }) => !inPlace.has(path));
-  // A component's files depend on each other, so the first change to one makes Keelson write them all.
-  const begun =
-    newPrograms ||
-    others.some(({ path, wanted }) => wanted?.content !== known[path]?.applied) ||
-    hasOwnFiles(name, seen);
-  return [...[...inPlace.values()].flat(), ...(begun ? others : [])];
+  const asked = others.filter(({ path, wanted }) => wanted?.content !== known[path]?.applied);
+  // Elsewhere the files depend on each other, so the first change to one makes Keelson write them all.
+  const begun = !hasLooseFiles(name) && (newPrograms || asked.length > 0 || hasOwnFiles(name, seen));
+  return [...[...inPlace.values()].flat(), ...(begun ? others : asked)];
 }
 
 /** Whether Keelson has written the component's files since it adopted the host. */

@@ -5,8 +5,7 @@ import { merge, type JsonObject } from '../json.ts';
 import { isNode, type NodeScope } from '../scope.ts';
 import { at, leaves, only, shared, without } from '../settings.ts';
 import type { HostSpec } from '../spec.ts';
-import { USUAL_KUBELET_FLAGS } from './checks.ts';
-import { flagsIn } from './meaning.ts';
+import { unexplainedFlags } from './kept.ts';
 import type { Legacy } from './record.ts';
 import { statedPaths, wantedTable } from './runtime.ts';
 
@@ -36,16 +35,14 @@ export function siblingsOf(joins: HostSpec[], members: HostSpec[]): Record<strin
 
 /** With the sibling's name and addresses changed for the newcomer's, and without what only the sibling can have. */
 function translated(tree: JsonObject, from: HostSpec, to: HostSpec): JsonObject {
-  const swaps = new Map([
+  const addresses = new Map([
     [from.accessAddress, to.accessAddress],
     ...from.addresses.map((address, index) => [address, to.addresses[index] ?? address] as const),
-    [from.nodeName, to.nodeName],
   ]);
-  const words = [...swaps.keys()].map((word) => word.replaceAll('.', '\\.')).join('|');
-  const text = JSON.stringify(tree).replace(
-    new RegExp(`(?<![\\w.])(${words})(?![\\w-])`, 'g'),
-    (word) => swaps.get(word) ?? word,
-  );
+  const text = JSON.stringify(tree)
+    .replace(/\d+(\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:]+/g, (address) => addresses.get(address) ?? address)
+    // A name such as `master` is a word in other things too.
+    .replace(/(?<="|\/\/)[\w.-]+(?="|:\d)/g, (name) => (name === from.nodeName ? to.nodeName : name));
   const own = JSON.parse(text) as JsonObject;
   return without(
     own,
@@ -78,12 +75,8 @@ export function legacyOf(scope: NodeScope, siblings: Sibling[]): Legacy {
 }
 
 /** The inventory's own flags come later on the command line, and so win. */
-export function inheritedFlags(host: HostSpec, siblings: { host: HostSpec; command: string[] }[]): string[] {
-  const each = siblings.map((sibling) => {
-    const explained = [...USUAL_KUBELET_FLAGS, ...Object.keys(flagsIn(sibling.host.settings.kubelet.args))];
-    const flags = Object.entries(flagsIn(sibling.command)).filter(([flag]) => !explained.includes(flag));
-    return translated(Object.fromEntries(flags), sibling.host, host);
-  });
+export function inheritedFlags(host: HostSpec, siblings: Sibling[]): string[] {
+  const each = siblings.map((one) => translated(unexplainedFlags(one.host, one.seen.kubeletCommand), one.host, host));
   return Object.entries(shared(each)).map(([flag, value]) => `${flag}=${String(value)}`);
 }
 

@@ -5,6 +5,9 @@ import type { Applied } from '../settings.ts';
 
 export const ADOPTION_RECORD = `${KEELSON.state}/adopted.json`;
 
+/** Where a host that joins has its siblings' kubelet flags. Keelson's unit reads it, as kubeadm's does. */
+export const INHERITED_FLAGS = '/etc/default/kubelet';
+
 /** The same on every host of an adopted cluster. It holds no secret, since it goes into the spec. */
 export interface Inheritance {
   /** What built the cluster, in words. */
@@ -31,6 +34,10 @@ export interface HostLayout {
   runtimeFormat?: number;
   /** Whether that file names the folder of registry mirrors. */
   readsMirrors?: boolean;
+  /** Whether that file has another pause image than the release's, or none. */
+  ownPause?: boolean;
+  /** The version of its runc, if that file leaves containerd to find it on the path. */
+  runcOnPath?: string;
   /** Where it reaches its own API server, if the certificate does not name loopback. */
   localAddress?: string;
   /** Whether its kubelet was found to allow swap. */

@@ -4,9 +4,9 @@ import type { NodeScope } from '../scope.ts';
 import { at, leaves, only } from '../settings.ts';
 import type { ContainerdSettings } from '../spec.ts';
 import { beyond } from './baseline.ts';
-import { RUNTIME_CONFIG, runtimeConfig } from './components.ts';
+import { endsIn, PAUSE_FIELDS, RUNTIME_CONFIG, runtimeConfig } from './components.ts';
 import { readToml } from './left-files.ts';
-import { sameMeaning } from './meaning.ts';
+import { isBlank, sameMeaning } from './meaning.ts';
 
 /** As an inventory has them that says nothing. */
 const SILENT: Omit<ContainerdSettings, 'rootDir' | 'stateDir' | 'snapshotter'> = {
@@ -35,7 +35,9 @@ export function statedPaths(scope: NodeScope): string[][] {
     ...scope,
     host: { ...host, settings: { ...settings, containerd, runtime: undefined } },
   });
-  return leaves(beyond(wantedTable(scope), silent, () => false));
+  const wanted = wantedTable(scope);
+  const pause = leaves(wanted).filter((path) => scope.cluster.images.pause.tag && endsIn(path, PAUSE_FIELDS));
+  return [...leaves(beyond(wanted, silent, () => false)), ...pause];
 }
 
 export function untruePaths(scope: NodeScope, live: JsonObject): string[][] {
@@ -50,6 +52,10 @@ export function untruePaths(scope: NodeScope, live: JsonObject): string[][] {
 }
 
 export function unexplainedInRuntime(scope: NodeScope, live: JsonObject): JsonObject {
-  const stated = only(live, untruePaths(scope, live));
-  return beyond(live, wantedTable(scope), (path) => at(stated, ...path) !== undefined);
+  const [wanted, stated] = [wantedTable(scope), only(live, untruePaths(scope, live))];
+  // `containerd config default` spells out every blank.
+  const isPlain = (path: string[]): boolean =>
+    (isBlank(at(live, ...path)) && at(wanted, ...path) === undefined) ||
+    endsIn(path, ['runc.runtime_type', 'registry.config_path']);
+  return beyond(live, wanted, (path) => at(stated, ...path) !== undefined || isPlain(path));
 }

@@ -14,9 +14,9 @@ type Line = Omit<Change, 'host'>;
 /** More kept settings than this share one warning. An adopted cluster can have dozens. */
 const MOST_APART = 3;
 const HIDDEN = '(hidden)';
-const SECRET_NAME = /(password|secret|token)\]?$/i;
+const SECRET_NAME = /(password|secret|token|^auth|^authorization)\]?$/i;
 const SECRET_VALUE = /((?:password|secret|token|auth|authorization)["']?[ \t]{0,8}[:=][ \t]{0,8})\S.*/gi;
-const REASONS = { inventory: 'the inventory changed', edited: 'it was edited by hand' };
+export const REASONS = { inventory: 'the inventory changed', edited: 'it was edited by hand' };
 
 function reasonFor(changes: { cause: keyof typeof REASONS }[]): string {
   return [...new Set(changes.map(({ cause }) => REASONS[cause]))].join(', and ');
@@ -43,7 +43,9 @@ function show(path: string[], value: Json): string {
 }
 
 function showLive(path: string[], value: Json): string {
-  return path.includes('env') ? HIDDEN : withoutSecrets(show(path, value));
+  return path.some((key) => key === 'env' || /^headers?$|URLHeader$/.test(key))
+    ? HIDDEN
+    : withoutSecrets(show(path, value));
 }
 
 function settingDiff({ path, from, to }: SettingChange): string {

@@ -1,5 +1,6 @@
 /** The passes over the members that bring them to the inventory's versions and settings. */
 import semver from 'semver';
+import { keptSinceAdoption } from '../adoption/kept.ts';
 import { inBatches } from '../batches.ts';
 import { majorityOf } from '../etcd.ts';
 import type { Observation } from '../facts.ts';
@@ -56,11 +57,13 @@ function after(hop: Hop, from: Release, last: boolean): Release {
   };
 }
 
-function reportKept(host: HostSpec, drift: HostDrift, findings: Findings): void {
+function reportKept(scope: NodeScope, seen: Observation, drift: HostDrift, findings: Findings): void {
+  const { host } = scope;
   const kept = [
     ...keptSettings('The kubelet', drift.kubeletConfig.kept),
     ...keptSettings("The API server's certificate", drift.certificate.kept),
     ...drift.pods.flatMap(({ pod, kept }) => keptSettings(pod, kept)),
+    ...keptSinceAdoption(scope, seen),
   ];
   for (const message of kept) findings.warn(message, undefined, host.name);
   const stuck = drift.sysctls.filter(({ writable }) => !writable).map(({ key }) => key);
@@ -125,7 +128,7 @@ export function planRollout(
       const moves = moving(host, from, release);
       const drift = last && seen ? hostDrift({ ...scope, host, release }, seen) : undefined;
       const lines = drift && seen ? driftLines(drift, { ...scope, host, release }, seen) : [];
-      if (drift) reportKept(host, drift, findings);
+      if (drift && seen) reportKept({ ...scope, host, release }, seen, drift, findings);
       const upgrades = moves.includes('kubernetes');
       const updateSystem = last && systemUpgrade !== undefined && (upgrades || everySystem);
       if (moves.length === 0 && lines.length === 0 && !updateSystem) continue;

@@ -1,15 +1,16 @@
 /** What a running cluster is, in the inventory's terms. On an adopted cluster this takes the place of defaults. */
 import { dnsAddressOf } from '../../cluster/adoption/checks.ts';
+import { PAUSE_FIELDS } from '../../cluster/adoption/components.ts';
 import { byAddress } from '../../cluster/adoption/endpoints.ts';
 import type { Found } from '../../cluster/adoption/found.ts';
-import { certDirOf, isControlPlane, podFlag, runtimeTable } from '../../cluster/adoption/layout.ts';
+import { certDirOf, isControlPlane, podFlag, runtimeSetting, runtimeTable } from '../../cluster/adoption/layout.ts';
 import { flagsIn, sameMeaning } from '../../cluster/adoption/meaning.ts';
 import type { Inheritance } from '../../cluster/adoption/record.ts';
 import { origins } from '../../cluster/adoption/table.ts';
 import type { LiveCluster } from '../../cluster/facts.ts';
 import { same, type Json, type JsonObject } from '../../cluster/json.ts';
 import { keyed } from '../../cluster/keyed.ts';
-import { at, leaves, only } from '../../cluster/settings.ts';
+import { at, only } from '../../cluster/settings.ts';
 import { liveParts, publishedEndpoint } from '../../cluster/shared-objects.ts';
 import { liveImage } from '../../cluster/static-pods.ts';
 import { contains, familyOf, parseEndpoint, parseRange } from '../addresses.ts';
@@ -98,15 +99,11 @@ function endpoints({ first, hosts, nodes, live, directAddresses = [] }: Sighting
 
 function runtime({ first }: Sighting): Implied {
   const table = runtimeTable(first);
-  const setting = (...ends: string[]): Json | undefined => {
-    const path = leaves(table).find((keys) => ends.some((end) => keys.join('.').endsWith(end)));
-    return path && at(table, ...path);
-  };
-  const [repository] = split(setting('.sandbox_image', '.pinned_images.sandbox'));
+  const [repository] = split(runtimeSetting(table, ...PAUSE_FIELDS));
   return {
     containerd_storage_dir: table.root,
     containerd_state_dir: table.state,
-    containerd_snapshotter: setting('containerd.snapshotter', 'images.snapshotter'),
+    containerd_snapshotter: runtimeSetting(table, 'containerd.snapshotter', 'images.snapshotter'),
     pod_infra_image_repo: repository,
   };
 }

@@ -68,7 +68,7 @@ function foundOn(name: string, address: string): Found {
       containerd: program('containerd', '1.7.24'),
       ctr: program('ctr', '1.7.24'),
       runc: { path: '/usr/sbin/runc', version: '1.1.15' },
-      cniPlugins: { path: '/opt/cni/bin/loopback', version: '1.1.1' },
+      cniPlugins: { path: '/opt/cni/bin/ptp', version: '1.1.1' },
     },
     commands: { kubelet: ['--kubeconfig=/etc/kubernetes/kubelet.conf', '--config=/var/lib/kubelet/config.yaml'] },
     units: {

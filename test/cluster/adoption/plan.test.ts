@@ -30,7 +30,7 @@ function tuned() {
     const { address } = host.seen.machine.addresses[0]!;
     Object.assign(host.seen.kubeletConfig, { maxPods: 77, providerID: `metal://${name}`, healthzBindAddress: address });
     host.commands.kubelet!.push('--max-open-files', '5000', ...(name === 'w1' ? ['--node-labels=gpu=yes'] : []));
-    host.files[RUNTIME] += 'max_concurrent_downloads = 7\nregistry.configs.x.auth.password = "hunter2"\n';
+    host.files[RUNTIME] += 'max_concurrent_downloads = 7\nregistry.configs.x.auth.auth = "hunter2"\n';
   }
   return cluster;
 }
@@ -42,7 +42,7 @@ describe('an inventory that says nothing', () => {
   ])("changes nothing, with %s's defaults", async (_dialect, hosts) => {
     const { errors, next, warnings, changes } = await adopt({}, byHand(), hosts);
     expect([errors, next.errors, next.lines]).toEqual([[], [], []]);
-    expect(warnings).not.toMatch(/kubelet|kube-proxy|kube-apiserver/);
+    expect(warnings).not.toMatch(/kubelet|kube-proxy|kube-apiserver|containerd|certificate has/);
     expect(changes.filter(({ restarts }) => restarts)).toEqual([]);
     expect(changes.filter(({ host }) => host === 'cp1').map(({ action }) => action)).toEqual([
       expect.stringMatching(/^adopt the kubelet 1.33.4, containerd 1.7.24, etcd, kube-apiserver/),
@@ -115,6 +115,7 @@ test.each<[string, (cluster: ReturnType<typeof byHand>) => unknown, string]>([
   ['of another cluster', ({ hosts }) => (hosts.w2.authority = 'theirs'), 'w2: It belongs to another cluster'],
   ['under another name', ({ hosts }) => (hosts.w1.nodeName = 'w1.example.org'), 'kube_override_hostname'],
   ['with another runtime', ({ live }) => (live.nodes[1]!.runtime = 'cri-o://1.33.0'), 'It runs cri-o'],
+  ['with a runtime file of the first format', ({ hosts }) => (hosts.w1.files[RUNTIME] = '[plugins.cri]'), 'version 1'],
   ['in mid-upgrade', ({ hosts }) => (hosts.cp1.programs.kubeadm!.version = '1.34.3'), 'Its kubeadm is 1.34.3'],
   ['in the wrong group', ({ hosts }) => (hosts.w1.seen.manifests = hosts.cp1.seen.manifests), 'It is a control plane'],
 ])('a host %s is not adopted', async (_case, spoil, words) => {
@@ -148,7 +149,7 @@ describe('what the inventory does not explain', () => {
 
     const [change, ...others] = driftOf(runtime(scope), release, seen).files;
     expect([change?.wanted?.mode, others]).toEqual(['0600', []]);
-    const registry = { configs: { x: { auth: { password: 'hunter2' } } } };
+    const registry = { configs: { x: { auth: { auth: 'hunter2' } } } };
     expect(parse(change!.wanted!.content)).toEqual({
       version: 2,
       plugins: { [CRI]: { sandbox_image: 'registry.k8s.io/pause:3.10.1', max_concurrent_downloads: 7, registry } },
@@ -158,6 +159,36 @@ describe('what the inventory does not explain', () => {
     const wanted = wantedParts({ ...scope, nodes: [scope.host] }, '192.0.2.11:6443')['kubeadm-config'];
     const { got } = revise(wanted, settings['kubeadm-config'], liveParts({ objects })['kubeadm-config']);
     expect(got).toMatchObject({ kubernetesVersion: 'v1.34.3', apiServer: { certSANs: ['api.example.org'] } });
+  });
+
+  test("stays among kubeadm's certificate names when the inventory's change", async () => {
+    const { after, scopeOn, specFor } = await adopt();
+    const scope = scopeOn('cp1', await specFor({ supplementary_addresses_in_ssl_keys: ['new.example.org'] }));
+    const wanted = wantedParts({ ...scope, nodes: [scope.host] }, '192.0.2.11:6443')['kubeadm-config'];
+    const once = revise(wanted, after.cluster!.settings['kubeadm-config'], liveParts(after.cluster!)['kubeadm-config']);
+    const { got } = revise(wanted, once, once.got);
+    expect(at(got, 'apiServer', 'certSANs')).toEqual(['api.example.org', 'new.example.org']);
+  });
+
+  test('can be a pause image, which no release moves, beside a runc that a new version has to be named for', async () => {
+    const cluster = byHand();
+    cluster.hosts.w1.files[RUNTIME] = cluster.hosts.w1.files[RUNTIME]!.replace('3.10', '3.8');
+    const { later, warnings } = await adopt({}, cluster);
+    expect(warnings).toMatch(/w1: containerd has .*pause:3\.8/);
+    const { changes } = await later({ kube_version: '1.34.3', runc_version: '1.2.6' });
+    const { diff } = changes.find(({ host, action }) => host === 'w1' && action === 'configure containerd')!;
+    expect(diff).toContain('+BinaryName = "/usr/local/bin/runc"');
+    expect(diff).not.toContain('pause');
+  });
+
+  test("can be an audit policy, which stays when the API server's other files change", async () => {
+    const [cluster, policy] = [byHand(), '/etc/kubernetes/audit-policy/apiserver-audit-policy.yaml'];
+    cluster.hosts.cp1.files[policy] = 'kind: Policy\nrules: [{level: None}]\n';
+    const { later, warnings } = await adopt({ kubernetes_audit: true }, cluster);
+    expect(warnings).toContain(`${policy} is not what Keelson would write`);
+    const written = async (vars: object) => diffs(await later(vars)).join('\n');
+    expect(await written({ kube_apiserver_tracing: true })).not.toContain(`@@ ${policy}`);
+    expect(await written({ audit_policy_custom_rules: '- level: Metadata' })).toContain(`@@ ${policy}`);
   });
 
   test('is not mounted twice when the inventory has it under another name', async () => {
@@ -174,11 +205,7 @@ describe('what the inventory does not explain', () => {
     const [scope, members] = [scopeOn('w3', spec), spec.hosts.slice(0, 3)];
     expect(siblingsOf([scope.host], members)).toEqual({ w3: ['w1', 'w2'] });
 
-    const siblings = members.slice(1).map((host) => ({
-      host,
-      seen: memberIn(after, host.name),
-      command: cluster.hosts[host.name as 'w1'].commands.kubelet!,
-    }));
+    const siblings = members.slice(1).map((host) => ({ host, seen: memberIn(after, host.name) }));
     expect(legacyOf(scope, siblings).kubelet?.kept).toEqual({ maxPods: 77, healthzBindAddress: '192.0.2.23' });
     expect(inheritedFlags(scope.host, siblings)).toEqual(['--max-open-files=5000']);
     const theirs = parse(`${cluster.hosts.w1.files[RUNTIME]}[debug]\nlevel = "debug"`) as JsonObject;
