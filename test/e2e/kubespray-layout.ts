@@ -26,6 +26,7 @@ export const LAYOUT_VARS = {
   auto_renew_certificates: true,
   enable_dns_autoscaler: true,
   resolvconf_mode: 'host_resolvconf',
+  upstream_dns_servers: ['10.77.0.1'],
 };
 
 /** With `kube_network_plugin: cni` the network is the user's, on joining hosts too. */
@@ -258,6 +259,7 @@ systemctl -q enable --now k8s-certs-renew.timer`;
     n,
     `sed -i 's|server: .*|server: https://${n <= 3 ? '127.0.0.1' : 'localhost'}:6443|' /etc/kubernetes/*.conf
 ${n <= 3 ? ofControlPlane : ''}
+printf '%s\\n' 'nameserver 10.233.0.3' 'options timeout:1 attempts:1' >>/etc/resolv.conf
 systemctl restart kubelet`,
   );
 }

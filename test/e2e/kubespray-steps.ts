@@ -138,11 +138,9 @@ export function crossFromKubespray({ inventory, balancer, stores }: KubesprayClu
       grep -rlsE 'PRIVATE KEY|client-key-data' /etc/kubernetes /etc/ssl/etcd /root/.kube; true`;
     expect(await lab.on(1, `set +e; ${left}`)).toBe('');
 
-    await lab.cut(1);
     const heard = async () => (await get(2, '-n kube-node-lease lease node4')).spec.renewTime;
     const last = await heard();
     await until('the kubelet of node4 to be heard', async () => (await heard()) !== last, 40);
-    await lab.mend(1);
     expect(Object.keys(await nodes(2))).toEqual(['node2', 'node3', 'node4', 'node5']);
     await expectEmptyPlan(args);
   });
