@@ -3,6 +3,7 @@ import { proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 import type { BrokenLease } from '../activities/survey/inspect.ts';
 import type { Checkup } from '../cluster/check.ts';
+import type { Discovery } from '../cluster/discovery.ts';
 import type { Plan } from '../cluster/plan.ts';
 import type { ClusterReport, History } from '../cluster/report.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
@@ -27,15 +28,16 @@ export async function planCluster(input: InventoryRequest): Promise<Plan> {
     : { ...plan, problems: [...plan.problems, { severity: 'warning', message: conflict }] };
 }
 
-type View = { view?: 'history' | 'access' | 'worker' } | ({ view: 'logs' } & OutputQuery);
+type View = { view?: 'history' | 'access' | 'worker' | 'inventory' } | ({ view: 'logs' } & OutputQuery);
 
 export async function inspectCluster(
   input: InventoryRequest & View,
-): Promise<ClusterReport | History | HostOutput | Checkup> {
+): Promise<ClusterReport | History | HostOutput | Checkup | Discovery> {
   const request = requestOf(input);
   if (input.view === 'history') return errand(briefly.readHistory(request));
   if (input.view === 'access') return errand(briefly.checkAccess(request));
   if (input.view === 'worker') return errand(checkWorker());
+  if (input.view === 'inventory') return errand(briefly.discover(request));
   if (input.view !== 'logs') return errand(briefly.inspect(request));
   if (typeof input.host !== 'string') refuse('The view "logs" needs a `host`.');
   return errand(briefly.readOutput(request, { host: input.host, step: input.step ?? undefined, all: input.all }));
