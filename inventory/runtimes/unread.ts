@@ -1,4 +1,5 @@
 /** Kubespray's variables for a runtime that Keelson has, which it takes no value from. */
+import type { JsonObject } from '../../cluster/json.ts';
 import { likeness } from '../kubespray/likeness.ts';
 import { KUBESPRAY_DEFAULTS, KUBESPRAY_NAMES } from '../kubespray/names.ts';
 import { HostScope, type Scope } from '../scope.ts';
@@ -10,6 +11,8 @@ const FEATURES: [names: RegExp, isOn: (scope: Scope) => boolean][] = [
   [/^kata_/, (scope) => scope.get('kata_containers_enabled')],
   [/^youki_/, (scope) => scope.get('youki_enabled')],
 ];
+
+const USUAL: JsonObject = { ...KUBESPRAY_DEFAULTS, crio_cgroup_manager: 'systemd', docker_rpm_keepcache: 1 };
 
 /** The first match counts. A warning is for what leaves the cluster the same. */
 const VERDICTS: [names: RegExp, severity: 'warning' | 'error', remedy: string][] = [
@@ -36,7 +39,7 @@ export function checkUnreadRuntimeVariables({ reader, source }: Scope): void {
     const isOn = FEATURES.find(([names]) => names.test(name))?.[1];
     const [, severity = 'error', remedy = "Remove it, to accept Kubespray's default."] =
       VERDICTS.find(([names]) => names.test(name)) ?? [];
-    const usual = name === 'crio_cgroup_manager' ? 'systemd' : (KUBESPRAY_DEFAULTS[name] ?? null);
+    const usual = USUAL[name] ?? null;
     for (const { host, definition } of places.values()) {
       if (!isOn?.(new HostScope(reader, host))) continue;
       if (likeness(reader.evaluate(host, name)?.value ?? definition.raw) === likeness(usual)) continue;

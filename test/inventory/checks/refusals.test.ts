@@ -185,14 +185,14 @@ it("lacks none of Kubespray's defaults", async () => {
 
 it('lists what Keelson lacks, with the way around each', async () => {
   const { errors, unbuilt } = await site(
-    { kube_network_plugin: 'kube-ovn', ntp_enabled: true },
-    { files: { 'host_vars/w2.yml': 'container_manager: crio' } },
+    { kube_network_plugin: 'kube-ovn', vsphere_csi_enabled: true },
+    { files: { 'host_vars/w2.yml': 'nvidia_accelerator_enabled: true' } },
   );
   expect(errors).toEqual([]);
   expect(unbuilt).toEqual([
     expect.stringMatching(/main.yml:1: kube_network_plugin is kube-ovn.* one of .*calico/),
-    expect.stringMatching(/^host_vars\/w2.yml:1: container_manager is crio.* Set container_manager: containerd/),
-    expect.stringMatching(/main.yml:2: ntp_enabled is true.* Set ntp_enabled: false/),
+    expect.stringMatching(/^host_vars\/w2.yml:1: nvidia_accelerator_enabled is true.* Set nvidia_\w+: false/),
+    expect.stringMatching(/main.yml:2: vsphere_csi_enabled is true.* Set vsphere_csi_enabled: false/),
   ]);
 });
 
