@@ -12,10 +12,9 @@ import { aSpec } from '../../specs.ts';
 import { adopted } from './hosts.ts';
 
 function standing(takeOver?: string[], remembered?: object) {
-  const spec = aSpec({ controlPlanes: 2, workers: 1 });
-  const facts = installed(spec);
-  adopted(spec, remembered).cluster.takeOver = takeOver;
-  return { spec, facts };
+  const spec = adopted(aSpec({ controlPlanes: 2, workers: 1 }), remembered);
+  spec.cluster.takeOver = takeOver;
+  return { spec, facts: installed(spec) };
 }
 
 const actions = ({ changes }) => changes.map(({ host, action }) => `${host}: ${action}`);
