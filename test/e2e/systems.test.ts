@@ -34,6 +34,7 @@ beforeAll(async () => {
   setVars(2, { ...crun, ...newer }, 'runtime');
   for (const node of [3, 4]) setVars(node, varsIn(lab.debian12Vars), 'runtime');
   // As on Fedora CoreOS. These are bind mounts inside the host, so the file system under them stays as it is.
+  await lab.on(1, 'mkdir -p /usr/lib/modules');
   await lab.on(1, 'mount --bind /usr/local /usr/local; mount --rbind /usr /usr; mount -o remount,bind,ro /usr');
 }, 600_000);
 afterAll(() => keelson.stop());

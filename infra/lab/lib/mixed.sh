@@ -16,7 +16,7 @@ build_mixed() {
     nsenter --net="/proc/$LAB_OWNER/ns/net" -- env -u LAB_OWNER "$HERE/lab" build mixed
     return
   fi
-  need_programs mmdebstrap:mmdebstrap
+  need_programs mmdebstrap:mmdebstrap python3:python3
   (
     cd "$LAB" || exit
     umask 022
@@ -30,6 +30,20 @@ build_mixed() {
 
 last_digest() { awk 'END {print "sha256:" $3}' digests; }
 
+# crun gives every container the console, 5:1, and fails where it cannot. No host has that device, so in crun's table
+# of devices it becomes a second /dev/tty, 5:0.
+drop_console() { # crun
+  python3 - "$1" <<'PYTHON'
+import pathlib, struct, sys
+path = pathlib.Path(sys.argv[1])
+console, tty = (struct.pack('cii', b'c', 5, minor) for minor in (1, 0))
+program = path.read_bytes()
+if console not in program:
+    sys.exit('lab: this crun has no table of devices that the lab knows.')
+path.write_bytes(program.replace(console, tty))
+PYTHON
+}
+
 build_crun() {
   say crun
   local v
@@ -39,6 +53,7 @@ build_crun() {
   cp -a partial/usr/lib/x86_64-linux-gnu/libyajl.so.* base/usr/lib/x86_64-linux-gnu
   # It does not start without /proc, so it cannot be asked.
   v=$(zcat partial/usr/share/doc/crun/changelog.Debian.gz | sed -nE '1s/^crun \(([0-9.]*[0-9]).*/\1/p')
+  drop_console partial/usr/bin/crun
   publish partial/usr/bin/crun "github.com/containers/crun/releases/download/$v/crun-$v-linux-amd64" \
     CHECKSUMS crun_checksums "$v"
   remove partial
