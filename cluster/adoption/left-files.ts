@@ -87,8 +87,10 @@ export function changesToLeft(
   const others = whole.filter(({ path }) => !inPlace.has(path));
   const asked = others.filter(({ path, wanted }) => wanted?.content !== known[path]?.applied);
   // Elsewhere the files depend on each other, so the first change to one makes Keelson write them all.
-  const begun = !hasLooseFiles(name) && (newPrograms || asked.length > 0 || hasOwnFiles(name, seen));
-  return [...[...inPlace.values()].flat(), ...(begun ? others : asked)];
+  const isOwn = hasOwnFiles(name, seen);
+  const begun = !hasLooseFiles(name) && (newPrograms || asked.length > 0 || isOwn);
+  const written = (begun ? others : asked).map((one): FileChange => (isOwn ? one : { ...one, cause: 'inventory' }));
+  return [...[...inPlace.values()].flat(), ...written];
 }
 
 /** Whether Keelson has written the component's files since it adopted the host. */

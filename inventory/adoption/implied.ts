@@ -8,7 +8,7 @@ import { flagsIn, sameMeaning } from '../../cluster/adoption/meaning.ts';
 import type { Inheritance } from '../../cluster/adoption/record.ts';
 import { origins } from '../../cluster/adoption/table.ts';
 import type { LiveCluster } from '../../cluster/facts.ts';
-import { same, type Json, type JsonObject } from '../../cluster/json.ts';
+import { isObject, same, type Json, type JsonObject } from '../../cluster/json.ts';
 import { keyed } from '../../cluster/keyed.ts';
 import { at, only } from '../../cluster/settings.ts';
 import { liveParts, publishedEndpoint } from '../../cluster/shared-objects.ts';
@@ -108,6 +108,23 @@ function runtime({ first }: Sighting): Implied {
   };
 }
 
+/** Only where the keys are in the file that Keelson would name. Its backups then hold them, and a restore asks for them. */
+function encryption({ first }: Sighting): Implied {
+  if (
+    podFlag(first, 'kube-apiserver', '--encryption-provider-config') !== `${certDirOf(first)}/secrets_encryption.yaml`
+  )
+    return {};
+  const [rule] = [first.seen.encryptionConfig?.resources ?? []].flat();
+  const [provider] = [at(rule, 'providers') ?? []].flat();
+  const [algorithm = ''] = isObject(provider) ? Object.keys(provider) : [];
+  if (!VARIABLES.get('kube_encryption_algorithm')?.kind.schema.safeParse(algorithm).success) return {};
+  return {
+    kube_encrypt_secret_data: true,
+    kube_encryption_algorithm: algorithm,
+    kube_encryption_resources: at(rule, 'resources'),
+  };
+}
+
 function valuesOf({ hosts, nodes, live }: Sighting, consumer: Consumer, target: string): (Json | undefined)[] {
   const servers = hosts.filter(isControlPlane);
   if (consumer === 'kubelet') return nodes.map(({ seen }) => at(seen.kubeletConfig, ...target.split('.')));
@@ -149,6 +166,7 @@ export function impliedVariables(running: Running, dialect?: Dialect): JsonObjec
     ...dns(sighting),
     ...endpoints(sighting),
     ...runtime(sighting),
+    ...encryption(sighting),
     etcd_deployment_type: etcd ? 'kubeadm' : 'host',
     etcd_data_dir: podFlag(first, 'etcd', '--data-dir'),
     ...impliedByKubespray(running.hosts),

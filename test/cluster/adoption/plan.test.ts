@@ -191,6 +191,18 @@ describe('what the inventory does not explain', () => {
     expect(await written({ audit_policy_custom_rules: '- level: Metadata' })).toContain(`@@ ${policy}`);
   });
 
+  test('can be keys for encryption at rest, which a restore then insists on', async () => {
+    const cluster = withServer({
+      command: { '--encryption-provider-config': '/etc/kubernetes/pki/secrets_encryption.yaml' },
+    });
+    cluster.hosts.cp1.seen.encryptionConfig = {
+      resources: [{ resources: ['secrets'], providers: [{ aescbc: { keys: [] } }] }],
+    };
+    const { next, after } = await adopt({}, cluster);
+    expect([next.lines, next.errors]).toEqual([[], []]);
+    expect(memberIn(after, 'cp1').record.fixed['encryption at rest']).toBe('aescbc of secrets');
+  });
+
   test('is not mounted twice when the inventory has it under another name', async () => {
     const cluster = withServer({ volumeMounts: { '[theirs]': { mountPath: '/data', readOnly: true } } });
     const volume = { name: 'ours', hostPath: '/data', mountPath: '/data' };
