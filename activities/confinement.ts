@@ -26,6 +26,7 @@ interface Named {
   secrets: Set<string>;
   hooks: Set<string>;
   files: string[];
+  paths: Set<string>;
 }
 
 const REMEMBERED_RUNS = 20;
@@ -48,12 +49,13 @@ async function read(secrets: Secrets): Promise<Named> {
   // The request is a part of the spec, and vouches for nothing.
   const spec = origin.unseal({ ...rest, cluster: { ...cluster, origin: null } });
   const refs = [...sealsIn(JSON.stringify([spec, inventory.backup(false)])).values()];
-  const urls = leavesOf(spec as unknown as Json).filter(({ leaf }) => leaf.startsWith('file:///'));
+  const texts = leavesOf(spec as unknown as Json).map(({ leaf }) => leaf);
   return {
     logins: new Set(spec.hosts.map(({ login }) => wayIn(login))),
     secrets: new Set(refs.flatMap((ref) => ('variable' in ref || 'checkout' in ref ? [] : nameOfSecret(ref)))),
     hooks: new Set(spec.hosts.flatMap(({ name }) => spec.cluster.hooks.map((hook) => hookOn(name, hook)))),
-    files: urls.map(({ leaf }) => fileURLToPath(leaf)),
+    files: texts.filter((text) => text.startsWith('file:///')).map((url) => fileURLToPath(url)),
+    paths: new Set(texts.filter((text) => /^\/.*$/.test(text))),
   };
 }
 
@@ -103,6 +105,11 @@ export function admitHook(host: string, hook: Hook): Promise<void> {
 /** For a file of the worker's that the spec names as a `file:` URL, or that is in a folder so named. */
 export function admitFile(path: string): Promise<void> {
   return admit(path, ({ files }) => files.some((named) => isWithin(path, named)));
+}
+
+/** For a path that the inventory gives for its hosts, such as a registry's certificate, and that the worker uses too. */
+export function admitPath(path: string): Promise<void> {
+  return admit(path, ({ paths }) => paths.has(path));
 }
 
 /** A backup is read from the inventory's own store, or from a file in the worker's roots. */

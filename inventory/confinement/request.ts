@@ -76,6 +76,13 @@ export function confine(
   const refusals = [
     ...[inventory].flat().flatMap((source) => checkInventory(source, confinement)),
     ...[given.vars ?? [], given.defaults ?? []].flat().flatMap((layer) => checkLayer(layer, confinement)),
+    ...[given.limit ?? []]
+      .flat()
+      .flatMap((pattern) =>
+        pattern.includes('@')
+          ? [new Refused('This worker is confined, and takes no @file as a limit. List the hosts.')]
+          : [],
+      ),
     ...(given.vaultPasswords ?? []).flatMap((ref) => checkSecret(ref, confinement)),
   ];
   if (refusals.length > 0) throw new Refused(refusals.flatMap(({ problems }) => problems));

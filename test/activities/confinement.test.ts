@@ -103,6 +103,7 @@ test.each<[Partial<InventoryRequest>, RegExp]>([
   [{ vars: { node_labels: { [seal({ env: 'OTHER' })]: 'a' } } }, /no template/],
   [{ vars: { kube_version: { __ansible_vault: vaulted('1.33.4') } } }, /no template, vault/],
   [{ vars: { ansible_become_password: { env: 'OTHER' } } }, /does not allow env:OTHER/],
+  [{ limit: 'w1,@prod/hosts.ini' }, /no @file as a limit/],
   [{ vaultPasswords: [{ env: 'OTHER' }] }, /does not allow env:OTHER/],
 ])('%j is refused', async (request, message) => {
   expect(await failure(confinedWorker().read(request))).toMatch(message);
@@ -140,7 +141,10 @@ test('an activity uses no login, secret, hook, file or backup that only its spec
   const host = hosts[0]!;
   const scope = { cluster, host, release: { kubernetes: '1.33.4' } };
   const shells: Shells = { exec: vi.fn(async () => ({ code: 0, stdout: 'succeeded', stderr: '' })), close: vi.fn() };
-  const environment = new MockActivityEnvironment({ workflowExecution: { workflowId: 'a', runId: randomUUID() } }, { logger: new DefaultLogger('ERROR') });
+  const environment = new MockActivityEnvironment(
+    { workflowExecution: { workflowId: 'a', runId: randomUUID() } },
+    { logger: new DefaultLogger('ERROR') },
+  );
   const run = (step: (session: NodeSession) => Promise<unknown>, changes = {}) =>
     failure(environment.run(scoped(shells, { step }).step, { ...scope, ...changes } as never));
   const logIn = (login: object) =>
@@ -159,7 +163,8 @@ test('an activity uses no login, secret, hook, file or backup that only its spec
   expect(await logIn({})).toBe('no failure');
   expect(await run((session) => runHook(session, cluster.hooks[0]!))).toBe('no failure');
 
-  const fetch = (path: string) => run(({ signal }) => fetchSource({ url: pathToFileURL(at(path)).href }, [], 1, signal));
+  const fetch = (path: string) =>
+    run(({ signal }) => fetchSource({ url: pathToFileURL(at(path)).href }, [], 1, signal));
   expect(await fetch('outside/tasks.yml')).toMatch(/does not name .*tasks.yml/);
   expect(await fetch('root/network.yml')).toBe('no failure');
 

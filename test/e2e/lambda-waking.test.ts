@@ -48,7 +48,10 @@ beforeAll(async () => {
 
   const { workflowService } = server.client;
   const args = [fileURLToPath(new URL('invoke.js', import.meta.url)), join(folder, 'function.json')].join();
-  const provider = { type: 'subprocess', details: defaultPayloadConverter.toPayload({ command: process.execPath, args }) };
+  const provider = {
+    type: 'subprocess',
+    details: defaultPayloadConverter.toPayload({ command: process.execPath, args }),
+  };
   // A process takes longer to start than the 100 ms after which the controller would start another.
   const scaler = { type: 'no-sync', details: defaultPayloadConverter.toPayload({ scale_up_cooloff_ms: 10_000 }) };
   const caller = { namespace: 'default', identity: 'test' };
@@ -76,7 +79,9 @@ afterAll(async () => {
 
 test('new work wakes it, and so does a signal for an operation that waits', async () => {
   const handle = await start('applyCluster', 'waits');
-  await until('the survey', async () => (await handle.fetchHistory()).events!.some((event) => event.activityTaskCompletedEventAttributes));
+  await until('the survey', async () =>
+    (await handle.fetchHistory()).events!.some((event) => event.activityTaskCompletedEventAttributes),
+  );
   await allAsleep();
   await handle.signal('cancel', { by: 'ada' });
   await until('the end', async () => (await handle.describe()).status.name === 'CANCELLED');

@@ -64,7 +64,9 @@ async function invoke(): Promise<void> {
 async function deploy(buildId: string): Promise<void> {
   build = buildId;
   const version = { namespace: 'default', deploymentName: 'keelson', buildId };
-  await until(`build ${buildId} to poll`, () => server.client.workflowService.setWorkerDeploymentCurrentVersion(version));
+  await until(`build ${buildId} to poll`, () =>
+    server.client.workflowService.setWorkerDeploymentCurrentVersion(version),
+  );
 }
 
 const hook = (word: string) => ({
@@ -160,7 +162,9 @@ test('an upgrade keeps to its commit, moves to a new deployment, and outlasts a 
   await expectNothingLeft([1, 2]);
 
   const events = history.events!;
-  const builds = events.flatMap((event) => event.workflowTaskCompletedEventAttributes?.deploymentVersion?.buildId ?? []);
+  const builds = events.flatMap(
+    (event) => event.workflowTaskCompletedEventAttributes?.deploymentVersion?.buildId ?? [],
+  );
   expect([builds[0], builds.at(-1)]).toEqual(['1', '2']);
   const failures = events.flatMap((event) => event.activityTaskFailedEventAttributes?.failure ?? []);
   expect(new Set(failures.map((failure) => failure.applicationFailureInfo?.type))).toEqual(new Set(['HandedOver']));
@@ -179,7 +183,9 @@ test('an upgrade keeps to its commit, moves to a new deployment, and outlasts a 
 
   if (process.env.KEELSON_RECORD) {
     // A stack names paths of the machine that ran it.
-    const json = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) => (key === 'stackTrace' ? '' : value));
+    const json = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) =>
+      key === 'stackTrace' ? '' : value,
+    );
     writeFileSync(new URL('../histories/upgrade-on-lambda.json.gz', import.meta.url), gzipSync(json));
   }
 });

@@ -30,7 +30,8 @@ function repositoryWith(files: Record<string, string> = {}) {
 }
 
 const read = async (request: InventoryRequest) => (await loadInventory(request)).spec();
-const userIn = async (inventory: InventoryRequest['inventory']) => (await read({ inventory })).spec.hosts[0]!.login.user;
+const userIn = async (inventory: InventoryRequest['inventory']) =>
+  (await read({ inventory })).spec.hosts[0]!.login.user;
 
 test('a worker with an empty disk reads the hooks, vault and files of the pinned commit, after the branch moved', async () => {
   vi.stubEnv('VAULT', VAULT_PASSWORD);
@@ -90,7 +91,9 @@ test("a mistake is named by its place in the repository, and the user's line end
   });
   vi.stubEnv('GIT_CONFIG_GLOBAL', join(folderWith({ config: '[core]\nautocrlf = true' }), 'config'));
   const { spec, problems } = await read({ inventory: source });
-  expect(problems).toMatchObject([{ file: `${source.git}#${commit.slice(0, 12)}/prod/group_vars/all/zz.yml`, line: 2 }]);
+  expect(problems).toMatchObject([
+    { file: `${source.git}#${commit.slice(0, 12)}/prod/group_vars/all/zz.yml`, line: 2 },
+  ]);
   const [hook] = await new Secrets(spec.cluster.origin).unseal(spec.cluster.hooks);
   expect(readFileSync(hook!.path, 'utf8')).toBe('#!/bin/sh\ntrue\n');
 });
