@@ -31,6 +31,8 @@ const EXAMPLES: Record<string, string[]> = {
   'certs renew': ['certs renew -i prod --force'],
   'certs schedule': ['certs schedule -i prod'],
   'certs rotate-ca': ['certs rotate-ca -i prod'],
+  'bundle list': ['bundle list -i prod --arch amd64,arm64', 'bundle list prod.tar'],
+  'bundle create': ['bundle create prod.tar -i prod --to 1.34.3'],
   'fleet upgrade': ['fleet upgrade fleet.yml --to 1.34.3'],
   'fleet status': ['fleet status fleet.yml'],
   completion: ['completion bash > ~/.local/share/bash-completion/completions/keelson'],
