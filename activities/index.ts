@@ -31,6 +31,7 @@ import { updateNode } from './rollout/update.ts';
 import { upgradeNodeConfig } from './rollout/upgrade-config.ts';
 import { createShells } from './ssh/pool.ts';
 import type { Shells } from './ssh/shell.ts';
+import { discover } from './survey/discover.ts';
 import { readHistory } from './survey/history.ts';
 import { breakLeases, inspect, sealKubeconfig } from './survey/inspect.ts';
 import { survey, surveyAgain, type SurveyOptions } from './survey/survey.ts';
@@ -73,6 +74,8 @@ function clusterActivities(shells: Shells) {
     surveyAgain: (spec: PinnedSpec, options: SurveyOptions) =>
       asActivity(shells, spec.cluster.origin, (attempt, secrets) => surveyAgain(attempt, secrets, spec, options)),
     inspect: (request: InventoryRequest) => asActivity(shells, request, inspect),
+    discover: (request: InventoryRequest) =>
+      asActivity(shells, request, (attempt, secrets) => discover(attempt, secrets, request)),
     readHistory: (request: InventoryRequest) => asActivity(shells, request, readHistory),
     sealKubeconfig: (request: InventoryRequest, recipient: string) =>
       asActivity(shells, request, (attempt, secrets) => sealKubeconfig(attempt, secrets, recipient)),
