@@ -36,7 +36,6 @@ export const KUBERNETES = {
   kubeletFlags: '/var/lib/kubelet/kubeadm-flags.env',
   encryptionConfig: '/etc/kubernetes/pki/secrets_encryption.yaml',
   cniBin: '/opt/cni/bin',
-  runtimeSocket: '/run/containerd/containerd.sock',
 } as const;
 
 export const STATIC_PODS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
