@@ -7,11 +7,15 @@ import { apply, install, remove, reset, scale, upgrade } from './commands/apply.
 import { certs } from './commands/certs.ts';
 import { backup, restore } from './commands/backup.ts';
 import { bundle } from './commands/bundle.ts';
+import { codec } from './commands/codec.ts';
+import { doctor } from './commands/doctor.ts';
+import { drift } from './commands/drift.ts';
 import { fleet } from './commands/fleet.ts';
 import { history } from './commands/history.ts';
 import { init } from './commands/init.ts';
 import { inventory } from './commands/inventory.ts';
 import { kubeconfig } from './commands/kubeconfig.ts';
+import { logs } from './commands/logs.ts';
 import { plan } from './commands/plan.ts';
 import { serve } from './commands/serve.ts';
 import { slack } from './commands/slack.ts';
@@ -30,8 +34,8 @@ import { Output } from './terminal/output.ts';
 
 const COMMANDS: Command[] = [
   ...[init, inventory, validate, plan, adopt, apply, install, scale, remove, upgrade, reset, status, kubeconfig],
-  ...[backup, restore, history],
-  ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack],
+  ...[backup, restore, history, logs, drift, doctor],
+  ...[watch, approve, reject, pause, resume, skip, cancel, unlock, serve, worker, slack, codec],
 ];
 
 /** Commands whose names have two words. */

@@ -7,6 +7,7 @@ import { atVersion } from './version.ts';
 export { inspectCertificates, renewCertificates, rotateCa, scheduleRenewal } from './certificates/index.ts';
 export { adoptCluster } from './adopt.ts';
 export { backupCluster, listBackups, scheduleBackups } from './backup.ts';
+export { reportDrift, scheduleDriftReports } from './drift.ts';
 export { restoreCluster } from './restore.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
 export { inspectFleet } from './fleet/inspect.ts';
