@@ -22,7 +22,7 @@ export const WITHOUT_EFFECT: Record<string, string[]> = {
     audit_log_name audit_policy_hostpath audit_policy_mountpath audit_policy_name
     kube_apiserver_admission_plugins_needs_configuration kubelet_csr_approver_chart_ref kubelet_csr_approver_chart_version
     kubelet_csr_approver_namespace kubelet_csr_approver_repository_name kubelet_csr_approver_repository_url
-    dns_late override_system_hostname sysctl_ignore_unknown_keys`),
+    dns_late sysctl_ignore_unknown_keys`),
   'They belong to a feature that is off, or refused.': names(`
     containerd_tracing_endpoint containerd_tracing_protocol containerd_tracing_sampling_ratio
     containerd_tracing_service_name
