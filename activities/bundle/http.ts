@@ -9,6 +9,7 @@ import { basic } from '../../cluster/bundle/registries.ts';
 import { publicForm } from '../../cluster/bundle/supply.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { sh } from '../../cluster/shell.ts';
+import { admitPath } from '../confinement.ts';
 import { proxySettings } from '../http-proxy.ts';
 import { tail, type Remote } from '../remote.ts';
 import { messageOf } from '../session.ts';
@@ -45,8 +46,11 @@ export interface Line {
 
 export function fromWorker(signal: AbortSignal): Http {
   // The inventory names the hosts' files, which the worker need not have.
-  const ifThere = async (path?: string): Promise<string | undefined> =>
-    path === undefined ? undefined : readFile(path, 'utf8').catch(() => undefined);
+  const ifThere = async (path?: string): Promise<string | undefined> => {
+    if (!path) return undefined;
+    await admitPath(path);
+    return readFile(path, 'utf8').catch(() => undefined);
+  };
   return async ({ url, headers, insecure, ca = [], client = [] }, sink) => {
     const authorities = (await Promise.all(ca.map(ifThere))).filter((one) => one !== undefined);
     const tls = {
