@@ -1,6 +1,8 @@
 import { lstat, mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { Option } from 'commander';
 import { Refused } from '../../cluster/problem.ts';
+import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
 
@@ -47,27 +49,35 @@ resolvconf_mode: none
 
 const exists = (path: string): Promise<boolean> => lstat(path).then(Boolean, () => false);
 
-export const init: Command<object> = {
+const LOGIN_OPTIONS = clusterOptions.filter(({ long }) => long !== '--inventory' && long !== '--limit');
+
+export const init: Command<ClusterOptions & { from?: string }> = {
   usage: 'init <dir>',
-  summary: 'write a small commented inventory',
-  options: [],
-  async run(_options, output, [dir = '']) {
+  summary: 'write a small commented inventory, or that of a running cluster',
+  options: [new Option('--from <host>', 'a control plane of the cluster, as [USER@]HOST[:PORT]'), ...LOGIN_OPTIONS],
+  async run(options, output, [dir = '']) {
+    const { from } = options;
     const hosts = join(dir, 'hosts.ini');
     const variables = join(dir, 'group_vars', 'all.yml');
+    const idle = LOGIN_OPTIONS.find((option) => option.attributeName() in options);
+    if (from === undefined && idle) throw new Refused(`${idle.long} has no effect without --from.`);
     // Ansible reads a folder named `all` in place of all.yml.
     for (const path of [hosts, variables, join(dir, 'group_vars', 'all')]) {
       if (await exists(path)) throw new Refused(`${path} already exists, so nothing was written. Name another folder.`);
     }
+    const found =
+      from === undefined ? undefined : await (await import('../discover.ts')).discover(from, options, output);
     await mkdir(dirname(variables), { recursive: true }).catch((error: NodeJS.ErrnoException) => {
       throw new Refused(`Cannot make the folder ${dirname(variables)} (${error.code}). Name another folder.`);
     });
-    await writeFile(hosts, HOSTS, { flag: 'wx' });
-    await writeFile(variables, VARIABLES, { flag: 'wx' });
-    output.print([
-      `Wrote ${hosts} and ${variables}. Put your hosts in the first, then:`,
-      `  keelson apply -i ${hosts}`,
-    ]);
-    output.value({ inventory: hosts, files: [hosts, variables] });
+    await writeFile(hosts, found?.hosts ?? HOSTS, { flag: 'wx' });
+    await writeFile(variables, found?.variables ?? VARIABLES, { flag: 'wx' });
+    output.problems(found?.problems ?? []);
+    const [advice, next] = found
+      ? ['To see what Keelson would do, changing nothing:', 'plan']
+      : ['Put your hosts in the first, then:', 'apply'];
+    output.print([`Wrote ${hosts} and ${variables}. ${advice}`, `  keelson ${next} -i ${hosts}`]);
+    output.value({ inventory: hosts, files: [hosts, variables], ...(found && { problems: found.problems }) });
     return EXIT.done;
   },
 };
