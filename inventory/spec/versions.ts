@@ -18,6 +18,13 @@ const COMPANIONS = {
 /** An inventory that Kubespray takes is valid, though no operation installs a containerd that the kubelet cannot use. */
 const KUBESPRAY_CONTAINERD = '>=1.3.7';
 
+/** ansible-kubeadm reads `kube_version: "1.33"` as the patch release that runs, once that minor does. */
+export function keepsPatchRelease(scope: Scope): boolean {
+  const { dialect, implied } = scope.source;
+  const minorOnly = scope.get('kube_version')?.split('.').length === 2 && !lifted(scope, 'kubernetesVersion');
+  return minorOnly && dialect === 'ansible-kubeadm' && implied !== undefined;
+}
+
 function kubernetesOf(scope: Scope): string | undefined {
   const [given, inConfig] = [scope.get('kube_version'), lifted(scope, 'kubernetesVersion')];
   if (given && inConfig && !`${inConfig}.`.startsWith(`${given}.`)) {
@@ -32,7 +39,7 @@ function kubernetesOf(scope: Scope): string | undefined {
     scope.refuse(KUBERNETES, `kube_version is ${version}, which Keelson does not support.`, remedy);
     return undefined;
   }
-  if (support === 'adoptable') {
+  if (support === 'adoptable' && !scope.source.implied) {
     const message = `kube_version is ${version}: Keelson can adopt and upgrade such a cluster, but not install one.`;
     scope.report(
       'warning',
@@ -43,6 +50,7 @@ function kubernetesOf(scope: Scope): string | undefined {
   }
   if (version.split('.').length > 2) return version;
   const patch = latestPatch(version);
+  if (keepsPatchRelease(scope)) return patch;
   scope.report(
     scope.source.dialect === 'kubespray' ? 'error' : 'warning',
     KUBERNETES,

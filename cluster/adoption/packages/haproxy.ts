@@ -58,7 +58,9 @@ export const haproxy: Origin = {
     return proxy && { ...proxy };
   },
   check({ cluster, host }, found, findings) {
-    const port = proxyOn(found)?.proxy.port;
+    const { port, stack } = proxyOn(found)?.proxy ?? {};
+    if (stack)
+      findings.warn('Its HAProxy stays under Docker, whatever apiserver_proxy_use_docker says.', undefined, host.name);
     if (port === cluster.api.localBalancer?.port) return;
     const message = `It reaches the API through HAProxy on port ${port}, and the inventory has no balancer there.`;
     findings.refuse(message, `Set \`control_plane_endpoint: 127.0.0.1:${port}\`.`, host.name);
