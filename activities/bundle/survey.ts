@@ -9,7 +9,7 @@ import { canLoad, filesOf, helmOf, toolsOf } from '../../cluster/bundle/needs.ts
 import { imagesIn } from '../../cluster/bundle/pods.ts';
 import { checkPullPolicies } from '../../cluster/bundle/policies.ts';
 import { archOf, type Artifact } from '../../cluster/downloads.ts';
-import { reached, type Observation } from '../../cluster/facts.ts';
+import { reached, type Facts, type Observation } from '../../cluster/facts.ts';
 import { imagesOf } from '../../cluster/images.ts';
 import type { Change } from '../../cluster/plan.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
@@ -52,7 +52,7 @@ function peersOf({ hosts }: Spec, work: Work): Pick<NodeScope, 'controlPlanes' |
   return { controlPlanes: named(work.controlPlanes), etcdHosts: named(work.etcdHosts) };
 }
 
-function targetsOf({ spec, facts }: Planning, work: Work): Target[] {
+function targetsOf({ spec, facts }: Pick<Planning, 'spec' | 'facts'>, work: Work): Target[] {
   const scope = { cluster: spec.cluster, ...peersOf(spec, work), clusterId: '' };
   const [inside, turns] = [new Set([...work.nodes, ...work.etcdHosts]), turnsOf(work.stages)];
   return spec.hosts.flatMap((host) => {
@@ -210,4 +210,22 @@ export async function withSupply(
   const hosts = concerned ? members.map(({ host }) => host.name) : [];
   const releases = work.stages.length === 0 ? clusterReleases(work) : [];
   return { ...planned, work: { ...work, ...(hosts.length > 0 && { preload: { hosts, releases } }) } };
+}
+
+/** A restore that rebuilds no host downloads nothing, and a bundle must not stand in its way. */
+export async function checkBundleForRestore(spec: Spec, facts: Facts, work: Work, signal: AbortSignal): Promise<void> {
+  const wanted = spec.cluster.downloadOptions.bundle;
+  if (wanted === undefined || work.joins.length === 0) return;
+  const bundle = await openBundle(wanted);
+  await bundle.verify(signal);
+  const lacks = targetsOf({ spec, facts }, work).flatMap((target) => {
+    const { seen, arch, releases, at } = target;
+    const files = releases.flatMap((release) => filesOf(at(release), arch, seen));
+    const images = releases.flatMap((release) => imagesOf(at(release)));
+    return [
+      ...files.filter((file) => !isPackage(target, file) && !fileIn(bundle.contents, file)).map((one) => one.fileName),
+      ...images.filter((image) => !imageIn(bundle.contents, image, arch)).map((image) => `${image} for ${arch}`),
+    ];
+  });
+  if (lacks.length > 0) throw lacking(bundle, [...new Set(lacks)].sort());
 }

@@ -53,7 +53,10 @@ export class Listing {
 
   addHosts({ spec, releases }: Leg): void {
     const scope = scopeOf(spec);
-    for (const host of spec.hosts) {
+    // A cluster of control planes alone may get a worker later, which runs a balancer as they do not.
+    const roles = { controlPlane: false, worker: true, etcd: false };
+    const workers = spec.hosts.filter((host) => host.roles.controlPlane).map((host) => ({ ...host, roles }));
+    for (const host of [...spec.hosts, ...workers]) {
       for (const release of releases) {
         const node = { ...scope, host, release: releaseOn(host, release) };
         this.addImages(imagesOf(node), host, false);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { fetchSupplied } from '../../activities/addons/fetch.ts';
 import { Bundle } from '../../activities/bundle/archive.ts';
-import { withSupply } from '../../activities/bundle/survey.ts';
+import { checkBundleForRestore, withSupply } from '../../activities/bundle/survey.ts';
 import { Secrets } from '../../activities/secrets.ts';
 import { run } from '../../cli/program.ts';
 import { NO_WORK } from '../../cluster/work.ts';
@@ -45,6 +45,15 @@ test('list names each minor on the way, for each architecture, and asks no serve
   expect(files).toContainEqual(expect.objectContaining({ urls: [`${net.url}/kubelet/1.33.11/arm64`] }));
   expect(files).toHaveLength(2 * (3 * VERSIONS.length + 4));
   expect(images).toEqual(expect.arrayContaining(VERSIONS.map((one) => `registry.k8s.io/kube-apiserver:v${one}`)));
+});
+
+test('control planes alone also get what a later worker needs', async () => {
+  const { folder, bundle } = await setUp();
+  writeFileSync(
+    join(folder, 'hosts.ini'),
+    '[kube_control_plane]\na ansible_host=192.0.2.1\n[etcd]\na\n[kube_node]\na\n',
+  );
+  expect((await bundle('list')).images).toContainEqual(expect.stringContaining('library/nginx'));
 });
 
 test('--from adds the releases of etcd that an upgrade has to pass', async () => {
@@ -112,10 +121,18 @@ test('a plan is refused for what its bundle lacks, and otherwise keeps the id of
     const work = { ...NO_WORK, ...roles, release: spec.cluster.versions };
     const before = { verdict: 'ready', plan: { changes: [], problems: [] }, work };
     const { verdict, plan } = await withSupply(planning as never, read.spec, before as never, { goal: 'install' });
-    return { verdict, said: plan.problems.map(({ message }) => message).join(), options: read.cluster.downloadOptions };
+    const restoring = checkBundleForRestore(spec, planning.facts as never, work as never, planning.session.signal);
+    const restore = await restoring.then(() => 'ready', String);
+    return {
+      restore,
+      verdict,
+      said: plan.problems.map(({ message }) => message).join(),
+      options: read.cluster.downloadOptions,
+    };
   };
-  const { verdict, options } = await planned({});
-  expect([verdict, options.bundle?.id]).toEqual(['ready', id]);
+  const { verdict, restore, options } = await planned({});
+  expect([verdict, restore, options.bundle?.id]).toEqual(['ready', 'ready', id]);
+  expect((await planned({}, 'aarch64')).restore).toMatch(/lacks .*kubelet-1\.32\.3-arm64/);
   const refusal = (said: RegExp) => ({ verdict: 'refused', said: expect.stringMatching(said) });
   expect(await planned({}, 'aarch64')).toMatchObject(refusal(/lacks .*kubelet-1\.32\.3-arm64.*pause:3\.10 for arm64/));
   expect(await planned({ nginx_image_tag: 'other' })).toMatchObject(refusal(/lacks docker.io\/library\/nginx:other/));

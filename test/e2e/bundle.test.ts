@@ -17,6 +17,8 @@ import { lab, until } from './lab.ts';
 
 const GATEWAY = '10.77.0.1';
 const MANIFEST = 'application/vnd.docker.distribution.manifest.v2+json';
+/** In the bundle, and run by no pod. */
+const SPARE = 'docker.io/library/haproxy:lab';
 const keelson = new Keelson();
 const folder = mkdtempSync(join(tmpdir(), 'keelson-offline-'));
 
@@ -55,8 +57,7 @@ function close(server: Server): void {
   server.close().closeAllConnections();
 }
 
-const images = async (host: number, filter = '') =>
-  (await lab.on(host, `ctr -n k8s.io images list --quiet ${filter}`)).split('\n');
+const images = async (host: number) => (await lab.on(host, 'ctr -n k8s.io images list --quiet')).split('\n');
 
 const bundle = join(folder, 'site.tar');
 const later = parse(readFileSync(lab.newerVars, 'utf8')).containerd_version;
@@ -158,30 +159,10 @@ describe('with the file server and the registry stopped', () => {
     expect((await keelson.plan('-i', inventory)).changes).toEqual([]);
   });
 
-  test("the kubelet's garbage collection spares its images, and apply brings back one that is lost", async () => {
-    // Neither runs on node2. The second is let go, to show that a collection has run.
-    const [kept, freed] = ['docker.io/library/haproxy:lab', 'registry.k8s.io/etcd:3.5.16-0'];
-    await lab.on(
-      2,
-      `ctr -n k8s.io images label ${freed} io.cri-containerd.pinned=
-       cp /var/lib/kubelet/config.yaml /root/config.yaml
-       sed -i '/^image\\(GC\\|MinimumGC\\)/d' /var/lib/kubelet/config.yaml
-       printf 'imageGCHighThresholdPercent: 1\\nimageGCLowThresholdPercent: 0\\nimageMinimumGCAge: 1ns\\n' >>/var/lib/kubelet/config.yaml`,
-    );
-    // It collects as it starts, and then only every five minutes.
-    await until(
-      'a collection',
-      async () => {
-        await lab.on(2, 'systemctl reset-failed kubelet; systemctl restart kubelet; sleep 4');
-        return !(await images(2)).includes(freed);
-      },
-      60,
-    );
-    expect(await images(2)).toContain(kept);
-    await lab.on(2, 'cp /root/config.yaml /var/lib/kubelet/config.yaml; systemctl restart kubelet');
-
+  test('apply brings back an image that a node has lost', async () => {
+    await lab.on(2, `ctr -n k8s.io images remove ${SPARE}`);
     expect((await keelson.succeed('apply', '--yes', '-i', inventory)).output).toContain('load 1 image from the bundle');
-    expect(await images(2, `'labels."io.cri-containerd.pinned"==pinned'`)).toContain(freed);
+    expect(await images(2)).toContain(SPARE);
   });
 });
 
@@ -221,4 +202,24 @@ describe('with a cache, and the servers back', () => {
     expect(await Promise.all([1, 2, 3, 4].map((host) => lab.on(host, 'crictl')))).toEqual(Array(4).fill('crictl\n'));
     expect(door.requests.filter(({ path }) => path === '/crictl')).toEqual([{ from: GATEWAY, path: '/crictl' }]);
   });
+});
+
+test("a kubelet that is short of disk deletes an unused image, and spares the bundle's", async () => {
+  const freed = 'registry.k8s.io/etcd:3.5.16-0';
+  const config = parse(await lab.on(2, 'cat /var/lib/kubelet/config.yaml'));
+  const pressed = {
+    ...config,
+    imageMinimumGCAge: '1s',
+    evictionHard: { 'imagefs.available': '99%', 'nodefs.available': '99%' },
+  };
+  await lab.on(
+    2,
+    `ctr -n k8s.io images label ${freed} io.cri-containerd.pinned=
+     cat >/var/lib/kubelet/config.yaml; systemctl restart kubelet`,
+    { stdin: JSON.stringify(pressed) },
+  );
+  await until('a collection', async () => !(await images(2)).includes(freed), 45);
+  // It goes through all unused images in one pass.
+  await lab.on(2, 'sleep 3');
+  expect(await images(2)).toContain(SPARE);
 });
