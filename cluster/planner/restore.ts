@@ -123,6 +123,10 @@ export function planRestore(spec: Spec, facts: RestoreFacts): Planned & { work: 
   const release = runningRelease({ ...cluster, versions: manifest.release }, survivors);
   checkBackup(spec, facts, release, findings);
   for (const host of core) checkCoreHost(spec, host, facts, findings);
+  for (const { name } of cluster.adopted ? servers.filter((host) => joins.includes(host)) : []) {
+    const message = 'It is built from the inventory alone, without the settings that were kept at the adoption.';
+    findings.warn(message, 'State in the inventory those that it needs.', name);
+  }
   if (servers.length === 0) findings.block('No control plane answers.', 'Bring one back, or put in a blank host.');
   if (etcdHosts.length === 0) findings.block('No etcd host answers.', 'Bring one back, or put in a blank host.');
   if (joins.length > 0) preflight({ cluster, hosts: core }, facts, joins, release.kubernetes, findings);
