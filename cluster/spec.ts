@@ -22,6 +22,8 @@ export interface ClusterSpec {
   dnsDomain: string;
   /** Without a `v`. One that the inventory does not give stays as it is on a live cluster. */
   versions: Partial<Release>;
+  /** The inventory names only Kubernetes' minor, and any patch release of it that runs will do. */
+  keepsPatchRelease?: boolean;
   /** A runtime's program is here only if some host uses it. */
   downloads: Record<Exclude<Program, RuntimeProgram>, DownloadSource> & Partial<Record<RuntimeProgram, DownloadSource>>;
   downloadOptions: DownloadOptions;

@@ -14,7 +14,7 @@ import { kubeProxyOf, networkOf, skippedPhases, type Subnets } from './network.t
 import { passedFields, withoutHeader } from './passed.ts';
 import { patchDirOf } from './patches.ts';
 import { rolloutOf } from './rollout.ts';
-import { imagesOf, versionsOf } from './versions.ts';
+import { imagesOf, keepsPatchRelease, versionsOf } from './versions.ts';
 
 function etcdOf(scope: Scope): EtcdSettings {
   const stacked = scope.get('etcd_deployment_type') === 'kubeadm' || scope.get('etcd_kubeadm_enabled');
@@ -94,6 +94,7 @@ export function clusterOf(scope: Scope, origin: InventoryRequest, subnets: Subne
     name: lifted(scope, 'clusterName') ?? scope.get('cluster_name'),
     dnsDomain: lifted(scope, 'networking.dnsDomain') ?? scope.get('dns_domain'),
     versions: versionsOf(scope, etcd.deployment),
+    ...(keepsPatchRelease(scope) && { keepsPatchRelease: true }),
     downloads: downloadsOf(scope),
     downloadOptions: {
       attempts: Math.max(1, scope.get('download_retries')),
