@@ -15,7 +15,7 @@ import type { Change } from '../../cluster/plan.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
 import type { Planned, PlanOptions } from '../../cluster/planner/plan.ts';
 import { turnsOf } from '../../cluster/planner/rollout.ts';
-import { runtimeOf } from '../../cluster/runtimes/table.ts';
+import { runtimeIsUp, runtimeOf } from '../../cluster/runtimes/table.ts';
 import { isNode, type NodeScope } from '../../cluster/scope.ts';
 import type { Arch, HostSpec, Release, Spec } from '../../cluster/spec.ts';
 import { releaseOn } from '../../cluster/systems/own-programs.ts';
@@ -205,7 +205,10 @@ export async function withSupply(
   // A name with a secret in it stays out of the history, and is left to the kubelet.
   const open = [...images, ...(work.joins.length > 0 ? standing : [])].filter((one) => secrets.hide(one) === one);
   noted.cache = { ...cache, images: [...new Set(open)].sort() };
-  const members = targetsOf(planning, work).filter(({ host, isNew }) => !isNew && work.attending.includes(host.name));
+  const members = targetsOf(planning, work).filter(
+    // A runtime that is down takes nothing, and the rollout may be what mends it.
+    ({ host, seen, isNew }) => !isNew && work.attending.includes(host.name) && runtimeIsUp(host, seen),
+  );
   const concerned = goal !== 'scale' && (images.length > 0 || (work.configure && work.stages.length === 0));
   const hosts = concerned ? members.map(({ host }) => host.name) : [];
   const releases = work.stages.length === 0 ? clusterReleases(work) : [];

@@ -159,10 +159,17 @@ describe('with the file server and the registry stopped', () => {
     expect((await keelson.plan('-i', inventory)).changes).toEqual([]);
   });
 
-  test('apply brings back an image that a node has lost', async () => {
-    await lab.on(2, `ctr -n k8s.io images remove ${SPARE}`);
+  test('apply brings back an image that a node has lost, and lets an earlier version go', async () => {
+    const earlier = 'docker.io/library/haproxy:earlier';
+    await lab.on(
+      2,
+      `images() { ctr -n k8s.io images "$@"; }
+       images tag ${SPARE} ${earlier}; images remove ${SPARE}
+       images label ${earlier} io.cri-containerd.pinned=pinned keelson.io/bundle=pinned`,
+    );
     expect((await keelson.succeed('apply', '--yes', '-i', inventory)).output).toContain('load 1 image from the bundle');
-    expect(await images(2)).toContain(SPARE);
+    const pinned = await lab.on(2, `ctr -n k8s.io images list --quiet 'labels."io.cri-containerd.pinned"==pinned'`);
+    expect(pinned.split('\n').filter((name) => name.includes('haproxy:'))).toEqual([SPARE]);
   });
 });
 
