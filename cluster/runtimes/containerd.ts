@@ -56,8 +56,10 @@ export const containerd: Runtime = {
   afterRestart: ({ cluster }) => sh`plugins=$(${ctr(cluster.binDir)} plugins list)
 grep -Eq '^io\.containerd\.grpc\.v1\s+cri\s.*\bok\s*$' <<<"$plugins" ||
   { echo "containerd's CRI plugin does not load. See journalctl -u containerd." >&2; exit 1; }`,
+  // Without --local, which 1.6 lacks, 2.x hands the work to a service that unpacks only for its default snapshotter.
   loadImage: ({ cluster, host }, archive) =>
-    sh`${ctr(cluster.binDir)} --namespace k8s.io images import --snapshotter ${host.settings.containerd.snapshotter} ${archive}`,
+    sh`way=; [[ $(${ctr(cluster.binDir)} images import --help) != *--local* ]] || way=--local
+${ctr(cluster.binDir)} --namespace k8s.io images import $way --snapshotter ${host.settings.containerd.snapshotter} ${archive}`,
   endPods: (binDir) => sh`${endPodsFunction(SOCKET)}
 ctr() { ${ctr(binDir)} --namespace k8s.io "$@"; }
 if [[ -x ${`${binDir}/ctr`} ]] && systemctl start containerd 2>/dev/null; then
