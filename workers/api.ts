@@ -20,6 +20,7 @@ export type {
   Verdict,
   Wait,
 } from '../workflows/operation/messages.ts';
+export type { DriftReport } from '../workflows/drift.ts';
 export type { FleetReport } from '../cluster/fleet/health.ts';
 export type { Change, Plan } from '../cluster/plan.ts';
 export type { Problem } from '../cluster/problem.ts';
