@@ -74,6 +74,8 @@ export function checkSystemSettings(cluster: ClusterSpec, host: HostSpec, seen: 
   if (wanted === 'enforcing' && state?.selinux?.now === 'disabled') {
     const message = 'SELinux is off, and a host whose files have no labels does not boot with it enforcing.';
     findings.block(message, 'Make it permissive, run `fixfiles -F onboot`, and reboot.', host.name);
+  } else if (wanted === 'enforcing' && state?.selinux?.now === 'permissive' && seen.activeUnits.includes('kubelet')) {
+    findings.warn('SELinux starts to enforce under its running pods.', 'Try one host first, with --limit.', host.name);
   } else if (wanted && (wanted === 'disabled') !== (state?.selinux?.now === 'disabled')) {
     findings.warn(`SELinux becomes ${wanted} only at the next reboot.`, undefined, host.name);
   }

@@ -33,9 +33,10 @@ export function missingPackages(situation: Situation, kubernetes: string): Map<s
   const { host, seen, state, system, joining } = situation;
   const { time, trustedCas } = host.settings.system.os ?? {};
   const service = time && timeServiceOf(situation);
+  const enforces = (selinuxWanted(situation) ?? state.selinux?.now) === 'enforcing';
   const extras: (Need | false | undefined)[] = [
     ...(joining && isNode(host) ? (['modprobe', 'apparmor_parser', 'br_netfilter'] as const) : []),
-    joining && isNode(host) && (selinuxWanted(situation) ?? state.selinux?.now) === 'enforcing' && 'container-selinux',
+    isNode(host) && enforces && (joining || state.selinux?.now !== 'enforcing') && 'container-selinux',
     trustedCas && 'ca-certificates',
     time?.zone !== undefined && 'tzdata',
   ];

@@ -60,6 +60,8 @@ function daemonChores(situation: Situation, service: TimeService, stepsAtOnce: b
     seen.owed.includes(DEBT) && 'an earlier change was cut short',
   ].find(Boolean);
   if (!reason) return [];
+  // Flatcar's image wants timesyncd from under /usr, where disabling does not reach.
+  const turnOff = situation.system.family === 'flatcar' ? 'mask' : 'disable';
   return [
     {
       action: `keep the time with ${daemon}`,
@@ -73,8 +75,8 @@ function daemonChores(situation: Situation, service: TimeService, stepsAtOnce: b
           files: [{ path, mode: '0644', content }],
         }),
       script: sh`${[
-        ...rivals.map((rival) => sh`systemctl disable --quiet --now ${rival}`),
-        sh`systemctl enable --quiet ${unit}`,
+        ...rivals.map((rival) => sh`systemctl ${turnOff} --quiet --now ${rival}`),
+        sh`systemctl unmask --quiet ${unit}; systemctl enable --quiet ${unit}`,
         ...(stepsAtOnce ? [stepping(service)] : [restart(unit)]),
       ]}`,
     },
@@ -89,6 +91,14 @@ ${restart(service.unit)}
 ((status == 0)) || { echo 'The clock could not be set.' >&2; exit 1; }`;
 }
 
+/** What timedatectl would do, but that needs D-Bus, which a minimal system lacks. */
+function setZone(zone: string): Script {
+  const path = `/usr/share/zoneinfo/${zone}`;
+  return sh`[[ -f ${path} ]] || { echo ${`There is no time zone ${zone}.`} >&2; exit 1; }
+[[ ! -f /etc/timezone ]] || echo ${zone} >/etc/timezone
+ln -sfT ${`..${path}`} /etc/localtime`;
+}
+
 export function timeChores(situation: Situation): Chore[] {
   const { time } = situation.host.settings.system.os ?? {};
   const service = time && timeServiceOf(situation);
@@ -101,7 +111,7 @@ export function timeChores(situation: Situation): Chore[] {
           {
             action: `set the time zone to ${time.zone}`,
             reason: `it is ${timeZone || 'not known'}`,
-            script: sh`timedatectl set-timezone ${time.zone}`,
+            script: setZone(time.zone),
           },
         ]
       : []),

@@ -24,6 +24,15 @@ const certificate = is.opaque(
     .refine(isCertificate, 'it must be one certificate in PEM'),
 );
 
+const timeZone = is.parsedBy('a time zone such as Etc/UTC', (zone) => {
+  try {
+    new Intl.DateTimeFormat('en', { timeZone: zone });
+    return /^[A-Z][\w+-]*(\/[\w+-]+)*$/.test(zone) ? zone : undefined;
+  } catch {
+    return undefined;
+  }
+});
+
 export const SYSTEMS = {
   allow_unsupported_distribution_setup: setting(
     is.boolean,
@@ -79,8 +88,5 @@ export const SYSTEMS = {
   ntp_driftfile: optional(is.path, "By default, the package's."),
   ntp_tinker_panic: setting(is.boolean, false, 'Follows any jump of the clock, as after a virtual machine was paused.'),
   ntp_force_sync_immediately: setting(is.boolean, false, 'Sets the clock in one step whenever the daemon is set up.'),
-  ntp_timezone: optional(
-    is.matching('a time zone such as Etc/UTC', /^[A-Za-z][\w+-]*(\/[\w+-]+)*$/),
-    'With `ntp_enabled`.',
-  ),
+  ntp_timezone: optional(timeZone, 'With `ntp_enabled`.'),
 };

@@ -55,7 +55,7 @@ export const lab = {
   /** Replaces all hosts with `count` blank ones, and restores the inventory, known_hosts and the services. */
   reset: (count: number, { debian12 = [] }: { debian12?: number[] } = {}) =>
     change('reset', count, ...(debian12.length > 0 ? ['--debian12', debian12.join()] : [])),
-  /** Builds Debian 12 and crun, unless that has been done. It comes before any host boots. */
+  /** Builds Debian 12 and crun, unless that has been done. */
   buildMixed: () => change('build', 'mixed'),
   kill: (n: number) => change('kill', n),
   start: (n: number) => change('start', n),

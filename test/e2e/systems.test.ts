@@ -139,7 +139,7 @@ test('a live host gets chrony, a time zone and a CA, and gives them back, while 
   await lab.on(
     4,
     `mkdir -p /etc/systemd/system/chrony.service.d
-     printf '[Unit]\\nConditionCapability=\\n[Service]\\nExecStart=\\nExecStart=!/usr/sbin/chronyd -x\\n' >/etc/systemd/system/chrony.service.d/lab.conf
+     printf '[Unit]\\nConditionCapability=\\n[Service]\\nExecStart=\\nExecStart=+/usr/sbin/chronyd -x\\n' >/etc/systemd/system/chrony.service.d/lab.conf
      openssl req -x509 -newkey ed25519 -nodes -subj /CN=mirror -keyout /root/ca.key -out /root/ca.crt 2>/dev/null`,
   );
   const trusted = () => lab.on(4, 'openssl verify /root/ca.crt 2>&1 || true');

@@ -99,6 +99,7 @@ build_base() {
   packages+=,e2fsprogs,rsync,unzip,iputils-ping,ethtool,kmod,procps,curl,ca-certificates,openssl,ipset,libseccomp2
   packages+=,mount,python3,python3-apt
   packages+=,liblua5.4-0,libjemalloc2,libopentracing-c-wrapper0t64 # what haproxy loads
+  packages+=,libyajl2 # and crun
   local unpacked="containerd runc etcd-server etcd-client containernetworking-plugins haproxy nginx libnginx-mod-stream"
   bootstrap --variant=minbase --include="$packages" \
     --customize-hook="chroot \$1 sh -c 'cd /srv && apt-get -o APT::Sandbox::User=root download -qq $unpacked'" \

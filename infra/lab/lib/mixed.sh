@@ -47,10 +47,11 @@ PYTHON
 build_crun() {
   say crun
   local v
-  [ -z "$(host_numbers)" ] || die "crun adds a library to the hosts' system, so no host may exist. First: lab down"
   bootstrap --variant=extract --include=crun trixie partial
-  # Upstream's build is static, and Debian's is not.
-  cp -a partial/usr/lib/x86_64-linux-gnu/libyajl.so.* base/usr/lib/x86_64-linux-gnu
+  if [ ! -e base/usr/lib/x86_64-linux-gnu/libyajl.so.2 ]; then
+    [ -z "$(host_numbers)" ] || die "the hosts' system lacks a library of crun's, and cannot change under them. First: lab down"
+    cp -a partial/usr/lib/x86_64-linux-gnu/libyajl.so.* base/usr/lib/x86_64-linux-gnu
+  fi
   # It does not start without /proc, so it cannot be asked.
   v=$(zcat partial/usr/share/doc/crun/changelog.Debian.gz | sed -nE '1s/^crun \(([0-9.]*[0-9]).*/\1/p')
   drop_console partial/usr/bin/crun

@@ -102,6 +102,16 @@ test('SELinux is never made enforcing on a host whose files have no labels', () 
   expect(plan('member', machine, { selinux: 'enforcing' }).verdict).toBe('blocked');
 });
 
+test('a live node is given the policy for containers, and a warning, before SELinux enforces', () => {
+  const machine = machineWith('rhel', {
+    selinux: { now: 'permissive', atBoot: 'permissive' },
+    lacks: ['container-selinux'],
+  });
+  const { actions, warnings } = plan('member', machine, { selinux: 'enforcing' });
+  expect(actions).toEqual(['install the packages container-selinux', 'make SELinux enforcing']);
+  expect(warnings).toEqual([expect.stringContaining('under its running pods')]);
+});
+
 describe('the time', () => {
   const config = { servers: ['a.example.com iburst'], restrict: [], interfaces: [], alwaysSteps: false };
   const [kept, managed] = [{ time: { stepsAtOnce: false } }, { time: { stepsAtOnce: false, config } }];

@@ -106,6 +106,7 @@ test.each<[object, string]>([
   [{ ntp_enabled: true, ntp_manage_config: true, ntp_servers: [] }, 'ntp_servers is empty'],
   [{ ntp_enabled: true, ntp_filter_interface: true, ntp_manage_config: true }, 'ntp_interfaces is not'],
   [{ ntp_enabled: true, ntp_timezone: '../../etc/shadow' }, 'a time zone'],
+  [{ ntp_enabled: true, ntp_timezone: 'Europe/Olso' }, 'a time zone'],
   [{ preinstall_selinux_state: 'off' }, 'one of permissive'],
   [{ keelson_trusted_cas: ['not a certificate'] }, 'one certificate in PEM'],
   [{ rh_subscription_username: 'me' }, 'rh_subscription_password is not'],
