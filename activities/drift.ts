@@ -25,8 +25,10 @@ export interface DriftSchedule {
 }
 
 export function driftIn(report: ClusterReport): Drift {
-  const { clusterId, inFlight, nearestExpiry, lastBackup, drift, hosts, apiAnswers, problems } = report;
+  const { clusterId, inFlight, nearestExpiry, lastBackup, hosts, apiAnswers, problems } = report;
   const silent = hosts.filter(({ state }) => state === 'unreachable').map(({ name }) => name);
+  // A plan takes a host that does not answer for one that has yet to join.
+  const drift = report.drift.filter(({ host }) => !silent.includes(host));
   const errors = problems.filter(({ severity, host = '' }) => severity === 'error' && !silent.includes(host));
   const obstacles = [
     ...silent.map((name) => `${name} does not answer.`),

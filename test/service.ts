@@ -8,7 +8,10 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
-import { TestWorkflowEnvironment } from '@temporalio/testing';
+import { Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common/lib/time.js';
+import { vi } from 'vitest';
+import { startServer } from '../workers/embedded/server.ts';
 import { temporalBinary } from './temporal.ts';
 
 const NAMESPACE = 'platform';
@@ -57,23 +60,25 @@ async function startProxy(folder: string, address: string, apiKey: string) {
   };
 }
 
-export async function startService({ ui = false } = {}) {
+async function addNamespace(address: string): Promise<void> {
+  const connection = Connection.lazy({ address, channelArgs: { 'grpc.enable_http_proxy': 0 } });
+  const { workflowService } = connection;
+  const patiently = (call: () => Promise<unknown>) => vi.waitFor(call, { timeout: 60_000, interval: 100 });
+  const workflowExecutionRetentionPeriod = msToTs('1 day');
+  await patiently(() => workflowService.registerNamespace({ namespace: NAMESPACE, workflowExecutionRetentionPeriod }));
+  await patiently(() => workflowService.describeTaskQueue({ namespace: NAMESPACE, taskQueue: { name: 'any' } }));
+  await connection.close();
+}
+
+export async function startService() {
   const folder = mkdtempSync(join(tmpdir(), 'keelson-service-'));
   const path = (name: string) => join(folder, name);
   issue(folder, 'ca');
   issue(folder, 'server', `subjectAltName=DNS:${SERVER_NAME}`);
   issue(folder, 'client', 'extendedKeyUsage=clientAuth');
-  const temporal = await TestWorkflowEnvironment.createLocal({
-    server: {
-      executable: { type: 'existing-path', path: await temporalBinary() },
-      ip: '127.0.0.1',
-      ui,
-      namespace: NAMESPACE,
-      dbFilename: path('temporal.db'),
-      extraArgs: ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
-      log: { format: 'pretty', level: 'never' },
-    },
-  });
+  const temporal = await startServer({ home: folder, form: 'serve', binary: await temporalBinary() });
+  await temporal.listening;
+  await addNamespace(temporal.address);
   const apiKey = randomBytes(20).toString('hex');
   const proxy = await startProxy(folder, temporal.address, apiKey);
   const tls = {
@@ -91,20 +96,18 @@ export async function startService({ ui = false } = {}) {
       TEMPORAL_TLS_CLIENT_KEY_PATH: path('client.key'),
     },
     apiKey,
-    /** Goes round the proxy, and has no payload key. */
-    direct: temporal.client,
     write(name: string, content: string): string {
       writeFileSync(path(name), content, { mode: 0o600 });
       return path(name);
     },
     /** Every byte that the server has stored, with its write-ahead log. */
     database: () =>
-      readdirSync(folder)
-        .flatMap((name) => (name.startsWith('temporal.db') ? readFileSync(path(name), 'latin1') : []))
+      readdirSync(path('serve'))
+        .flatMap((name) => (name.startsWith('temporal.db') ? readFileSync(path(`serve/${name}`), 'latin1') : []))
         .join('\n'),
     async stop() {
       proxy.stop();
-      await temporal.teardown();
+      await temporal.stop('SIGKILL');
       rmSync(folder, { recursive: true });
     },
   };

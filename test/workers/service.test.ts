@@ -1,5 +1,5 @@
 // Keelson's workers, clients and built workflows on a real server behind TLS. Only what would touch a host is a stand-in.
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -121,11 +121,11 @@ test("the server stores nothing in the clear, and Temporal's CLI reads and write
   const codec = await startCodecEndpoint({ ...env, KEELSON_CODEC_TOKEN: token, KEELSON_CODEC_LISTEN: '0' }, logger);
   onTestFinished(codec.stop);
   const temporal = async (line: string, given = token) =>
-    run(
-      await temporalBinary(),
-      [...line.split(' '), '--codec-endpoint', codec.address, '--codec-auth', `Bearer ${given}`],
-      env,
-    );
+    run(await temporalBinary(), line.split(' '), {
+      ...env,
+      TEMPORAL_CODEC_ENDPOINT: codec.address,
+      TEMPORAL_CODEC_AUTH: `Bearer ${given}`,
+    });
   const id = `--workflow-id ${handle.workflowId}`;
   const [status, details, started, stranger] = await Promise.all([
     temporal(`workflow query ${id} --name status`),
@@ -148,10 +148,12 @@ test("the server stores nothing in the clear, and Temporal's CLI reads and write
   expect(service.database().match(/.{0,40}(zebra|okapi).{0,40}/g)).toBeNull();
 });
 
-test('a schedule runs on its site, Slack hears of each finding once, and the metrics follow', async () => {
+test('a schedule runs on its site, Slack hears of each finding once and can steer, and the metrics follow', async () => {
   const slack = await SlackStandIn.start();
   onTestFinished(() => slack.stop());
-  const { client, startWorker, start } = await site(slack.env);
+  const { env, client, startWorker, start } = await site(slack.env);
+  const listener = spawn(process.execPath, [MAIN, 'slack'], { env, stdio: 'ignore' });
+  onTestFinished(() => void listener.kill('SIGKILL'));
   const report = {
     apiAnswers: true,
     hosts: [],
@@ -209,6 +211,9 @@ test('a schedule runs on its site, Slack hears of each finding once, and the met
   // Its one complaint is about a unit that is meant.
   const only = 'keelson_certificate_days_left use base unit "seconds" instead of "days"\n';
   if (lint.error === undefined) expect(lint.stderr).toBe(only);
+
+  const question = await slack.message(({ buttons }) => buttons.resume && buttons.cancel);
+  expect((await eventually(() => slack.press(question, 'cancel', 'U0OPS'))).reply).toMatch(/^Cancelling/);
 
   expect((await get('/readyz')).status).toBe(200);
   worker.shutdown();

@@ -14,11 +14,17 @@ export async function listenOverSocket(
   receiver: Receiver,
 ): Promise<SlackListener> {
   const { SocketModeClient, LogLevel } = await import('@slack/socket-mode');
+  const quiet = (): void => {};
   const socket = new SocketModeClient({
     appToken,
     clientOptions: clientOptions(settings),
     dispatcher: (await proxiedAccess(settings.proxy))?.dispatcher,
-    logLevel: LogLevel.ERROR,
+    // Its own would write plain text among the JSON lines.
+    logger: {
+      ...{ debug: quiet, info: quiet, warn: quiet, setLevel: quiet, setName: quiet },
+      error: (message: unknown) => receiver.log(String(message)),
+      getLevel: () => LogLevel.ERROR,
+    },
     // When Slack is out of reach, the SDK's own reconnection ends in an unhandled rejection, and so ends the worker.
     autoReconnectEnabled: false,
   });

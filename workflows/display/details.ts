@@ -72,7 +72,7 @@ function approvalLine({ state, approval, plan }: OperationStatus, workflowId: st
   const given = approval.approvedBy.length > 0 ? [`Approved by ${literal(approval.approvedBy.join(' and '))}.`] : [];
   if (state !== 'awaiting-approval') return given;
   const needs = `Plan ${plan?.hash} needs ${approval.needed - approval.approvedBy.length} more before ${approval.expiresAt}`;
-  return [...given, literal(`${needs}: keelson approve --workflow-id ${workflowId}`)];
+  return [...given, `${needs}: \`keelson approve --workflow-id ${workflowId.replace(/[`\s]/g, '?')}\``];
 }
 
 export function detailsOf(status: OperationStatus, running: string[], workflowId: string): string {

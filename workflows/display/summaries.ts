@@ -60,9 +60,12 @@ function oneLine(summary: string): string {
   return line;
 }
 
-/** Text that Markdown shows as it is. */
+/** Text that Markdown shows as it is. Outside code, the UI would turn a flag's two hyphens into a dash. */
 export function literal(value: string): string {
-  return value.replace(/\s+/g, ' ').replace(/[\\`*[\]<>|~&]|(?<![a-z\d])_|_(?![a-z\d])/gi, '\\$&');
+  return value
+    .replace(/\s+/g, ' ')
+    .replace(/[\\`*[\]<>|~&]|(?<![a-z\d])_|_(?![a-z\d])/gi, '\\$&')
+    .replace(/(?<= )--[a-z][a-z-]*(?![\w\\])/g, '`$&`');
 }
 
 /** A cluster goes by its inventory, since nearly every `cluster_name` is the same. The input may be anything. */
