@@ -8,6 +8,7 @@ for (const name of Object.keys(process.env)) if (name !== 'PATH') Reflect.delete
 Object.assign(process.env, env, { AWS_LAMBDA_FUNCTION_NAME: 'keelson' });
 if (log) {
   appendFileSync(log, `began ${process.pid}\n`);
+  process.on('uncaughtExceptionMonitor', (error) => appendFileSync(log, `${error}\n`));
   process.on('exit', (code) => appendFileSync(log, `ended ${process.pid} ${code}\n`));
 }
 
