@@ -24,7 +24,9 @@ async function surveyAdoption(attempt: Attempt, secrets: Secrets, source: Survey
   const faults = selected.flatMap(({ name: host }) => {
     const seen = first.hosts.get(host);
     if (seen?.state === 'unreachable') return [{ host, message: seen.reason }];
-    return seen?.state === 'foreign' ? [{ host, message: 'It is not of the cluster that Keelson built here.' }] : [];
+    return seen?.state === 'foreign'
+      ? [{ host, message: 'It belongs to a cluster of which the inventory has no control plane that answers.' }]
+      : [];
   });
   if (faults.length > 0) throw new Refused(faults.map((fault) => ({ severity: 'error', ...fault })));
   if (![...first.hosts.values()].some(({ state }) => state === 'member'))

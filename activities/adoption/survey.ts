@@ -4,7 +4,7 @@ import type { Found } from '../../cluster/adoption/found.ts';
 import { inheritanceOf, layoutsOf } from '../../cluster/adoption/inherit.ts';
 import { isControlPlane, layoutOf } from '../../cluster/adoption/layout.ts';
 import { checkAdoption, planAdoption, scopesOf, type AdoptionWork } from '../../cluster/adoption/plan.ts';
-import { reached } from '../../cluster/facts.ts';
+import { reached, recordOf } from '../../cluster/facts.ts';
 import type { Change } from '../../cluster/plan.ts';
 import { REASONS } from '../../cluster/planner/describe.ts';
 import { Findings, named } from '../../cluster/planner/findings.ts';
@@ -21,10 +21,12 @@ import { compareWithSpec, examine } from './examine.ts';
 
 type Seen = Omit<Reading, 'unbuilt'>;
 
+/** A host with leftovers, among blank ones or beside a cluster of Keelson's own, is for the planner to refuse. */
 export function awaitsAdoption({ hosts, spec }: Seen): boolean {
-  const foreign = spec.hosts.filter(({ name }) => hosts.get(name)?.state === 'foreign');
-  const isOwn = !spec.cluster.adopted && [...hosts.values()].some(({ state }) => /^(member|joining)$/.test(state));
-  return !isOwn && foreign.some(({ selected }) => selected);
+  if (!spec.hosts.some(({ name, selected }) => selected && hosts.get(name)?.state === 'foreign')) return false;
+  const all = [...hosts.values()];
+  const hasServer = all.some((one) => one.state === 'foreign' && one.manifests['kube-apiserver']);
+  return spec.cluster.adopted !== undefined || (hasServer && !all.some(recordOf));
 }
 
 /** Until a control plane is adopted, its kubectl is wherever its builder put it. */

@@ -23,8 +23,9 @@ export function layoutsOf(hosts: Facts['hosts']): Map<string, HostLayout> {
 function newLayout(host: HostSpec, hosts: HostSpec[], layouts: ReadonlyMap<string, HostLayout>): HostLayout {
   const known = hosts.filter(({ name }) => layouts.get(name)?.runtimeFormat !== undefined);
   const sibling = known.find(({ roles }) => roles.controlPlane === host.roles.controlPlane) ?? known[0];
-  const { runtimeFormat, readsMirrors, ownPause, swap } = layouts.get(sibling?.name ?? '') ?? {};
-  return { origins: {}, execStart: {}, runtimeFormat, readsMirrors, ownPause, swap };
+  const { runtimeFormat, readsMirrors, ownPause, swap, bound } = layouts.get(sibling?.name ?? '') ?? {};
+  const localAddress = bound && host.roles.controlPlane ? host.addresses[0] : undefined;
+  return { origins: {}, execStart: {}, runtimeFormat, readsMirrors, ownPause, swap, bound, localAddress };
 }
 
 export function inherit(spec: Spec, adopted: Inheritance, layouts: ReadonlyMap<string, HostLayout>): Spec {

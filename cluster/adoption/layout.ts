@@ -51,6 +51,8 @@ export function layoutOf(found: Found): HostLayout {
   const runtime = runtimeTable(found);
   const pause = String(runtimeSetting(runtime, ...PAUSE_FIELDS));
   const kubernetes = programs.kubelet?.version;
+  const listens = podFlag(found, 'kube-apiserver', '--bind-address') ?? '::';
+  const bound = !['0.0.0.0', '::', '127.0.0.1'].includes(listens);
   const namesLoopback = !isControlPlane(found) || seen.certificateNames.includes('127.0.0.1');
   return {
     origins: Object.fromEntries(
@@ -65,7 +67,8 @@ export function layoutOf(found: Found): HostLayout {
     readsMirrors: Boolean(runtimeSetting(runtime, 'registry.config_path')),
     ownPause: kubernetes !== undefined && !pause.endsWith(`:${pauseTag(kubernetes)}`),
     runcOnPath: runtimeSetting(runtime, 'runc.options.BinaryName') ? undefined : programs.runc?.version,
-    localAddress: namesLoopback ? undefined : podFlag(found, 'kube-apiserver', '--advertise-address'),
+    bound,
+    localAddress: bound ? listens : namesLoopback ? undefined : podFlag(found, 'kube-apiserver', '--advertise-address'),
     swap: seen.kubeletConfig.failSwapOn === false || flagsIn(commands.kubelet ?? [])['--fail-swap-on'] === 'false',
   };
 }

@@ -38,8 +38,10 @@ export interface HostLayout {
   ownPause?: boolean;
   /** The version of its runc, if that file leaves containerd to find it on the path. */
   runcOnPath?: string;
-  /** Where it reaches its own API server, if the certificate does not name loopback. */
+  /** Where it reaches its own API server, if loopback will not do. */
   localAddress?: string;
+  /** Whether that server listens on one address alone, as those that take after it will. */
+  bound?: boolean;
   /** Whether its kubelet was found to allow swap. */
   swap?: boolean;
 }

@@ -84,6 +84,9 @@ function chooseFirst({ cluster, hosts }: Spec, facts: Facts, findings: Findings)
 export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Membership {
   const clusterId = clusterIdOf(spec, facts, findings);
   const nodeNames = new Set(facts.cluster?.nodes.map((node) => node.name));
+  const hasForeignServer = [...facts.hosts.values()].some(
+    (one) => one.state === 'foreign' && one.manifests['kube-apiserver'],
+  );
   const members: HostSpec[] = [];
   const outside: HostSpec[] = [];
   for (const host of spec.hosts) {
@@ -91,7 +94,7 @@ export function membershipOf(spec: Spec, facts: Facts, findings: Findings): Memb
     checkMember(spec, host, facts, findings);
     if (seen?.state === 'foreign' && (host.selected || clusterId === undefined)) {
       const message = `It belongs to a cluster that Keelson did not build (${seen.evidence}).`;
-      const isAdoptable = clusterId === undefined || spec.cluster.adopted;
+      const isAdoptable = spec.cluster.adopted ?? (clusterId === undefined && hasForeignServer);
       const remedy = isAdoptable
         ? 'Run `keelson adopt`.'
         : 'Take it out of the inventory, or run `kubeadm reset` there.';

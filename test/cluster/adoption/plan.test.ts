@@ -3,13 +3,14 @@ import { describe, expect, test } from 'vitest';
 import { inheritedFlags, inheritedRuntime, legacyOf, siblingsOf } from '../../../cluster/adoption/legacy.ts';
 import { sameMeaning } from '../../../cluster/adoption/meaning.ts';
 import { driftOf, kubelet, runtime } from '../../../cluster/components.ts';
+import { localEndpoint } from '../../../cluster/endpoints.ts';
 import type { Json, JsonObject } from '../../../cluster/json.ts';
 import { unkeyed } from '../../../cluster/keyed.ts';
 import { at, revise } from '../../../cluster/settings.ts';
 import { liveParts, wantedParts } from '../../../cluster/shared-objects.ts';
 import { comparePod, inContainer } from '../../../cluster/static-pods.ts';
 import { KUBEADM_HOSTS, KUBESPRAY_HOSTS } from '../../inventory/site.ts';
-import { memberIn } from '../facts.ts';
+import { hostIn, memberIn } from '../facts.ts';
 import { adopt, byHand, kubeadmPod, RUNTIME } from './by-hand.ts';
 
 const CRI = 'io.containerd.grpc.v1.cri';
@@ -201,6 +202,16 @@ describe('what the inventory does not explain', () => {
     const { next, after } = await adopt({}, cluster);
     expect([next.lines, next.errors]).toEqual([[], []]);
     expect(memberIn(after, 'cp1').record.fixed['encryption at rest']).toBe('aescbc of secrets');
+  });
+
+  test('can bind the API server to one address, where Keelson then asks it', async () => {
+    const cluster = withServer({ command: { '--bind-address': '192.0.2.11' } });
+    cluster.hosts.cp1.seen.certificateNames.push('127.0.0.1');
+    const { next, specFor } = await adopt({}, cluster);
+    const more = '[kube_control_plane]\ncp2 ansible_host=192.0.2.12\ncp3 ansible_host=192.0.2.13\n';
+    const spec = await specFor({}, `${KUBESPRAY_HOSTS}${more}`);
+    const endpoints = ['cp1', 'cp2'].map((name) => localEndpoint(spec.cluster, hostIn(spec, name)));
+    expect([next.lines, endpoints]).toEqual([[], ['192.0.2.11:6443', '192.0.2.12:6443']]);
   });
 
   test('is not mounted twice when the inventory has it under another name', async () => {
