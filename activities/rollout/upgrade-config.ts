@@ -1,6 +1,7 @@
 import semver from 'semver';
 import { refreshRootKubeconfig } from '../../cluster/adoption/kubespray/root-kubeconfig.ts';
 import { tools } from '../../cluster/components.ts';
+import { needsV1beta3 } from '../../cluster/kubeadm-format.ts';
 import { KEELSON, KUBERNETES } from '../../cluster/layout.ts';
 import { waivedChecks } from '../../cluster/render/kubeadm.ts';
 import { sh } from '../../cluster/shell.ts';
@@ -27,6 +28,8 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
   const seen = await observe(session);
   await converge(session, tools(session), seen);
   await introduceClusterAdmins(session, seen);
+  // There it would only fetch the kubelet's file, and it cannot read the ConfigMap of a cluster that has reached 1.31.
+  if (!host.roles.controlPlane && needsV1beta3(release.kubernetes)) return;
   // An adopted host has none yet, or one that is not Keelson's.
   if (cluster.adopted && host.roles.controlPlane)
     await here(session).change('configure kubeadm', writeKubeadmConfig(session, seen));
