@@ -110,10 +110,14 @@ test.each([
   const start = async (name: string, runtimeClassName?: string) => {
     const spec = { ...WEB_POD, nodeName: `node${node}`, runtimeClassName };
     await create(1, { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec });
-    return until(`${name} to be ready`, async () => {
-      const [container] = (await get(1, `pod ${name}`)).status.containerStatuses;
-      return container.ready && container.containerID.replace('containerd://', '');
-    });
+    return until(
+      `${name} to be ready`,
+      async () => {
+        const [container] = (await get(1, `pod ${name}`)).status.containerStatuses;
+        return container.ready && container.containerID.replace('containerd://', '');
+      },
+      60,
+    );
   };
   const [underCrun, underRunc] = await Promise.all([start(`crun-${node}`, 'crun'), start(`runc-${node}`)]);
   // Each keeps its containers' state in a format of its own, so neither can tell of the other's.

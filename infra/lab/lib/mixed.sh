@@ -30,17 +30,17 @@ build_mixed() {
 
 last_digest() { awk 'END {print "sha256:" $3}' digests; }
 
-# crun gives every container the console, 5:1, and fails where it cannot. No host has that device, so in crun's table
-# of devices it becomes a second /dev/tty, 5:0.
+# crun gives every container the console, 5:1, and fails where it cannot. No host has that device. To systemd, crun
+# also spells /dev/tty, 5:0, as all of 5:*. So in its table of devices both become /dev/ptmx, 5:2, which it asks for anyway.
 drop_console() { # crun
   python3 - "$1" <<'PYTHON'
 import pathlib, struct, sys
 path = pathlib.Path(sys.argv[1])
-console, tty = (struct.pack('cii', b'c', 5, minor) for minor in (1, 0))
+tty, console, ptmx = (struct.pack('cii', b'c', 5, minor) for minor in (0, 1, 2))
 program = path.read_bytes()
-if console not in program:
+if program.count(tty) != 1 or program.count(console) != 1:
     sys.exit('lab: this crun has no table of devices that the lab knows.')
-path.write_bytes(program.replace(console, tty))
+path.write_bytes(program.replace(tty, ptmx).replace(console, ptmx))
 PYTHON
 }
 
