@@ -10,6 +10,7 @@ import type { InventoryRequest } from '../../cluster/request.ts';
 import type { Spec } from '../../cluster/spec.ts';
 import { absolutePlace } from '../backup/store.ts';
 import { ownStore } from '../backup/take.ts';
+import { checkBundleForRestore } from '../bundle/survey.ts';
 import { hideInProblem } from '../define.ts';
 import { conflictWith } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
@@ -60,6 +61,7 @@ async function planFor(
   });
   const keys = await readKeyFacts(attempt, spec, hosts, saved);
   const { verdict, plan, work } = planRestore(spec, { hosts, keys, location: backup.location, manifest, flaws });
+  if (verdict === 'ready') await checkBundleForRestore(spec, { hosts }, work, attempt.signal);
   const leases = [...hosts.values()].map((seen) => reached(seen)?.lease);
   return {
     spec: pin(sealed),
