@@ -106,7 +106,8 @@ function withNecessities(cluster: ClusterSpec, release: Release): Partial<Releas
 export function hopsFrom(cluster: ClusterSpec, running: Release, live: string[], findings: Findings): Hop[] {
   const asked = askedFor(cluster);
   const newest = sorted([running.kubernetes, ...live]).at(-1) ?? running.kubernetes;
-  const target = asked.kubernetes ?? newest;
+  const stays = cluster.keepsPatchRelease && minorOf(asked.kubernetes ?? '') === minorOf(newest);
+  const target = stays ? newest : (asked.kubernetes ?? newest);
   if (semver.lt(target, newest)) {
     findings.refuse(
       `The cluster runs Kubernetes ${newest}, and cannot go back to ${target}.`,

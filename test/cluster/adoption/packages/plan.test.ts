@@ -79,3 +79,9 @@ test('a cluster at 1.28 is planned through each minor', async () => {
   const moves = changes.flatMap(({ host, action }) => (host === 'cp1' && /to (1\.\d+\.\d+)/.exec(action)?.[1]) || []);
   expect(moves).toEqual(['1.29.15', '1.30.14', '1.31.4']);
 });
+
+test('a minor alone keeps the patch release that runs, and leads to the newest of the next', async () => {
+  const { next, later } = await adopt({ kube_version: '1.33' }, ofAnsibleKubeadm(), OWN_HOSTS);
+  expect([next.errors, next.lines]).toEqual([[], []]);
+  expect((await later({ kube_version: '1.34' })).lines.join()).toContain('1.33.4 to 1.34.11');
+});
