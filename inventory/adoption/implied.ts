@@ -14,7 +14,7 @@ import { at, only } from '../../cluster/settings.ts';
 import { liveParts, publishedEndpoint } from '../../cluster/shared-objects.ts';
 import { liveImage } from '../../cluster/static-pods.ts';
 import { contains, familyOf, parseEndpoint, parseRange } from '../addresses.ts';
-import { impliedByKubespray, keptFromKubespray } from './kubespray/implied.ts';
+import { impliedByKubespray } from './kubespray/implied.ts';
 import { VARIABLES, type Name } from '../variables/table.ts';
 import type { Consumer, Dialect } from '../variables/variable.ts';
 
@@ -219,7 +219,6 @@ export function inheritanceFrom(running: Running, dialect: Dialect): Inheritance
     variables: {
       ...({ ...NOTHING_MORE, ...(name !== 'kubespray' && NOT_KUBESPRAY) } as JsonObject),
       ...impliedVariables(running, dialect),
-      ...keptFromKubespray(first),
     },
     clusterConfig: only(config, fields),
     mirrorOfEtcd: tag?.endsWith('-0') ? etcd : undefined,
