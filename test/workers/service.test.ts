@@ -121,11 +121,11 @@ test("the server stores nothing in the clear, and Temporal's CLI reads and write
   const codec = await startCodecEndpoint({ ...env, KEELSON_CODEC_TOKEN: token, KEELSON_CODEC_LISTEN: '0' }, logger);
   onTestFinished(codec.stop);
   const temporal = async (line: string, given = token) =>
-    run(await temporalBinary(), line.split(' '), {
-      ...env,
-      TEMPORAL_CODEC_ENDPOINT: codec.address,
-      TEMPORAL_CODEC_AUTH: `Bearer ${given}`,
-    });
+    run(
+      await temporalBinary(),
+      [...line.split(' '), '--codec-endpoint', codec.address, '--codec-auth', `Bearer ${given}`],
+      env,
+    );
   const id = `--workflow-id ${handle.workflowId}`;
   const [status, details, started, stranger] = await Promise.all([
     temporal(`workflow query ${id} --name status`),
