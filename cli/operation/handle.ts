@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import type { Client, WorkflowExecutionInfo, WorkflowHandle } from '@temporalio/client';
+import { hasDeployment } from '../../workers/pollers.ts';
 import type {
   OperationResult,
   OperationStatus,
@@ -10,6 +11,7 @@ import type {
 import { unwrap } from '../failure.ts';
 
 const ANSWER_TIMEOUT_MS = 30_000;
+const WAKE_AFTER_MS = 2000;
 
 export type Verb = keyof typeof updates;
 
@@ -49,8 +51,22 @@ export class Operation {
     return `keelson ${verb} --workflow-id ${id}`;
   }
 
-  status(timeoutMs = ANSWER_TIMEOUT_MS): Promise<OperationStatus> {
-    return this.client.withDeadline(Date.now() + timeoutMs, () => this.handle.query<OperationStatus>('status'));
+  async status(timeoutMs = ANSWER_TIMEOUT_MS): Promise<OperationStatus> {
+    const answered = new AbortController();
+    const wake = (): void => void this.client.withAbortSignal(answered.signal, () => this.wake()).catch(() => {});
+    const silence = setTimeout(wake, WAKE_AFTER_MS);
+    try {
+      return await this.client.withDeadline(Date.now() + timeoutMs, () => this.handle.query<OperationStatus>('status'));
+    } finally {
+      clearTimeout(silence);
+      answered.abort();
+    }
+  }
+
+  /** A query wakes no serverless worker. An update does, even one that the workflow does not know, and so refuses. */
+  private async wake(): Promise<void> {
+    const { taskQueue } = await this.handle.describe();
+    if (await hasDeployment(this.client, taskQueue)) await this.handle.executeUpdate('wake');
   }
 
   /** Answers with a sentence, or throws `Refused` with the reason why not. */

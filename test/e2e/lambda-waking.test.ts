@@ -3,10 +3,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { hasDeployment } from '../../workers/pollers.ts';
 import { temporalBinary } from '../temporal.ts';
 import { Keelson } from './keelson.ts';
 import { until } from './lab.ts';
@@ -65,6 +67,9 @@ beforeAll(async () => {
   // The server invokes a new version once, and learns its task queue from that.
   await until('the first invocation to end', () => count('ended') > 0);
   await workflowService.setWorkerDeploymentCurrentVersion({ ...caller, ...version });
+  // Work that comes before the queue knows of it waits for the controller's look at the backlog, minutes later.
+  await until('the queue to know its deployment', () => hasDeployment(server.client, 'keelson'));
+  await sleep(5000);
 });
 
 beforeEach(allAsleep);
@@ -110,8 +115,11 @@ test('commands start, follow and steer an operation while no worker polls', asyn
   const keelson = new Keelson({ TEMPORAL_ADDRESS: server.address });
   expect(await keelson.run('apply', '-i', input.inventory)).toMatchObject({ code: 3 });
   await allAsleep();
-  expect(await keelson.run('watch')).toMatchObject({ code: 3, output: expect.stringContaining('node1') });
+  expect(await keelson.run('watch', '-i', input.inventory)).toMatchObject({
+    code: 3,
+    output: expect.stringContaining('node1'),
+  });
   await allAsleep();
-  await keelson.succeed('cancel');
+  await keelson.succeed('cancel', '-i', input.inventory);
   await keelson.stop();
 });
