@@ -46,7 +46,7 @@ export function dockerPackages(
   }
   const { containerd, engine = present ? undefined : DEFAULT_DOCKER, cli = engine } = settings.versions;
   // An update that came with the rest of the system would end every pod, with no drain.
-  const hold = system?.packages?.format === 'deb' || undefined;
+  const hold = true;
   const packages = [
     ...(present && containerd === undefined ? [] : [{ name: 'containerd.io', version: containerd, hold }]),
     ...(cli === undefined ? [] : [{ name: 'docker-ce-cli', version: cli, hold }]),

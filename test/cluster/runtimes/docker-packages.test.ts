@@ -15,15 +15,14 @@ function wanted(os: object, present = false, settings: Partial<DockerSettings> =
 }
 
 const SITE = 'https://download.docker.com/linux';
-const DEBS = 'containerd.io:held docker-ce-cli:28.3.3:held docker-ce:28.3.3:held';
-const RPMS = 'containerd.io docker-ce-cli:28.3.3 docker-ce:28.3.3';
+const HELD = 'containerd.io:held docker-ce-cli:28.3.3:held docker-ce:28.3.3:held';
 const DEBIAN = { id: 'debian', codename: 'trixie' };
 
 test.each([
-  [DEBIAN, [DEBS, `${SITE}/debian trixie ${SITE}/debian/gpg`]],
-  [{ id: 'ubuntu', like: ['debian'], codename: 'noble' }, [DEBS, `${SITE}/ubuntu noble ${SITE}/ubuntu/gpg`]],
-  [{ id: 'rocky', version: '9.5' }, [RPMS, `${SITE}/rhel/9/$basearch/stable ${SITE}/rhel/gpg`]],
-  [{ id: 'fedora', version: '42' }, [RPMS, `${SITE}/fedora/42/$basearch/stable ${SITE}/fedora/gpg`]],
+  [DEBIAN, [HELD, `${SITE}/debian trixie ${SITE}/debian/gpg`]],
+  [{ id: 'ubuntu', like: ['debian'], codename: 'noble' }, [HELD, `${SITE}/ubuntu noble ${SITE}/ubuntu/gpg`]],
+  [{ id: 'rocky', version: '9.5' }, [HELD, `${SITE}/rhel/9/$basearch/stable ${SITE}/rhel/gpg`]],
+  [{ id: 'fedora', version: '42' }, [HELD, `${SITE}/fedora/42/$basearch/stable ${SITE}/fedora/gpg`]],
   [{ id: 'amzn', like: ['fedora'], version: '2023' }, ['docker']],
   [{ id: 'opensuse-leap' }, ['docker']],
   [{ id: 'clear-linux-os' }, ['containers-basic']],
