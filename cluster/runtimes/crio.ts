@@ -13,7 +13,8 @@ import type { CrioHandler, CrioSettings } from './settings.ts';
 const SOCKET = '/var/run/crio/crio.sock';
 const RUN_ROOT = '/run/containers/storage';
 const AUTH_FILE = '/etc/crio/config.json';
-const POLICY_FILE = '/etc/crio/policy.json';
+/** Not policy.json, which is where people keep a policy of their own. */
+const POLICY_FILE = '/etc/crio/keelson-policy.json';
 const MOUNTS_FILE = '/etc/crio/mounts.conf';
 const ROOT = "CRI-O's root folder";
 const DRIVER = "CRI-O's storage driver";
