@@ -211,6 +211,7 @@ export function containerdFiles(
 ): HostFile[] {
   const { containerd } = host.settings;
   const proxy = proxyFiles(PROXY_FILE, host);
+  const needsSearchPath = host.settings.runtime?.hasRivalShim ?? extrasOf(host).some(({ shim }) => shim);
   const mirrors = new Map(containerd.mirrors.map((mirror) => [mirror.prefix, mirror]));
   return [
     configFile(cluster, host, containerdVersion, pauseImage),
@@ -224,7 +225,7 @@ export function containerdFiles(
       },
       Service: {
         Type: 'notify',
-        ...(extrasOf(host).some(({ shim }) => shim) && searchPath(cluster.binDir)),
+        ...(needsSearchPath && searchPath(cluster.binDir)),
         EnvironmentFile: proxy.map(({ path }) => path),
         ExecStartPre: command(['/sbin/modprobe', 'overlay'], { mayFail: true }),
         ExecStart: command([`${cluster.binDir}/containerd`]),

@@ -21,7 +21,7 @@ function settingsOf(host: HostSpec): DockerSettings {
 
 /** Flags, since /etc/docker/daemon.json is where people keep settings of their own. */
 export function dockerdArguments({ cluster, host }: RenderScope): string[] {
-  const { rootDir, iptables, insecureRegistries, mirrors, dns, args } = settingsOf(host);
+  const { rootDir, iptables, insecureRegistries, mirrors, dns, logArgs, args } = settingsOf(host);
   const each = (flag: string, values: string[] = []): string[] => values.map((value) => `--${flag}=${value}`);
   return [
     `--data-root=${rootDir}`,
@@ -33,6 +33,7 @@ export function dockerdArguments({ cluster, host }: RenderScope): string[] {
     ...each('dns-search', dns?.searchDomains),
     ...each('dns-opt', dns?.options),
     ...extrasOf(host).map(({ handler, binary }) => `--add-runtime=${handler}=${cluster.binDir}/${binary}`),
+    ...logArgs,
     ...args,
   ];
 }

@@ -5,6 +5,8 @@ export interface RuntimeSettings {
   docker?: DockerSettings;
   extras: ExtraName[];
   kata?: KataSettings;
+  /** The system has a shim of another release, which containerd would find on its PATH before its own. */
+  hasRivalShim?: true;
 }
 
 export type RuntimeName = 'containerd' | 'crio' | 'docker';
@@ -66,6 +68,7 @@ export interface DockerSettings {
   iptables: boolean;
   insecureRegistries: string[];
   mirrors: string[];
+  logArgs: string[];
   /** More of dockerd's arguments. */
   args: string[];
   dns?: { servers: string[]; searchDomains: string[]; options: string[] };

@@ -12,6 +12,7 @@ import type { Scope } from '../scope.ts';
 import { sourceOf } from '../spec/downloads.ts';
 import { extrasInUse } from './classes.ts';
 import { RUNTIME_SOURCES, runtimeVersionsOf } from './sources.ts';
+import { fitRuntimesToSystems } from './systems.ts';
 import { checkUnreadRuntimeVariables } from './unread.ts';
 
 /** So that a RuntimeClass can keep its pods to the Nodes that have the runtime. */
@@ -49,6 +50,7 @@ function checkCrio(scope: Scope, { crio, kubernetes }: RuntimeVersions & { kuber
 }
 
 export function completeRuntimes(scope: Scope, { cluster, hosts }: Spec): void {
+  fitRuntimesToSystems(scope, { cluster, hosts });
   const special = hosts.filter((host) => isNode(host) && host.settings.runtime);
   if (special.length === 0) return;
   const programs = [...new Set(special.flatMap(runtimePrograms))].filter(isRuntimeProgram);

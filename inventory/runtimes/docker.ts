@@ -59,9 +59,8 @@ export function dockerOf(scope: Scope, around: Surroundings): DockerSettings {
     iptables: scope.get('docker_iptables_enabled'),
     insecureRegistries: scope.get('docker_insecure_registries'),
     mirrors: scope.get('docker_registry_mirrors'),
-    args: (['docker_log_opts', 'docker_storage_options', 'docker_options'] as const).flatMap(
-      (one) => scope.get(one) ?? [],
-    ),
+    logArgs: scope.get('docker_log_opts'),
+    args: (['docker_storage_options', 'docker_options'] as const).flatMap((one) => scope.get(one) ?? []),
     dns: dnsOf(scope, around),
     mountFlags: scope.get('docker_mount_flags'),
     plugins: scope.get('docker_plugins'),

@@ -8,6 +8,10 @@ import { VARIABLES } from '../variables/table.ts';
 const FEATURES: [names: RegExp, isOn: (scope: Scope) => boolean][] = [
   [/^(crio_|(crun|runc|youki)_runtime$|kata_runtimes$)/, (scope) => scope.get('container_manager') === 'crio'],
   [/^(docker_|podman_|containerd_package$)/, (scope) => scope.get('container_manager') === 'docker'],
+  [
+    /^(kube_)?dns_servers$/,
+    (scope) => scope.get('container_manager') === 'docker' && scope.get('resolvconf_mode') === 'docker_dns',
+  ],
   [/^kata_/, (scope) => scope.get('kata_containers_enabled')],
   [/^youki_/, (scope) => scope.get('youki_enabled')],
 ];
@@ -19,6 +23,11 @@ const VERDICTS: [names: RegExp, severity: 'warning' | 'error', remedy: string][]
   [/_cgroup_(manager|driver)$/, 'error', 'Remove it: Keelson uses the systemd driver.'],
   [/_runtimes?$/, 'error', 'Define the runtime in crio_runtimes.'],
   [/^crio_runtime_switch$/, 'warning', 'To change the default runtime, remove the host and add it again.'],
+  [
+    /dns_servers$/,
+    'error',
+    "Remove it: Docker's containers ask cluster DNS, then upstream_dns_servers and nameservers.",
+  ],
   [/_remove_packages_/, 'warning', 'Remove packages that conflict with Docker yourself.'],
   [/_repokey$/, 'warning', 'Keelson trusts the key that the URL of the key gives.'],
   [

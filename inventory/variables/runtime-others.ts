@@ -95,6 +95,8 @@ const packaged = is.matching('a version such as "28.3", or latest', /^(\d+\.\d+(
 const repository = optional(is.url, "In place of Docker's repository.");
 const key = optional(is.url, "In place of Docker's key.");
 
+export const USUAL_LOG_OPTIONS = '--log-opt max-size=50m --log-opt max-file=5';
+
 const DOCKER = {
   docker_version: optional(packaged, "Docker's engine. Without a version, a host keeps the one it has."),
   docker_cli_version: optional(packaged, "Its client. By default, the engine's version."),
@@ -116,7 +118,7 @@ const DOCKER = {
     [],
     'Mirrors of Docker Hub.',
   ),
-  docker_log_opts: setting(words, '--log-opt max-size=50m --log-opt max-file=5', "dockerd's arguments for logs."),
+  docker_log_opts: setting(words, USUAL_LOG_OPTIONS, "dockerd's arguments for logs, except on SUSE."),
   docker_storage_options: optional(words, 'Its arguments for storage.'),
   docker_options: optional(words, 'More arguments.'),
   docker_mount_flags: optional(is.oneOf('shared', 'slave', 'private'), "Its unit's MountFlags."),

@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
 import { moduleOf } from '../../../cluster/addons/table.ts';
 import { artifact } from '../../../cluster/downloads.ts';
+import { releaseFor } from '../../../cluster/releases.ts';
 import { runtimeOf } from '../../../cluster/runtimes/table.ts';
 import { runtimeVersion } from '../../../cluster/runtimes/versions.ts';
-import { BUILT, KUBESPRAY_HOSTS, site, vaulted } from '../site.ts';
+import { filesOf } from '../../cluster/runtimes/samples.ts';
+import { nodeScopeOf } from '../../cluster/facts.ts';
+import { BUILT, KUBESPRAY_HOSTS, machine, site, vaulted } from '../site.ts';
 
 const CRIO = { container_manager: 'crio' };
 const DOCKER = { container_manager: 'docker' };
@@ -79,6 +82,7 @@ test.each<[object, string]>([
   [{ ...DOCKER, docker_version: '19.03' }, 'docker_version'],
   [{ ...DOCKER, docker_cgroup_driver: 'cgroupfs' }, 'docker_cgroup_driver'],
   [{ ...DOCKER, docker_package_info: { pkgs: ['moby'] } }, 'docker_package_info'],
+  [{ ...DOCKER, resolvconf_mode: 'docker_dns', dns_servers: ['192.0.2.53'] }, 'dns_servers'],
   [{ crun_enabled: true, crun_version: '1.99' }, 'crun_version'],
   [{ kata_containers_enabled: true, kata_containers_dir: '/srv/kata' }, 'kata_containers_dir'],
 ])('%j is refused by name, with its line', async (vars, name) => {
@@ -95,4 +99,37 @@ test('the settings of a runtime that no host has change nothing', async () => {
   };
   const { errors, unbuilt, host } = await site({ ...BUILT, ...vars });
   expect([errors, unbuilt, host('w1').settings.runtime]).toEqual([[], [], undefined]);
+});
+
+/** With this system on w1, and Debian on the rest. */
+async function filesOn(id: string, vars: object) {
+  const own = { ...machine('w1', '192.0.2.21'), os: { id, like: [], version: '15', name: id } };
+  const machines = { cp1: machine('cp1', '192.0.2.11'), w1: own, w2: machine('w2', '192.0.2.22') };
+  const { spec, errors, warnings } = await site({ ...BUILT, ...vars }, { machines });
+  expect(errors).toEqual([]);
+  const file = (host: string, name: string) =>
+    filesOf({ ...nodeScopeOf(spec, host), release: releaseFor('1.33.4') }).find(({ path }) => path.endsWith(name))
+      ?.content;
+  return { file, warnings };
+}
+
+test('dockerd gets no log options on SUSE, whose daemon.json has them', async () => {
+  const usual = await filesOn('sles', DOCKER);
+  expect(usual.file('w1', '/docker.service')).not.toContain('log-opt');
+  expect(usual.file('w2', '/docker.service')).toContain('--log-opt max-size=50m');
+  expect(usual.warnings).toEqual([]);
+  const { warnings } = await filesOn('sles', { ...DOCKER, docker_log_opts: '--log-opt max-size=1g' });
+  expect(warnings).toEqual([expect.stringMatching(/main\.yml:\d+.*docker_log_opts has no effect on SUSE/)]);
+});
+
+test("containerd finds its own shim before Flatcar's, and its unit is as before elsewhere", async () => {
+  const { file } = await filesOn('flatcar', { bin_dir: '/opt/bin' });
+  expect(file('w1', '/containerd.service')).toMatch(/^Environment="?PATH=\/opt\/bin:/m);
+  expect(file('w2', '/containerd.service')).not.toContain('PATH');
+});
+
+test('a signature policy in the usual place is not written over', async () => {
+  const { file } = await filesOn('debian', { ...CRIO, crio_signature_policy: '/etc/crio/policy.json' });
+  expect(file('w1', '/crio.conf')).toContain('signature_policy = "/etc/crio/policy.json"');
+  expect(file('w1', '/etc/crio/policy.json')).toBeUndefined();
 });
