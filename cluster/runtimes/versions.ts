@@ -33,7 +33,9 @@ export function installedRuntimeVersions(programs: Partial<Record<string, { vers
 }
 
 /** What has to move when a host's Kubernetes does, though the inventory is silent. */
-export function followingKubernetes(from: Versions, kubernetes: string): RuntimeVersions {
+export function followingKubernetes(from: Versions, kubernetes: string, named: RuntimeVersions = {}): RuntimeVersions {
+  // It would otherwise pass the named release on the way, and go back to it at the end.
+  if (named.crio !== undefined) return {};
   if (from.crio === undefined || semver.minor(from.kubernetes) === semver.minor(kubernetes)) return {};
   const crio = crioFor(kubernetes);
   return semver.minor(crio) > semver.minor(from.crio) ? { crio } : {};
