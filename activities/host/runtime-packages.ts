@@ -15,8 +15,8 @@ const FIRST_PACKAGES = 'runtime-packages';
 /** A member installs them while its kubelet and its control plane are stopped, which is too late to find them missing. */
 export async function stageRuntimePackages(session: NodeSession, seen: Observation): Promise<void> {
   const { host } = session;
-  const { packaged, title } = runtimeOf(host);
-  if (!packaged || !isNode(host) || seen.state !== 'member') return;
+  const { packaged, program, title } = runtimeOf(host);
+  if (!packaged || !isNode(host) || seen.programs[program] === undefined) return;
   const { packages, repositories } = packaged.wanted(host, seen.machine, true);
   try {
     await installPackages(session, seen, packages, { repositories, downloadOnly: true });
