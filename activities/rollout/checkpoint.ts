@@ -17,7 +17,7 @@ import { owe, putPrivate } from '../host/files.ts';
 import { forgetJob } from '../host/jobs.ts';
 import { restartKubelet } from '../host/kubelet.ts';
 import { observe } from '../host/observe.ts';
-import { restartRuntime } from '../host/runtime.ts';
+import { goingBackEndsPods, resumeRuntime } from '../host/runtime.ts';
 import { here, type NodeSession } from '../session.ts';
 import { placePods, startServing, stopServing, type NextPods } from './control-plane.ts';
 import { upgradeJob } from './upgrade-config.ts';
@@ -91,10 +91,11 @@ export async function rollBack(session: NodeSession): Promise<void> {
   const host = here(session);
   const saved = JSON.parse(await host.read('read its checkpoint', sh`cat ${FOLDER}/saved.json`)) as Saved;
   const seen = await observe(session);
+  const endsPods = await goingBackEndsPods(session, seen, `${FOLDER}/files`);
   const replacesPods =
     seen.programs.kubelet?.version !== saved.kubernetes ||
     runtimeVersionOn(session.host, seen) !== saved.containerd ||
-    runtimeOf(session.host).restartEndsPods;
+    endsPods;
   // An etcd that has run well at a new version may have changed its data, and must not go back. That is decided once,
   // since from here on its restart is owed whether it was well or not.
   const ranWell =
@@ -117,7 +118,7 @@ export async function rollBack(session: NodeSession): Promise<void> {
   await restorePackages(session, seen);
   await host.change(
     'put its old files back',
-    sh`${owe('kubelet', ...pods.keys())}
+    sh`${owe('kubelet', ...pods.keys(), ...(endsPods ? [runtimeOf(session.host).component] : []))}
 systemctl stop kubelet
 while IFS= read -r -d '' path; do
   copy=${FOLDER}/files$path
@@ -126,7 +127,7 @@ while IFS= read -r -d '' path; do
 done <${FOLDER}/paths
 ${forgetJob(upgradeJob(session.release.kubernetes))}`,
   );
-  await restartRuntime(session);
+  await resumeRuntime(session, seen, endsPods);
   await placePods(session, pods, 'etcd');
   await restartKubelet(session);
   await startServing(session, pods);

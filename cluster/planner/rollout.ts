@@ -46,12 +46,12 @@ function moving(host: HostSpec, from: Release, to: Release): (keyof Release)[] {
 }
 
 /** A host that is past this hop, after an interrupted upgrade, sits it out. */
-function after(hop: Hop, from: Release, last: boolean): Release {
+function after({ cluster }: Scope, hop: Hop, from: Release, last: boolean): Release {
   const { kubernetes = from.kubernetes, etcd = from.etcd } = hop.versions;
   if (semver.gt(from.kubernetes, kubernetes) || (hop.etcdOnly && semver.gt(from.etcd, etcd))) return from;
   return {
     ...from,
-    ...followingKubernetes(from, kubernetes),
+    ...followingKubernetes(from, kubernetes, cluster.versions),
     ...hop.versions,
     etcd: last || semver.gt(etcd, from.etcd) ? etcd : from.etcd,
   };
@@ -124,7 +124,7 @@ export function planRollout(
     let settingsOnly = true;
     for (const { host, seen } of order) {
       const from = releases.get(host) ?? running;
-      const release = after({ ...hop, versions: versionsOn(host, hop.versions, last) }, from, last);
+      const release = after(scope, { ...hop, versions: versionsOn(host, hop.versions, last) }, from, last);
       const moves = moving(host, from, release);
       const drift = last && seen ? hostDrift({ ...scope, host, release }, seen) : undefined;
       const lines = drift && seen ? driftLines(drift, { ...scope, host, release }, seen) : [];
@@ -170,7 +170,7 @@ export function planRollout(
     }
     // kube-proxy and CoreDNS move only once every control plane has.
     const everyControlPlane = scope.controlPlanes.every(({ name }) => order.some(({ host }) => host.name === name));
-    if (everyControlPlane) clusterRelease = after(hop, clusterRelease, last);
+    if (everyControlPlane) clusterRelease = after(scope, hop, clusterRelease, last);
     if (turns.length > 0) rollout.stages.push(batchesOf(scope, turns, clusterRelease, settingsOnly));
   }
   return rollout;
