@@ -33,10 +33,10 @@ async function members(through: number, store: string): Promise<string[]> {
   return listed.members.map(({ name }) => name.replace(/-events$/, '')).sort();
 }
 
-/** Those that Kubespray made, without what their controllers write. */
+/** Those that Kubespray made. A Deployment's generation leaves out what its controller writes. */
 async function dnsObjects(): Promise<object[]> {
   const { items } = await get(2, '-n kube-system deployment,service,configmap coredns');
-  return items.map(({ spec, data }) => ({ spec, data }));
+  return items.map(({ metadata }) => ({ uid: metadata.uid, version: metadata.generation ?? metadata.resourceVersion }));
 }
 
 export function crossFromKubespray({ inventory, balancer, stores }: KubesprayCluster): void {
