@@ -1,12 +1,16 @@
 // A cluster laid out as Kubespray 2.30 leaves one with etcd on the host, made with plain kubeadm and a shell.
-// node1 to node3 are control planes and etcd's members, and node4 is a worker behind haproxy.
+// node1 and node2 are control planes, node3 is etcd's third member and no node, and node4 is a worker behind haproxy.
 import { stringify } from 'yaml';
 import { create } from './cluster.ts';
 import { lab, until } from './lab.ts';
 
 const [VERSION, FILES, TOKEN] = ['1.33.4', 'http://10.77.0.1:8080', 'abcdef.0123456789abcdef'];
 const [SSL, ETCD_SSL] = ['/etc/kubernetes/ssl', '/etc/ssl/etcd/ssl'];
-const PLANES = [1, 2, 3];
+export const [PLANES, MEMBERS] = [
+  [1, 2],
+  [1, 2, 3],
+];
+const NODES = [...PLANES, 4];
 const each = (hosts: number[], action: (n: number) => Promise<unknown>) => Promise.all(hosts.map(action));
 const yaml = (...documents: object[]) => documents.map((one) => stringify(one)).join('---\n');
 const file = (path: string, text: string) => `install -D -m 640 /dev/stdin ${path} <<'END'\n${text.trim()}\nEND`;
@@ -17,12 +21,16 @@ const unit = (name: string, ...service: string[]) =>
     ['[Service]', ...service, 'Restart=always', '[Install]', 'WantedBy=multi-user.target'].join('\n'),
   );
 
+/** Without it, each restart of an API server waits 30 s for its watches. */
+const QUICK_STOP = { 'shutdown-watch-termination-grace-period': '1s' };
+
 /** What the inventory has to say for it to be true of that cluster. */
 export const LAYOUT_VARS = {
   etcd_deployment_type: 'host',
   kube_network_plugin: 'cni',
   loadbalancer_apiserver_type: 'haproxy',
   loadbalancer_apiserver_healthcheck_port: 8081,
+  kube_kubeadm_apiserver_extra_args: QUICK_STOP,
   auto_renew_certificates: true,
   enable_dns_autoscaler: true,
   resolvconf_mode: 'host_resolvconf',
@@ -77,7 +85,7 @@ KUBELET_ARGS="--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf \\
   return lab.on(
     n,
     `cd /usr/local/bin; mkdir -p /opt/cni/bin ${SSL} /etc/kubernetes/manifests; ln -s ${SSL} /etc/kubernetes/pki
-for name in kubeadm kubelet ${n <= 3 ? 'kubectl' : ''}; do curl -fsSO ${FILES}/dl.k8s.io/release/v${VERSION}/bin/linux/amd64/$name; done
+for name in kubeadm kubelet ${PLANES.includes(n) ? 'kubectl' : ''}; do curl -fsSO ${FILES}/dl.k8s.io/release/v${VERSION}/bin/linux/amd64/$name; done
 curl -fsSo runc ${FILES}/github.com/opencontainers/runc/releases/download/v1.1.15/runc.amd64; chmod +x *
 curl -fsS ${FILES}/github.com/containerd/containerd/releases/download/v1.7.24/containerd-1.7.24-linux-amd64.tar.gz | tar -xzC /usr/local
 curl -fsS ${FILES}/github.com/containernetworking/plugins/releases/download/v1.1.1/cni-plugins-linux-amd64-v1.1.1.tgz | tar -xzC /opt/cni/bin
@@ -92,7 +100,7 @@ sysctl -qw net.ipv4.ip_forward=1; systemctl -q enable kubelet; systemctl -q enab
 
 /** Every member gets every host's pairs, and each pair names every member. */
 async function issueEtcdCertificates(): Promise<void> {
-  const names = ['DNS:localhost', 'IP:127.0.0.1', ...PLANES.map((n) => `IP:${lab.address(n)}`)].join();
+  const names = ['DNS:localhost', 'IP:127.0.0.1', ...MEMBERS.map((n) => `IP:${lab.address(n)}`)].join();
   await lab.on(
     1,
     `install -d -m 700 ${ETCD_SSL}; cd ${ETCD_SSL}; exec 2>/dev/null
@@ -103,12 +111,12 @@ async function issueEtcdCertificates(): Promise<void> {
            -extfile <(printf '%s\\n' extendedKeyUsage=clientAuth,serverAuth subjectAltName=${names})
      done`,
   );
-  await copyFromFirst(ETCD_SSL);
+  await copyFromFirst(ETCD_SSL, [2, 3]);
 }
 
-async function copyFromFirst(paths: string): Promise<void> {
+async function copyFromFirst(paths: string, hosts: number[]): Promise<void> {
   const stdin = await lab.on(1, `tar -cP ${paths} | base64`);
-  await each([2, 3], (n) => lab.on(n, 'base64 -d | tar -xP', { stdin }));
+  await each(hosts, (n) => lab.on(n, 'base64 -d | tar -xP', { stdin }));
 }
 
 function startEtcd(n: number): Promise<string> {
@@ -122,7 +130,7 @@ function startEtcd(n: number): Promise<string> {
   const settings = {
     ETCD_NAME: `etcd${n}`,
     ETCD_DATA_DIR: '/var/lib/etcd',
-    ETCD_INITIAL_CLUSTER: PLANES.map((member) => `etcd${member}=${url(member, 2380)}`).join(),
+    ETCD_INITIAL_CLUSTER: MEMBERS.map((member) => `etcd${member}=${url(member, 2380)}`).join(),
     ETCD_INITIAL_CLUSTER_STATE: 'new',
     ETCD_INITIAL_ADVERTISE_PEER_URLS: url(n, 2380),
     ETCD_LISTEN_PEER_URLS: url(n, 2380),
@@ -169,14 +177,14 @@ function init(): Promise<string> {
       dns: { disabled: true },
       etcd: {
         external: {
-          endpoints: PLANES.toReversed().map((n) => `https://${lab.address(n)}:2379`),
+          endpoints: MEMBERS.toReversed().map((n) => `https://${lab.address(n)}:2379`),
           caFile: `${ETCD_SSL}/ca.pem`,
           certFile: `${ETCD_SSL}/node-node1.pem`,
           keyFile: `${ETCD_SSL}/node-node1-key.pem`,
         },
       },
       apiServer: {
-        ...flags({ 'bind-address': '::', profiling: 'False', 'apiserver-count': '3' }),
+        ...flags({ 'bind-address': '::', profiling: 'False', 'apiserver-count': '3', ...QUICK_STOP }),
         certSANs: ['localhost', '127.0.0.1', '::1', ...PLANES.map(lab.address)],
       },
       scheduler: {
@@ -247,7 +255,7 @@ ${PLANES.map((plane) => `  server node${plane} ${lab.address(plane)}:6443 check 
 
 function join(n: number): Promise<string> {
   const how = `--token ${TOKEN} --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all`;
-  return lab.on(n, `kubeadm join ${lab.address(1)}:6443 ${how} ${n <= 3 ? '--control-plane' : ''}`);
+  return lab.on(n, `kubeadm join ${lab.address(1)}:6443 ${how} ${PLANES.includes(n) ? '--control-plane' : ''}`);
 }
 
 function finish(n: number): Promise<string> {
@@ -257,8 +265,8 @@ ${file('/etc/systemd/system/k8s-certs-renew.timer', '[Timer]\nOnCalendar=yearly\
 systemctl -q enable --now k8s-certs-renew.timer`;
   return lab.on(
     n,
-    `sed -i 's|server: .*|server: https://${n <= 3 ? '127.0.0.1' : 'localhost'}:6443|' /etc/kubernetes/*.conf
-${n <= 3 ? ofControlPlane : ''}
+    `sed -i 's|server: .*|server: https://${PLANES.includes(n) ? '127.0.0.1' : 'localhost'}:6443|' /etc/kubernetes/*.conf
+${PLANES.includes(n) ? ofControlPlane : ''}
 printf '%s\\n' 'nameserver 10.233.0.3' 'options timeout:1 attempts:1' >>/etc/resolv.conf
 systemctl restart kubelet`,
   );
@@ -332,13 +340,16 @@ function deployDns(): Promise<string> {
 
 export async function buildLayout(): Promise<void> {
   await lab.reset(5);
-  await each([1, 2, 3, 4], async (n) => [await prepare(n), await connectPods(n)]);
+  await each(NODES, async (n) => [await prepare(n), await connectPods(n)]);
   await issueEtcdCertificates();
-  await each(PLANES, startEtcd);
+  await each(MEMBERS, startEtcd);
   await init();
-  await copyFromFirst(`${SSL}/{{,front-proxy-}ca.{crt,key},sa.{key,pub}} /etc/kubernetes/kubescheduler-config.yaml`);
+  await copyFromFirst(
+    `${SSL}/{{,front-proxy-}ca.{crt,key},sa.{key,pub}} /etc/kubernetes/kubescheduler-config.yaml`,
+    [2],
+  );
   await placeBalancer(4);
-  await each([2, 3, 4], join);
-  await each([1, 2, 3, 4], finish);
+  await each([2, 4], join);
+  await each(NODES, finish);
   await until('the API to take CoreDNS', deployDns);
 }

@@ -14,10 +14,12 @@ export interface KubesprayCluster {
   /** The inventory that it was built from, with these workers, and these variables on top. */
   inventory(workers: number[], vars: object): string;
   balancer: { manifest: string; config: string };
+  /** Of node1 to node3, which are etcd's members. */
+  controlPlanes: number[];
   stores: string[];
 }
 
-const PLANES = [1, 2, 3];
+const MEMBERS = [1, 2, 3];
 const onEach = (hosts: number[], script: string) => Promise.all(hosts.map((n) => lab.on(n, script)));
 const processes = () => onEach([1, 2, 3, 4], "pgrep -l -x 'kubelet|containerd|etcd|kube-.*|coredns|nginx|haproxy'");
 const flagOf = async (n: number, flag: string) =>
@@ -39,7 +41,7 @@ async function dnsObjects(): Promise<object[]> {
   return items.map(({ metadata }) => ({ uid: metadata.uid, version: metadata.generation ?? metadata.resourceVersion }));
 }
 
-export function crossFromKubespray({ inventory, balancer, stores }: KubesprayCluster): void {
+export function crossFromKubespray({ inventory, balancer, controlPlanes, stores }: KubesprayCluster): void {
   const keelson = new Keelson();
   afterAll(() => keelson.stop());
   afterEach(showJournalsOnFailure);
@@ -108,14 +110,16 @@ export function crossFromKubespray({ inventory, balancer, stores }: KubesprayClu
       `openssl s_client -connect 127.0.0.1:${port} </dev/null 2>/dev/null | openssl x509 -noout -serial`;
     const rootsOwn =
       "sed -n 's/.*client-certificate-data: //p' /root/.kube/config | base64 -d | openssl x509 -noout -serial";
-    const serials = async () =>
-      (await onEach(PLANES, [served(6443), served(2379), rootsOwn].join('\n'))).join('').trim().split('\n');
-    const [before, pids] = [await serials(), await onEach(PLANES, 'pgrep -x etcd')];
+    const serials = async () => {
+      const lines = [await onEach(controlPlanes, `${served(6443)}; ${rootsOwn}`), await onEach(MEMBERS, served(2379))];
+      return lines.flat().join('').trim().split('\n');
+    };
+    const [before, pids] = [await serials(), await onEach(MEMBERS, 'pgrep -x etcd')];
     await keelson.succeed('certs', 'renew', '--force', '--yes', ...upgraded([4, 5]));
     const after = await serials();
-    expect(after).toHaveLength(9);
+    expect(after).toHaveLength(2 * controlPlanes.length + MEMBERS.length);
     expect(after.filter((serial) => before.includes(serial))).toEqual([]);
-    expect(await onEach(PLANES, 'pgrep -x etcd')).toEqual(pids);
+    expect(await onEach(MEMBERS, 'pgrep -x etcd')).toEqual(pids);
     expect(await lab.on(2, 'kubectl --kubeconfig /root/.kube/config get --raw /readyz')).toBe('ok');
     expect(await lab.on(2, `readlink -f ${await flagOf(2, 'etcd-certfile')}`)).toMatch(/node-node2\.pem/);
   });
@@ -123,6 +127,7 @@ export function crossFromKubespray({ inventory, balancer, stores }: KubesprayClu
   test('the first control plane is removed, and the workers go on through the others', async () => {
     const args = upgraded([4, 5]);
     const proxy = await lab.on(4, "pgrep -o -x 'nginx|haproxy'");
+    const others = Object.keys(await nodes(2)).filter((name) => name !== 'node1');
     await keelson.succeed('remove', 'node1', '--yes', ...args);
     for (const store of stores) expect(await members(2, store)).toEqual(['etcd2', 'etcd3']);
     const published = await lab.on(
@@ -131,7 +136,7 @@ export function crossFromKubespray({ inventory, balancer, stores }: KubesprayClu
        kubectl -n kube-system get cm kubeadm-config -o jsonpath={.data} | grep -oE 'controlPlaneEndpoint: [0-9.]+|https://[0-9.]+'`,
     );
     expect(
-      [published, await flagOf(3, 'etcd-servers'), await lab.on(4, `cat ${balancer.config}`)].join(),
+      [published, await flagOf(2, 'etcd-servers'), await lab.on(4, `cat ${balancer.config}`)].join(),
     ).not.toContain(lab.address(1));
     expect(await lab.on(4, "pgrep -o -x 'nginx|haproxy'")).toBe(proxy);
     const left = `pgrep -l 'kube|etcd'; systemctl is-enabled etcd kubelet k8s-certs-renew.timer 2>/dev/null | grep -x enabled
@@ -141,7 +146,7 @@ export function crossFromKubespray({ inventory, balancer, stores }: KubesprayClu
     const heard = async () => (await get(2, '-n kube-node-lease lease node4')).spec.renewTime;
     const last = await heard();
     await until('the kubelet of node4 to be heard', async () => (await heard()) !== last, 40);
-    expect(Object.keys(await nodes(2))).toEqual(['node2', 'node3', 'node4', 'node5']);
+    expect(Object.keys(await nodes(2))).toEqual(others);
     await expectEmptyPlan(args);
   });
 

@@ -8,7 +8,7 @@ import { BALANCER_FILES, balancersOn, checkBalancer, revisedBalancer, untrueOfBa
 import { clearScript } from './clear.ts';
 import { revisedSettings } from './etcd-settings.ts';
 import { checkEtcd, ETCD_FILES, ETCD_PROBE, etcdAdditions, memberNameOn } from './etcd.ts';
-import { BASE_SPEC, type KubesprayHost } from './remembered.ts';
+import type { KubesprayHost } from './remembered.ts';
 
 const KUBELET_ENV = `${KUBERNETES.root}/kubelet.env`;
 
@@ -28,7 +28,7 @@ function recognise(found: Found): KubesprayHost | undefined {
 export const kubespray: Origin = {
   name: 'kubespray',
   builder: 'Kubespray',
-  files: [...ETCD_FILES, ...BALANCER_FILES, BASE_SPEC],
+  files: [...ETCD_FILES, ...BALANCER_FILES],
   // The tools' module imports this one, by way of the components, and may not have loaded yet.
   get probe() {
     return sh`${ETCD_PROBE}

@@ -18,6 +18,3 @@ export function kubesprayOf({ settings }: Pick<HostSpec, 'settings'>): Kubespray
 export const BALANCER_FOLDERS = { nginx: '/etc/nginx', haproxy: '/etc/haproxy' } as const;
 
 export const KUBESPRAY_TIMER = 'k8s-certs-renew.timer';
-
-/** What each container starts from. containerd's configuration names it, so it stays, and joining hosts get a copy. */
-export const BASE_SPEC = '/etc/containerd/cri-base.json';

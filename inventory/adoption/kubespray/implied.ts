@@ -1,12 +1,9 @@
 /** What only Kubespray's own files say of a cluster, in the inventory's terms. */
-import { listAt } from '../../../cluster/addons/patch.ts';
 import type { Found } from '../../../cluster/adoption/found.ts';
 import { balancerOn } from '../../../cluster/adoption/kubespray/balancer.ts';
 import { variablesIn } from '../../../cluster/adoption/kubespray/etcd-settings.ts';
-import { BASE_SPEC } from '../../../cluster/adoption/kubespray/remembered.ts';
-import type { Json, JsonObject } from '../../../cluster/json.ts';
+import type { Json } from '../../../cluster/json.ts';
 import { at } from '../../../cluster/settings.ts';
-import { fromYaml } from '../../../cluster/yaml.ts';
 import type { Name } from '../../variables/table.ts';
 
 type Implied = Partial<Record<Name, Json | undefined>>;
@@ -38,11 +35,4 @@ function etcd(hosts: Found[]): Implied {
 
 export function impliedByKubespray(hosts: Found[]): Implied {
   return { ...balancer(hosts), ...etcd(hosts) };
-}
-
-/** Variables that Keelson cannot act on, with the values that the hosts have and keep. An inventory may go on saying so. */
-export function keptFromKubespray({ files }: Found): JsonObject {
-  const limits = listAt(fromYaml(files[BASE_SPEC] ?? ''), 'process', 'rlimits');
-  const openFiles = limits.find(({ type }) => type === 'RLIMIT_NOFILE')?.hard;
-  return typeof openFiles === 'number' ? { containerd_base_runtime_spec_rlimit_nofile: openFiles } : {};
 }
