@@ -15,6 +15,7 @@ import { tail, type Remote } from '../remote.ts';
 import { here, together, type NodeSession, type Session } from '../session.ts';
 import { putPrivate } from './files.ts';
 import { observe } from './observe.ts';
+import { stageRuntimePackages } from './runtime-packages.ts';
 
 const WRONG_DIGEST = 65;
 
@@ -123,6 +124,7 @@ export async function downloadFile(from: Downloader, file: Artifact): Promise<st
 export async function stageDownloads(session: NodeSession, releases: Release[]): Promise<void> {
   const seen = await observe(session);
   await stagePackages(session, seen, releases);
+  await stageRuntimePackages(session, seen);
   const needed = new Map(
     releases.flatMap((release) =>
       programsOf(session)
