@@ -60,6 +60,15 @@ test('CRI-O follows each minor of Kubernetes, and not a patch release', async ()
   ]);
 });
 
+test('a CRI-O that the inventory names is neither passed nor gone back to', async () => {
+  const named = { ...CRIO, crio_version: '1.33.1' };
+  const planned = planOf(await specOf({ ...named, kube_version: '1.35.8' }), await running(named));
+  expect(actionsOn(planned, 'w1').filter((line) => line.includes('move'))).toEqual([
+    'drain, move kubernetes 1.33.4 to 1.34.11',
+    'drain, move kubernetes 1.34.11 to 1.35.8',
+  ]);
+});
+
 test('an extra runtime is added without a drain, keeps its version, and is drained for a new one', async () => {
   const on = { crun_enabled: true };
   expect(actionsOn(planOf(await specOf(on), await running({})), 'w1')).toEqual([
