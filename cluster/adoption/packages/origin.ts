@@ -22,7 +22,7 @@ export const UPSTREAM_PACKAGES: PackageNames = {
 
 /** Prints a path and its package on each line. */
 const PROBE = sh`${OWNER_OF}
-for path in {/usr/local,/usr}/{bin,sbin}/{kubeadm,kubectl,kubelet,containerd,runc} /opt/cni/bin/loopback; do
+for path in {/usr/local,/usr}/{bin,sbin}/{kubeadm,kubectl,kubelet,containerd,runc} /opt/cni/bin/{ptp,loopback}; do
   if [[ -e $path ]] && path=$(readlink -f "$path") && name=$(owner_of "$path"); then echo "$path $name"; fi
 done`;
 
