@@ -6,8 +6,9 @@ import { isObject, merge, type JsonObject } from './json.ts';
 import { keyed, unkeyed } from './keyed.ts';
 import type { StaticPod } from './layout.ts';
 import { flagsOf, SECTIONS, volumesOf } from './render/kubeadm.ts';
+import { displacedFlags } from './rival-flags.ts';
 import type { NodeScope } from './scope.ts';
-import { at, compare, withoutNulls, type Comparison } from './settings.ts';
+import { at, compare, without, withoutNulls, type Comparison, type SettingChange } from './settings.ts';
 import { fromYaml } from './yaml.ts';
 
 /** Set in a pod's environment at each restart, which tells its new process from the old one on any runtime. */
@@ -95,5 +96,10 @@ export function wantedPod(scope: NodeScope, pod: StaticPod): JsonObject {
 export function comparePod(scope: NodeScope, seen: Observation, pod: StaticPod): Comparison {
   const [manifest, applied] = [seen.manifests[pod], seen.settings[pod]];
   const settled = manifest !== undefined && Object.keys(manifest).length > 0 && !seen.owed.includes(pod);
-  return compare(wantedPod(scope, pod), applied, settled ? podView(pod, manifest) : (applied?.got ?? {}));
+  const live = settled ? podView(pod, manifest) : (applied?.got ?? {});
+  const { changes, kept } = compare(wantedPod(scope, pod), applied, live);
+  const displaced = displacedFlags(scope, pod, kept);
+  const going = displaced.map((path): SettingChange => ({ path, from: at(kept, ...path), cause: 'inventory' }));
+  // They go when the manifest is next written, and are no reason to write it.
+  return { changes: changes.length > 0 ? [...changes, ...going] : [], kept: without(kept, displaced) };
 }
