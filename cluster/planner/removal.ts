@@ -1,6 +1,6 @@
 /** The plan of `remove`. It is a rescue: it needs nothing of the hosts that leave, and checks only what it uses. */
 import { balancerConfig, driftOf } from '../components.ts';
-import { directEndpoint } from '../endpoints.ts';
+import { directEndpoint, hostPort } from '../endpoints.ts';
 import { memberOf, quorumRiskOfRemoving } from '../etcd.ts';
 import { reached, recordOf, type EtcdMember, type Facts, type LiveCluster } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
@@ -51,13 +51,22 @@ function inSafeOrder(leavers: Leaver[], members: EtcdMember[], findings: Finding
 
 /** With no balancer of any kind, every worker talks to the inventory's first control plane. */
 function checkDependants(spec: Spec, staying: HostSpec[], gone: Departure, facts: Facts, findings: Findings): void {
+  const { port, externalHostsEntry: entry } = spec.cluster.api;
   const endpoint = directEndpoint(spec.cluster, gone);
   const proxy = facts.cluster && liveParts(facts.cluster)['kube-proxy-pods'].endpoint;
   const kubelets = staying.map(({ name }) => reached(facts.hosts.get(name))?.kubeletEndpoint);
-  if (![proxy, ...kubelets].includes(endpoint)) return;
+  // Others' clusters often have one control plane's name as their endpoint.
+  const own = [gone.accessAddress, ...gone.addresses];
+  const names = [gone.name, gone.nodeName, ...own, ...(entry && own.includes(entry.address) ? [entry.name] : [])];
+  const used = [proxy, ...kubelets].find((one) => names.some((name) => hostPort(name, port) === one));
+  if (used === undefined) return;
+  const first =
+    used === endpoint && spec.cluster.api.externalEndpoint === undefined
+      ? 'List another control plane first in the inventory'
+      : 'Give loadbalancer_apiserver another address';
   findings.refuse(
     'Other nodes reach the API through it alone.',
-    `List another control plane first in the inventory, and run \`keelson apply --limit '!${gone.name}'\`.`,
+    `${first}, and run \`keelson apply --limit '!${gone.name}'\`.`,
     gone.name,
   );
 }

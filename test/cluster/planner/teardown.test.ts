@@ -92,6 +92,18 @@ describe('remove', () => {
     expect(planRemoval(spec, installed(spec), ['node2']).verdict).toBe('ready');
   });
 
+  test.each([
+    ['node2:6443', 'refused'],
+    ['api.example.org:6443', 'refused'],
+    ['elsewhere.example.org:6443', 'ready'],
+  ])('of the control plane that kubelets may know as %s is %s', (endpoint, verdict) => {
+    const spec = aSpec();
+    const facts = installed(spec);
+    spec.cluster.api.externalHostsEntry = { name: 'api.example.org', address: spec.hosts[1].accessAddress };
+    memberIn(facts, 'node5').kubeletEndpoint = endpoint;
+    expect(planRemoval(spec, facts, ['node2']).verdict).toBe(verdict);
+  });
+
   test("of a stale Node never takes the member of a host that stays at that Node's address", () => {
     const facts = installed(aSpec());
     facts.cluster.nodes.push({ ...facts.cluster.nodes[0], name: 'old-name' });
