@@ -100,6 +100,7 @@ async function renderUnseen(host: Remote, scope: NodeScope, found: Found): Promi
   if (pods.length === 0) return {};
   const { cluster } = scope;
   const [config, patchDir] = [`${KUBERNETES.manifests}/.config`, `${KUBERNETES.manifests}/.patches`];
+  // With the inventory's patches alone, what the host's others do is kept, reported and passed on like any other edit.
   const unseen = { ...scope, cluster: { ...cluster, kubeadm: { ...cluster.kubeadm, patchDir } } };
   const documents = toYaml(
     initConfiguration(unseen, found.seen.machine),
@@ -108,7 +109,6 @@ async function renderUnseen(host: Remote, scope: NodeScope, found: Found): Promi
   const phase = (...words: string[]): Script =>
     sh`${found.programs.kubeadm?.path ?? 'kubeadm'} init phase ${words} --config ${config} >&2`;
   const script = sh`mount -t tmpfs -o mode=700 keelson ${KUBERNETES.manifests}; mkdir ${patchDir}
-cp ${cluster.kubeadm.patchDir}/* ${patchDir} 2>/dev/null || true
 ${scope.host.settings.patches.map(({ path, content }) => sh`printf %s ${content} >${`${patchDir}/${posix.basename(path)}`}`)}
 printf %s ${documents} >${config}
 ${[phase('control-plane', 'all'), ...(pods.includes('etcd') ? [phase('etcd', 'local')] : [])]}

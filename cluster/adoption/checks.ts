@@ -67,8 +67,12 @@ function checkControlPlane({ cluster, host, release }: NodeScope, found: Found, 
   const advertised = host.settings.controlPlane?.advertiseAddress ?? host.addresses[0];
   const keys = server('--encryption-provider-config');
   const ownKeys = [KUBERNETES.encryptionConfig, `${cluster.certDir}/secrets_encryption.yaml`];
+  const controller = (flag: string): string | undefined => podFlag(found, 'kube-controller-manager', flag);
+  const prefix = host.settings.controlPlane?.controllerManager.flags['node-cidr-mask-size-ipv4'];
+  const livePrefix = prefix && (controller('--node-cidr-mask-size-ipv4') ?? controller('--node-cidr-mask-size'));
   refuseUntrue(
     [
+      ["The prefix of a node's pod range", prefix, livePrefix, 'kube_network_node_prefix'],
       ["The API server's port", cluster.api.port, server('--secure-port'), 'kube_apiserver_port'],
       ['Its advertised address', advertised, server('--advertise-address'), '`ip`, or kube_apiserver_address'],
       ['The certificate folder', cluster.certDir, certDirOf(found), 'kube_cert_dir'],

@@ -1,7 +1,8 @@
 /** The first records of a host's kubelet configuration, static pods and certificate. */
+import { posix } from 'node:path';
 import ipaddr from 'ipaddr.js';
 import { asSet } from '../host-drift.ts';
-import { isObject, type JsonObject } from '../json.ts';
+import { isObject, type Json, type JsonObject } from '../json.ts';
 import type { Observation } from '../facts.ts';
 import type { StaticPod } from '../layout.ts';
 import { certificateNames, normalName } from '../render/kubeadm.ts';
@@ -58,10 +59,41 @@ function namesOfDoubles(pod: StaticPod, live: JsonObject, rendered: JsonObject):
   );
 }
 
+/** The file on the host that the pod sees at a path. */
+function hostPathOf(pod: StaticPod, view: JsonObject, inside: string): string | undefined {
+  const all = at(view, 'spec', 'containers', `[${pod}]`, 'volumeMounts');
+  const [nearest] = Object.entries(isObject(all) ? all : {})
+    .map(([name, mount]) => ({ name, folder: String(at(mount, 'mountPath')).replace(/\/$/, '') }))
+    .filter(({ folder }) => `${inside}/`.startsWith(`${folder}/`))
+    .sort((a, b) => b.folder.length - a.folder.length);
+  const outside = nearest && at(view, 'spec', 'volumes', nearest.name, 'hostPath', 'path');
+  return outside ? posix.join(String(outside), inside.slice(nearest.folder.length)) : undefined;
+}
+
+/** The flags and volumes of Keelson's that lead where the live pod's do. Kubespray mounts a file's whole folder. */
+function leadingAlike(pod: StaticPod, live: JsonObject, rendered: JsonObject): string[] {
+  const field = (view: JsonObject, ...path: string[]): Json | undefined =>
+    at(view, 'spec', 'containers', `[${pod}]`, ...path);
+  const mounts = field(rendered, 'volumeMounts');
+  return Object.entries(isObject(mounts) ? mounts : {}).flatMap(([name, mount]) => {
+    // A volume that is there for a flag's sake has the flag's name.
+    const [flag, inside] = [`--${name.slice(1, -1)}`, String(at(mount, 'mountPath'))];
+    const named = field(rendered, 'command', flag) === inside;
+    const theirs = hostPathOf(pod, live, String(field(live, 'command', flag)));
+    const isOther = named && field(live, 'volumeMounts', name) === undefined;
+    return isOther && theirs !== undefined && theirs === hostPathOf(pod, rendered, inside) ? [name, flag] : [];
+  });
+}
+
 /** `rendered` is what the host's own kubeadm makes of the spec, so what differs from it is somebody's doing. */
 export function podBaseline(scope: NodeScope, seen: Observation, pod: StaticPod, rendered: JsonObject): Applied {
   const [wanted, live] = [wantedPod(scope, pod), podView(pod, seen.manifests[pod] ?? {})];
-  const doubles = [...namesOfDoubles(pod, live, rendered)].flat();
+  const doubles = [...namesOfDoubles(pod, live, rendered), leadingAlike(pod, live, rendered)].flat();
+  const hasOneMask = at(live, 'spec', 'containers', `[${pod}]`, 'command', '--node-cidr-mask-size') !== undefined;
+  // The type of a volume only says what the kubelet checks before it mounts it.
+  const isAsGood = (path: string[]): boolean =>
+    (hasOneMask && path.at(-1) === '--node-cidr-mask-size-ipv4') ||
+    (path.slice(-2).join() === 'hostPath,type' && at(live, ...path.slice(0, -1)) !== undefined);
   const superseded = (path: string[]): boolean =>
     path.some((key) => doubles.includes(key)) ||
     (SUPERSEDED.includes(path.at(-1) ?? '') && (pod === 'etcd' || scope.cluster.etcd.deployment === 'host'));
@@ -74,7 +106,7 @@ export function podBaseline(scope: NodeScope, seen: Observation, pod: StaticPod,
   return baseline(
     wanted,
     live,
-    (path) => (superseded(path) || asRendered(path) ? 'deferred' : 'stated'),
+    (path) => (superseded(path) || asRendered(path) || isAsGood(path) ? 'deferred' : 'stated'),
     without(kept, needless),
   );
 }
@@ -90,7 +122,9 @@ function isWithin(name: string, ranges: string[]): boolean {
 export function certificateBaseline(scope: NodeScope, seen: Observation): Applied {
   const { api, dnsDomain, network } = scope.cluster;
   const endpoints = [api.externalEndpoint, api.inClusterEndpoint].flatMap((one) => (one ? hostOf(one) : []));
-  const stated = [...api.certificateNames, ...endpoints, ...(api.localBalancer ? ['127.0.0.1'] : [])].map(normalName);
+  // Clients use the balancer's name, so its address need not be there.
+  const asked = api.certificateNames.filter((name) => name !== api.externalHostsEntry?.address);
+  const stated = [...asked, ...endpoints, ...(api.localBalancer ? ['127.0.0.1'] : [])].map(normalName);
   const service = ['kubernetes', 'kubernetes.default', 'kubernetes.default.svc', `kubernetes.default.svc.${dnsDomain}`];
   return baseline(
     asSet(certificateNames(scope)),

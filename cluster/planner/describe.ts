@@ -24,7 +24,7 @@ function reasonFor(changes: { cause: keyof typeof REASONS }[]): string {
 
 /** What a host holds now may be a secret that the inventory no longer has, which nothing else would know to hide. */
 function withoutSecrets(text: string): string {
-  return text.replace(SECRET_VALUE, `$1${HIDDEN}`);
+  return text.replace(SECRET_VALUE, `$1${HIDDEN}`).replace(/(?<=:\/\/)[^\s/"]+(?=@)/g, HIDDEN);
 }
 
 export function textDiff(label: string, from: string, to: string, wasPrivate = false): string {
@@ -43,7 +43,7 @@ function show(path: string[], value: Json): string {
 }
 
 function showLive(path: string[], value: Json): string {
-  return path.some((key) => key === 'env' || /^headers?$|URLHeader$/.test(key))
+  return path.some((key) => /^(env|extraEnvs|headers?)$|URLHeader$/.test(key))
     ? HIDDEN
     : withoutSecrets(show(path, value));
 }

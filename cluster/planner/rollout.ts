@@ -6,6 +6,7 @@ import { majorityOf } from '../etcd.ts';
 import type { Observation } from '../facts.ts';
 import { hostDrift, interrupts, type HostDrift } from '../host-drift.ts';
 import type { Change } from '../plan.ts';
+import { checkRivalFlags } from '../rival-flags.ts';
 import { runtimeEndsPods, runtimeVersionKeys } from '../runtimes/table.ts';
 import { followingKubernetes } from '../runtimes/versions.ts';
 import { isNode, type NodeScope, type Scope } from '../scope.ts';
@@ -66,6 +67,7 @@ function reportKept(scope: NodeScope, seen: Observation, drift: HostDrift, findi
     ...keptSinceAdoption(scope, seen),
   ];
   for (const message of kept) findings.warn(message, undefined, host.name);
+  for (const { pod, kept: theirs } of drift.pods) checkRivalFlags(scope, pod, theirs, findings);
   const stuck = drift.sysctls.filter(({ writable }) => !writable).map(({ key }) => key);
   if (stuck.length > 0)
     findings.warn(`These kernel parameters cannot be written: ${stuck.join(', ')}.`, undefined, host.name);

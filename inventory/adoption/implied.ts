@@ -81,6 +81,13 @@ function dns({ first, live, config }: Sighting): Implied {
   };
 }
 
+/** The address that the host's own file gives a name. A host that joins needs that line too. */
+function addressInHosts({ files }: Found, name: string): string | undefined {
+  const lines = (files['/etc/hosts'] ?? '').split('\n').map((line) => line.replace(/#.*/, '').trim().split(/\s+/));
+  const usable = lines.filter(([address = '']) => familyOf(address) && !/^(127\.|::1$)/.test(address));
+  return usable.find(([, ...names]) => names.includes(name))?.[0];
+}
+
 function endpoints({ first, hosts, nodes, live, directAddresses = [] }: Sighting): Implied {
   const advertised = hosts.map((host) => podFlag(host, 'kube-apiserver', '--advertise-address'));
   const direct = [...advertised, ...directAddresses, ...live.nodes.flatMap(({ addresses }) => addresses), '127.0.0.1'];
@@ -89,9 +96,13 @@ function endpoints({ first, hosts, nodes, live, directAddresses = [] }: Sighting
   const used = [...workers, liveParts(live)['kube-proxy-pods'].endpoint].flatMap((one) => (one ? String(one) : []));
   const local = used.map((one) => parseEndpoint(byAddress(one))).find((one) => one?.host === '127.0.0.1');
   const isExternal = published !== undefined && !direct.includes(published.host);
+  const address = isExternal ? addressInHosts(first, published.host) : undefined;
   return {
+    apiserver_loadbalancer_domain_name: address && published?.host,
     kube_apiserver_port: Number(podFlag(first, 'kube-apiserver', '--secure-port') ?? 6443),
-    loadbalancer_apiserver: isExternal ? { address: published.host, port: published.port ?? 443 } : undefined,
+    loadbalancer_apiserver: isExternal
+      ? { address: address ?? published.host, port: published.port ?? 443 }
+      : undefined,
     loadbalancer_apiserver_localhost: local !== undefined,
     loadbalancer_apiserver_port: local?.port,
   };
