@@ -8,6 +8,7 @@ import { minorOf } from '../releases.ts';
 import type { HostSpec, Spec } from '../spec.ts';
 import type { NodeWork, Stage } from '../work.ts';
 import type { Findings } from './findings.ts';
+import { checkV2Api } from './inherited-etcd.ts';
 import { turnsOf } from './rollout.ts';
 import { installedOn, minorNumber, sorted } from './versions.ts';
 
@@ -99,5 +100,6 @@ export function checkUpgrade(spec: Spec, facts: Facts, stages: Stage[], waived: 
   const turns = turnsOf(stages);
   checkSkew(spec, facts, turns, findings);
   checkHealth(spec, facts, findings);
+  checkV2Api(spec.hosts, turns, facts, findings);
   checkWorkloads(spec, facts, turns, waived, findings);
 }
