@@ -217,7 +217,7 @@ test("a kubelet that is short of disk deletes an unused image, and spares the bu
   const pressed = {
     ...config,
     imageMinimumGCAge: '1s',
-    evictionHard: { 'imagefs.available': '99%', 'nodefs.available': '99%' },
+    evictionHard: { 'imagefs.available': '99%', 'nodefs.available': '0%' },
   };
   await lab.on(
     2,
