@@ -8,6 +8,7 @@ import { serviceCertificates, type ServiceCertificate } from '../../cluster/rend
 import { sh, type Script } from '../../cluster/shell.ts';
 import { firstThat } from '../api/kubectl.ts';
 import { beside, put, putPrivate } from '../host/files.ts';
+import { namesIn } from '../host/observe.ts';
 import type { Remote } from '../remote.ts';
 import { here, remote, together, type NodeSession } from '../session.ts';
 
@@ -88,9 +89,18 @@ function linkBorrowedPair(own: KeyPair): Script {
 link etcd-keyfile ${own.key}; link etcd-certfile ${own.certificate}`;
 }
 
+/** Kubespray's defaults name a Service, and clients may check for that. */
+async function inheritedNames(session: NodeSession): Promise<string[]> {
+  const { host } = session;
+  if (!kubesprayOf(host) || !host.roles.etcd) return [];
+  const { certificate } = servicePair(`member-${host.name}`);
+  return namesIn(await here(session).read("read etcd's certificate", sh`cat ${certificate} || true`));
+}
+
 async function issueAll(session: NodeSession, by: Remote): Promise<void> {
   const { cluster, host } = session;
-  await together(serviceCertificates(host, cluster.etcd.certificateNames).map((wanted) => issue(session, by, wanted)));
+  const names = [...(cluster.etcd.certificateNames ?? []), ...(await inheritedNames(session))];
+  await together(serviceCertificates(host, names).map((wanted) => issue(session, by, wanted)));
   if (!host.roles.controlPlane) return;
   const own = servicePair(`node-${host.name}`);
   const links = (['certificate', 'key'] as const).map(

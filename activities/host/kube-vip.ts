@@ -101,7 +101,8 @@ done`;
 /** After `admin.conf` has changed. It goes by what the host runs, whatever the inventory says. */
 export async function restartKubeVip(session: NodeSession): Promise<void> {
   const host = here(session);
-  const isInherited = sh`[[ -e ${KUBE_VIP_MANIFEST} ]] && ! grep -q ${REVISION} ${KUBE_VIP_MANIFEST}`;
+  // kube-vip's own manual gives the manifest another name than Kubespray does.
+  const isInherited = sh`! grep -qs ${REVISION} ${KUBE_VIP_MANIFEST}`;
   if (session.cluster.adopted && (await host.ask(isInherited)).code === 0) return restartInherited(session);
   const revision = (await host.change('restart kube-vip', kubeVipRestartScript())).trim();
   if (revision === '') return;

@@ -73,7 +73,7 @@ async function inheritedAddons(
   const { cluster, addons } = spec;
   if (!cluster.adopted || !facts.cluster) return [];
   const candidates = unclaimed(cluster, addons?.wanted ?? [], records ?? (await readRecords(api)));
-  return inherited(candidates, await readTraces(api, resourcesToList(candidates)), findings);
+  return inherited(cluster, candidates, await readTraces(api, resourcesToList(candidates)), findings);
 }
 
 function withoutDownloads(site: Site): Site {

@@ -31,7 +31,8 @@ const MARKS: Record<Exclude<ModuleName, 'listed' | 'custom-cni'>, Mark> = {
   nodelocaldns: { resource: 'daemonset', names: /^node-?local-?dns(-second)?$/ },
   'dns-autoscaler': { resource: 'deployment', names: /^(kube-)?dns-autoscaler(-secondary)?$/ },
   'gateway-api': { resource: 'customresourcedefinition', names: /^gateways\.gateway\.networking\.k8s\.io$/ },
-  metallb: { resource: 'daemonset', names: /^(metallb-)?speaker$/ },
+  // Beside Calico's BGP it runs without its speaker.
+  metallb: { resource: 'customresourcedefinition', names: /^(ip)?addresspools\.metallb\.io$/ },
   'ingress-nginx': { resource: 'daemonset', names: /^ingress-nginx-controller$/ },
   'cert-manager': { resource: 'deployment', names: /^cert-manager$/ },
   'local-path-provisioner': { resource: 'deployment', names: /^local-path-provisioner$/ },
@@ -52,9 +53,11 @@ function markOf(module: string): Mark | undefined {
 
 /** Those that may be somebody else's. One that Keelson has begun to apply is its own for good. */
 export function unclaimed(cluster: ClusterSpec, wanted: AddonSpec[], records: AddonRecord[]): AddonSpec[] {
+  // `all` hands over what runs, and the inventory's network may be no more than a default.
+  const isOpen = (addon: AddonSpec): boolean =>
+    isWithheld(cluster, addon.name) || (isMainNetwork(addon) && !cluster.takeOver?.includes(addon.name));
   return wanted.filter(
-    ({ module, name }) =>
-      INHERITABLE.includes(module) && isWithheld(cluster, name) && !records.some((record) => record.name === name),
+    (addon) => INHERITABLE.includes(addon.module) && isOpen(addon) && !records.some(({ name }) => name === addon.name),
   );
 }
 
@@ -68,10 +71,11 @@ function isMainNetwork(addon: AddonSpec): boolean {
 }
 
 /** Of the unclaimed, those that stay untouched. The rest do not run there, and are installed as on any cluster. */
-export function inherited(addons: AddonSpec[], traces: Trace[], findings: Findings): AddonSpec[] {
+export function inherited(cluster: ClusterSpec, addons: AddonSpec[], traces: Trace[], findings: Findings): AddonSpec[] {
   return addons.filter((addon) => {
     const mark = markOf(addon.module);
-    if (!mark || traces.some(({ resource, name }) => resource === mark.resource && mark.names.test(name))) return true;
+    if (!mark || traces.some(({ resource, name }) => resource === mark.resource && mark.names.test(name)))
+      return isWithheld(cluster, addon.name);
     if (!isMainNetwork(addon)) return false;
     findings.warn(
       `The inventory has the network ${addon.name}, and the cluster does not run it.`,

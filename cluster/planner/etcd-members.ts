@@ -10,6 +10,7 @@ import type { Scope } from '../scope.ts';
 import type { HostSpec, Release, Spec } from '../spec.ts';
 import { settingLines } from './describe.ts';
 import type { Findings } from './findings.ts';
+import { checkInheritedLimits } from './inherited-etcd.ts';
 import type { Membership } from './membership.ts';
 
 /** For a host without a Node, the API servers' flags are what shows that it has been a member. */
@@ -35,6 +36,7 @@ export function checkEtcdMembers(
   findings: Findings,
 ): void {
   for (const host of members.filter(kubesprayOf)) reportKeptSettings(host, facts, findings);
+  checkInheritedLimits(members, joins, facts, findings);
   const listed = facts.etcd ?? [];
   const claimed = new Set(hosts.filter(({ roles }) => roles.etcd).map((host) => memberOf(listed, host)));
   for (const name of listed.filter((member) => !claimed.has(member)).map(({ name, id }) => name || id)) {

@@ -16,8 +16,8 @@ export const ETCD_FILES = ['/etc/etcd.env', '/etc/etcd-events.env'];
 
 export const ETCD_PROBE = sh`for path in ${ETCD_PKI}/*.pem; do [[ ! -s $path ]] || echo "pem $path"; done
 pid=$(systemctl show --property=MainPID --value etcd.service)
-program=$(readlink "/proc/$pid/exe")
-[[ $program != */etcd ]] || echo "etcd $program $("$program" --version | sed -n 's/^etcd Version: //p')"`;
+program=$(readlink "/proc/$pid/exe"); program=\${program% (deleted)}
+[[ $program != */etcd ]] || echo "etcd $program $("/proc/$pid/exe" --version | sed -n 's/^etcd Version: //p')"`;
 
 /** What says who a member is, with the variable that has to agree. */
 const IDENTITY: Record<string, string> = {

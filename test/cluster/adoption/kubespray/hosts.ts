@@ -9,6 +9,8 @@ import { blankHost, hostIn, nodeScopeOf } from '../../facts.ts';
 export function adopted(spec: Spec, remembered: object = {}): Spec {
   const origins = { kubespray: { tools: [], ...remembered } };
   spec.cluster.adopted = { builder: 'Kubespray', variables: {}, origins };
+  // Keelson's own network is refused on such a cluster, which would hide any other verdict.
+  spec.cluster.network = { ...spec.cluster.network, plugin: 'cni' };
   for (const host of spec.hosts) host.settings = { ...host.settings, adopted: { origins, execStart: {} } };
   return spec;
 }

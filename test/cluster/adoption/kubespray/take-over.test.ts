@@ -48,8 +48,20 @@ describe('add-ons', () => {
     expect(actions).toContain('install nodelocaldns');
   });
 
-  test('never bring a second network', async () => {
-    const { actions, said } = await planned({ kube_network_plugin: 'flannel' }, { daemonset });
+  test('are left if they run without a part, as MetalLB does beside Calico', async () => {
+    const customresourcedefinition = 'ipaddresspools.metallb.io   2026-01-01T00:00:00Z\n';
+    const metallb = { metallb_enabled: true, kube_proxy_mode: 'iptables', metallb_speaker_enabled: false };
+    const { actions, said } = await planned({ ...vars, ...metallb }, { daemonset, customresourcedefinition });
+    expect([actions, said]).toEqual(['cluster: install metrics-server', expect.stringMatching(/no effect: .*metallb/)]);
+  });
+
+  test('are all handed over at once, with the network that runs', async () => {
+    const { actions } = await planned({ kube_network_plugin: 'calico' }, { daemonset }, standing(['all']));
+    expect(actions).toContain('install calico');
+  });
+
+  test.each([[undefined], [['all']]])('never bring a second network, with %j handed over', async (names) => {
+    const { actions, said } = await planned({ kube_network_plugin: 'flannel' }, { daemonset }, standing(names));
     expect(actions).toBe('');
     expect(said).toContain('has the network flannel, and the cluster does not run it');
   });
