@@ -4,7 +4,7 @@ import { kubeletBaseline } from '../../cluster/adoption/documents.ts';
 import { readToml, tomlFile } from '../../cluster/adoption/left-files.ts';
 import { inheritedFlags, inheritedRuntime, legacyOf } from '../../cluster/adoption/legacy.ts';
 import { INHERITED_FLAGS } from '../../cluster/adoption/record.ts';
-import { runtime } from '../../cluster/components.ts';
+import { podFiles, runtime } from '../../cluster/components.ts';
 import { RECORD_FORMAT, type Observation } from '../../cluster/facts.ts';
 import { isObject, merge, type JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
@@ -111,11 +111,13 @@ function inputsOf(pod: StaticPod, kept: JsonObject, view: JsonObject): { files: 
   return { files: [...named, ...volumes.filter(isCopied)], folders: volumes };
 }
 
-async function copyOfInputs(donor: Remote, files: string[], folders: string[]): Promise<Script> {
+/** A kept folder may hold files that the inventory gives the new host, and those are its `own`. */
+export async function copyOfInputs(donor: Remote, files: string[], folders: string[], own: string[]): Promise<Script> {
+  const others = own.flatMap((path) => ['!', '-path', path]);
   const archive = await donor.read(
     'read the files that its control plane needs',
     sh`{ for path in ${folders}; do [[ ! -d $path ]] || printf '%s\0' "$path"; done
-for path in ${files}; do [[ ! -e $path ]] || find -L "$path" -type f -size ${`-${LARGEST_FILE}`} -print0; done
+for path in ${files}; do [[ ! -e $path ]] || find -L "$path" -type f -size ${`-${LARGEST_FILE}`} ${others} -print0; done
 } | tar --create --gzip --dereference --no-recursion --null --files-from - 2>/dev/null | base64`,
   );
   return sh`printf %s ${archive} | base64 -d | tar --extract --gzip --keep-directory-symlink --directory /`;
@@ -143,8 +145,9 @@ export async function controlPlaneWithLegacy(session: NodeSession, seen: Observa
     return patch.length > 0 ? putPrivate(etcdPatchPath(session), JSON.stringify(patch)) : sh``;
   });
   const [files, folders] = [pods.flatMap((one) => one.files), pods.flatMap((one) => one.folders)];
+  const own = pods.flatMap(({ pod }) => podFiles(session, pod).files.map(({ path }) => path));
   return sh`mkdir -p ${KUBERNETES.manifests}
-${[await copyOfInputs(donor, files, folders), ...writes]}`;
+${[await copyOfInputs(donor, files, folders, own), ...writes]}`;
 }
 
 export function clearLegacyPatch(session: NodeSession): Script {

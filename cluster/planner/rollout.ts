@@ -6,7 +6,7 @@ import { majorityOf } from '../etcd.ts';
 import type { Observation } from '../facts.ts';
 import { hostDrift, interrupts, type HostDrift } from '../host-drift.ts';
 import type { Change } from '../plan.ts';
-import { checkRivalFlags } from '../rival-flags.ts';
+import { checkAnonymousFile, checkRivalFlags } from '../rival-flags.ts';
 import { runtimeEndsPods, runtimeVersionKeys } from '../runtimes/table.ts';
 import { followingKubernetes } from '../runtimes/versions.ts';
 import { isNode, type NodeScope, type Scope } from '../scope.ts';
@@ -134,6 +134,7 @@ export function planRollout(
       const upgrades = moves.includes('kubernetes');
       const updateSystem = last && systemUpgrade !== undefined && (upgrades || everySystem);
       if (moves.length === 0 && lines.length === 0 && !updateSystem) continue;
+      checkAnonymousFile({ ...scope, host, release }, findings);
       settingsOnly &&= moves.length === 0 && !updateSystem;
       if (seen && !last)
         warnOfEarlySettings({ ...scope, host, release: { ...running, ...installedOn(seen) } }, seen, findings);

@@ -1,5 +1,10 @@
 // Options that production clusters have, as Kubespray's releases and people write them.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { copyOfInputs } from '../../../activities/adoption/legacy.ts';
 import { merge, type JsonObject } from '../../../cluster/json.ts';
 import { unkeyed } from '../../../cluster/keyed.ts';
 import type { StaticPod } from '../../../cluster/layout.ts';
@@ -65,6 +70,17 @@ describe('the flags of authentication', () => {
     expect(adopted.next.changes.map(({ diff }) => diff).join()).toContain('---anonymous-auth: True');
   });
 
+  test.each([
+    ['1.30.14', []],
+    ['1.31.14', []],
+    ['1.33.4', [expect.stringContaining('Kubernetes 1.31.14 would not start with')]],
+  ])('are not moved to that file for a release that cannot read it, from 1.30 to %s', async (version, errors) => {
+    const old = JSON.parse(JSON.stringify(byHand()).replaceAll('1.33.4', '1.30.14'));
+    const { later } = await adopt({ remove_anonymous_access: true, kube_version: '1.30.14' }, old);
+    const all = (await later({ kube_version: version })).errors;
+    expect(all.filter((error) => error.includes('anonymous'))).toEqual(errors);
+  });
+
   test('stop the plan where nothing would do their work', async () => {
     const { next } = await adopt({ remove_anonymous_access: true }, cluster());
     expect(next.errors.join()).toContain('has --oidc-issuer-url, --oidc-client-id, and would not start');
@@ -103,6 +119,16 @@ describe("Kubespray's volumes", () => {
     expect(warnings).toContain(`volumes[admission-control-configs].hostPath.path: ${plugins}`);
   });
 
+  test("go to a control plane that joins, without the files that are the inventory's", async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'keelson-'));
+    for (const name of ['ours', 'theirs']) writeFileSync(join(folder, name), name);
+    const donor = { read: async (_what, { source }) => execFileSync('bash', ['-c', source], { encoding: 'utf8' }) };
+    const { source } = await copyOfInputs(donor, [folder], [], [join(folder, 'ours')]);
+    rmSync(folder, { recursive: true });
+    const input = Buffer.from(/'([^']+)'/.exec(source)![1]!, 'base64');
+    expect(execFileSync('tar', ['-tz'], { input, encoding: 'utf8' })).toBe(`${folder.slice(1)}/theirs\n`);
+  });
+
   test('differ where they lead to another file', async () => {
     expect((await adopt(vars, hardened('/srv/policies'))).next.lines).toEqual(['cp1: configure kube-apiserver']);
   });
@@ -137,4 +163,10 @@ test("a kept setting is reported without the password in a URL or a component's 
   expect(warnings).toContain('extraEnvs[AWS_SECRET_ACCESS_KEY].value: (hidden)');
   expect(warnings).toContain('https://(hidden)@mirror.example.org');
   expect(warnings).not.toContain('hunter2');
+});
+
+test("a static pod that is not the cluster's own is named", async () => {
+  const cluster = byHand();
+  cluster.hosts.cp1.probes.kubeadm = 'etcd.yaml\nkube-apiserver.yaml\nkube-vip.yaml\n';
+  expect((await adopt({}, cluster)).warnings).toContain('cp1: /etc/kubernetes/manifests also has kube-vip.yaml.');
 });
