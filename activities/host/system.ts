@@ -10,12 +10,25 @@ import { converge, restartUnit } from './converge.ts';
 import { beside, putPrivate, settle } from './files.ts';
 import { observe } from './observe.ts';
 
-export function rewriteHosts(entry: string): Script {
+/** Takes a name off each line that gives it another address, and drops a line that has no name left. */
+const DISPLACE = `$1 != address && $1 !~ /^#/ {
+  found = 0; for (i = 2; i <= NF && $i !~ /^#/; i++) if ($i == name) { $i = ""; found = 1 }
+  if (found) { $0 = $0; if (NF == 1 || $2 ~ /^#/) next }
+} { print }`;
+
+/** A filter. The line that an adopted host came with stands before Keelson's, and would outlast a change of address. */
+export function withoutOldAddress({ cluster, controlPlanes }: Pick<NodeSession, 'cluster' | 'controlPlanes'>): Script {
+  const { name, address } = cluster.api.externalHostsEntry ?? {};
+  if (!cluster.adopted || !name || controlPlanes.some(({ nodeName }) => nodeName === name)) return sh`cat`;
+  return sh`awk -v ${`name=${name}`} -v ${`address=${address}`} ${DISPLACE}`;
+}
+
+export function rewriteHosts(entry: string, filter = sh`cat`): Script {
   const next = beside('/etc/hosts');
   // Clear Linux has none.
   return sh`[[ -e /etc/hosts ]] || touch /etc/hosts
 cp -p /etc/hosts ${next}
-{ grep -v ' # keelson$' /etc/hosts || true; ${entry === '' ? sh`` : sh`echo ${entry}`}
+{ { grep -v ' # keelson$' /etc/hosts || true; } | ${filter}; ${entry === '' ? sh`` : sh`echo ${entry}`}
 } >${next}
 sync ${next}; mv -f ${next} /etc/hosts`;
 }
@@ -25,7 +38,8 @@ export async function configureSystem(session: NodeSession, seen: Observation): 
   const { cluster, host } = session;
   const owed = await converge(session, system(session), seen);
   const entry = hostsEntry(session);
-  if (seen.hostsEntry !== entry) await here(session).change('edit /etc/hosts', rewriteHosts(entry));
+  if (seen.hostsEntry !== entry)
+    await here(session).change('edit /etc/hosts', rewriteHosts(entry, withoutOldAddress(session)));
   if (!isNode(host)) return;
 
   const { disableSwap } = host.settings.system;

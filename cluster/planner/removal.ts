@@ -63,7 +63,7 @@ function checkDependants(spec: Spec, staying: HostSpec[], gone: Departure, facts
   const first =
     used === endpoint && spec.cluster.api.externalEndpoint === undefined
       ? 'List another control plane first in the inventory'
-      : 'Give loadbalancer_apiserver another address';
+      : 'Lead loadbalancer_apiserver, and apiserver_loadbalancer_domain_name if it is set, elsewhere';
   findings.refuse(
     'Other nodes reach the API through it alone.',
     `${first}, and run \`keelson apply --limit '!${gone.name}'\`.`,
