@@ -96,7 +96,8 @@ function endpoints({ first, hosts, nodes, live, directAddresses = [] }: Sighting
   const used = [...workers, liveParts(live)['kube-proxy-pods'].endpoint].flatMap((one) => (one ? String(one) : []));
   const local = used.map((one) => parseEndpoint(byAddress(one))).find((one) => one?.host === '127.0.0.1');
   const isExternal = published !== undefined && !direct.includes(published.host);
-  const address = isExternal ? addressInHosts(first, published.host) : undefined;
+  const addresses = new Set(isExternal ? nodes.map((node) => addressInHosts(node, published.host)) : []);
+  const [address] = addresses.size === 1 ? addresses : [];
   return {
     apiserver_loadbalancer_domain_name: address && published?.host,
     kube_apiserver_port: Number(podFlag(first, 'kube-apiserver', '--secure-port') ?? 6443),
