@@ -1,10 +1,11 @@
 /** What `--help` shows under each command, by the command's words. */
 const EXAMPLES: Record<string, string[]> = {
   '': ['init prod', 'plan -i prod/hosts.ini', 'apply -i prod/hosts.ini', 'upgrade --help'],
-  init: ['init prod'],
+  init: ['init prod', 'init prod --from ops@192.0.2.11'],
   inventory: ['inventory -i prod --json', 'inventory -i prod --explain kube_version'],
   validate: ['validate -i prod --vault-password-file ~/.vault-pass'],
   plan: ['plan -i prod', 'plan -i prod -e kube_version=1.34.3 --json'],
+  adopt: ['adopt -i prod'],
   apply: ['apply -i prod', 'apply -i prod --limit kube_node --yes'],
   install: ['install -i prod -u ubuntu --private-key ~/.ssh/prod'],
   scale: ['scale -i prod --limit node7'],

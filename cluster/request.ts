@@ -30,7 +30,7 @@ export interface InventoryRequest {
   limit?: string | string[];
   /** What relative paths start from. By default, the first repository's root, or the worker's working directory. */
   directory?: string;
-  /** What each `URL#REF` stood for when the operation first read it. A worker sets this, and no workflow takes it. */
+  /** What each `URL#REF` stood for when the operation first read it. A worker sets this, and no client can. */
   commits?: Record<string, string>;
 }
 

@@ -53,7 +53,7 @@ function refuseWrongKinds(input: object): void {
 /** People type inputs by hand. A misspelt `limit`, or `hosts` on a reset, must not turn one host into all of them. */
 function refuseUnknownFields(input: object): void {
   const type = workflowInfo().workflowType as keyof typeof workflows;
-  const fromFleet = workflowInfo().parent ? ['mandate'] : [];
+  const fromFleet = workflowInfo().parent ? ['mandate', 'commits'] : [];
   const known = [...REQUEST, ...OPERATION, ...OWN_OPTIONS[type], ...fromFleet];
   const unknown = Object.keys(input).find((field) => !known.includes(field));
   if (unknown !== undefined) refuse(`${type} takes no "${unknown.slice(0, 50)}". It takes: ${known.join(', ')}.`);
@@ -65,5 +65,6 @@ export function requestOf(input: InventoryRequest | undefined): InventoryRequest
     refuse('The input must be an object, such as {"inventory": "hosts.ini"}.');
   refuseUnknownFields(input);
   refuseWrongKinds(input);
-  return Object.fromEntries(REQUEST.map((field) => [field, input[field] ?? undefined])) as unknown as InventoryRequest;
+  const fields = [...REQUEST, 'commits'] as const;
+  return Object.fromEntries(fields.map((field) => [field, input[field] ?? undefined])) as unknown as InventoryRequest;
 }

@@ -3,7 +3,7 @@ import type { Fleet, FleetCluster } from '../../cluster/fleet/fleet.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
 import { isGit, type InventorySource } from '../../cluster/request.ts';
 import { expandHome, readText } from '../ansible/files.ts';
-import { checkSource, parseGitSource, plainRemote, revisionOf } from '../git/source.ts';
+import { checkSource, parseGitSource, plainRemote } from '../git/source.ts';
 import type { InventoryOrigin } from '../origin.ts';
 import { parseFleetFile } from './file.ts';
 
@@ -23,14 +23,14 @@ function locate(written: string, { pinned }: InventoryOrigin, file: string): Inv
   if (elsewhere) return elsewhere;
   if (!isGit(fleet) || isAbsolute(expandHome(written))) return resolve(dirname(file), expandHome(written));
   const path = posix.join(posix.dirname(fleet.path ?? ''), written);
-  const beside = { git: fleet.git, ref: pinned.commits?.[revisionOf(fleet)], path };
+  const beside = { ...fleet, path };
   checkSource(beside);
   return beside;
 }
 
 /** The origin's inventory is the fleet file. The rest of its request goes for every cluster. */
 export function readFleet(origin: InventoryOrigin): Fleet {
-  const { commits, ...request } = origin.pinned;
+  const request = origin.pinned;
   const [source, ...others] = [origin.local.inventory].flat();
   if (source === undefined || others.length > 0) throw new Refused('Name one fleet file.');
   if (request.limit !== undefined) throw new Refused('A fleet takes no limit. Leave clusters out of its file instead.');

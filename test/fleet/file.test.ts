@@ -83,9 +83,9 @@ test("a fleet in a repository takes its inventories from the file's own commit",
   writeFileSync(join(git, 'fleets/all.yml'), 'waves: [{ clusters: [../prod/hosts.ini] }]\n');
   const script =
     'git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a; git rev-parse HEAD';
-  const ref = execFileSync('sh', ['-ec', script], { cwd: git, encoding: 'utf8' }).trim();
+  const commit = execFileSync('sh', ['-ec', script], { cwd: git, encoding: 'utf8' }).trim();
   const { waves } = readFleet(await InventoryOrigin.of({ inventory: { git, path: 'fleets/all.yml' } }));
   expect(waves[0].clusters).toMatchObject([
-    { name: 'prod', request: { inventory: [{ git, ref, path: 'prod/hosts.ini' }] } },
+    { name: 'prod', request: { inventory: [{ git, path: 'prod/hosts.ini' }], commits: { [`${git}#`]: commit } } },
   ]);
 });
