@@ -5,6 +5,7 @@ import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { RuntimeOptions, WorkerOptions } from '@temporalio/worker';
 import { Refused } from '../cluster/problem.ts';
 import { TASK_QUEUE } from '../cluster/request.ts';
+import { checkConfinement } from '../inventory/confinement/policy.ts';
 import { aboutWorkflow } from '../workflows/display/summaries.ts';
 import { encryptingCodec } from './embedded/codec.ts';
 import { payloadKey, type Form } from './embedded/home.ts';
@@ -69,6 +70,7 @@ export function temporalSetup(env: NodeJS.ProcessEnv = process.env, own?: OwnSer
     keyIds,
     client: { namespace, dataConverter, interceptors: SUMMARIES },
     async worker() {
+      checkConfinement(env);
       const [{ runtimeOptions }, { workerOptions }] = await Promise.all([import('./logs.ts'), import('./worker.ts')]);
       const runtime = runtimeOptions(env);
       // The server lists a queue's workers by this, which lets a command see that it has the wrong keys.

@@ -50,12 +50,7 @@ function remotesIn(entries: string[]): Confinement['remotes'] {
 
 /** Any one of the settings confines the worker, even an empty one, and those left out then allow nothing. */
 export function confinementIn(env: NodeJS.ProcessEnv = process.env): Confinement | undefined {
-  const names = Object.keys(env).filter((name) => name.startsWith(PREFIX) && env[name] !== undefined);
-  if (names.length === 0) return undefined;
-  const unknown = names.find((name) => !Object.hasOwn(FORMS, name.slice(PREFIX.length)));
-  if (unknown !== undefined) {
-    throw new Refused(`There is no setting ${unknown}. After ${PREFIX} comes ${Object.keys(FORMS).join(', ')}.`);
-  }
+  if (Object.keys(FORMS).every((name) => env[PREFIX + name] === undefined)) return undefined;
   return {
     roots: listIn(env, 'ROOTS'),
     remotes: remotesIn(listIn(env, 'REMOTES')),
@@ -63,6 +58,15 @@ export function confinementIn(env: NodeJS.ProcessEnv = process.env): Confinement
     secrets: listIn(env, 'SECRETS'),
     programs: listIn(env, 'PROGRAMS'),
   };
+}
+
+/** For a worker that starts. A misspelt name would leave it unconfined. */
+export function checkConfinement(env: NodeJS.ProcessEnv): void {
+  const unknown = Object.keys(env).find((name) => name.startsWith(PREFIX) && !Object.hasOwn(FORMS, name.slice(PREFIX.length)));
+  if (unknown !== undefined) {
+    throw new Refused(`There is no setting ${unknown}. After ${PREFIX} comes ${Object.keys(FORMS).join(', ')}.`);
+  }
+  confinementIn(env);
 }
 
 export function notAllowed(what: string, setting: keyof typeof FORMS): Refused {

@@ -15,7 +15,7 @@ import type { Shells } from '../../activities/ssh/shell.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import { seal } from '../../cluster/sealed.ts';
 import { sh } from '../../cluster/shell.ts';
-import { confinementIn } from '../../inventory/confinement/policy.ts';
+import { checkConfinement, confinementIn } from '../../inventory/confinement/policy.ts';
 import { loadInventory } from '../../inventory/load.ts';
 import { folderWith } from '../inventory/ansible/folder.ts';
 import { BUILT, KUBESPRAY_HOSTS, vaulted } from '../inventory/site.ts';
@@ -178,6 +178,6 @@ test('an activity uses no login, secret, hook, file or backup that only its spec
 test('an empty setting confines, and a misspelt one is refused', () => {
   expect(confinementIn({})).toBeUndefined();
   expect(confinementIn({ KEELSON_ALLOWED_VARS: '' })).toMatchObject({ roots: [], vars: [] });
-  expect(() => confinementIn({ KEELSON_ALLOWED_ROOT: '/srv' })).toThrow('no setting KEELSON_ALLOWED_ROOT');
+  expect(() => checkConfinement({ KEELSON_ALLOWED_ROOT: '/srv' })).toThrow('no setting KEELSON_ALLOWED_ROOT');
   expect(() => confinementIn({ KEELSON_ALLOWED_ROOTS: '/srv,clusters' })).toThrow('Entry 2');
 });

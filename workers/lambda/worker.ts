@@ -4,7 +4,6 @@ import { PromiseCompletionTimeoutError, type WorkerPlugin } from '@temporalio/wo
 import { policyIn } from '../../activities/approval/policy.ts';
 import { createActivities } from '../../activities/index.ts';
 import { Refused } from '../../cluster/problem.ts';
-import { confinementIn } from '../../inventory/confinement/policy.ts';
 import { temporalSetup, type WorkerSetup } from '../setup.ts';
 import { loadSettings } from './settings.ts';
 import { timetable } from './timetable.ts';
@@ -45,7 +44,6 @@ export async function handler(event: unknown, invocation: Invocation): Promise<v
   // Temporal's own guides name the queue like this.
   process.env.KEELSON_TASK_QUEUE ||= process.env.TEMPORAL_TASK_QUEUE ?? '';
   policyIn(process.env);
-  confinementIn();
   const setup = temporalSetup();
   const worker = await setup.worker();
   const { run, config, defaults } = (sdk ??= setUpSdk(worker));

@@ -36,7 +36,8 @@ function check(scope: Scope, { hosts }: Spec): void {
 /** Kubespray once ran a resizer beside it. */
 function checkResizer({ source, reader }: Scope): void {
   for (const [name, places] of source.definitions.uses) {
-    if (!name.startsWith('addon_resizer_')) continue;
+    // Its image's repository is warned of whether or not metrics-server is on.
+    if (!name.startsWith('addon_resizer_') || name === 'addon_resizer_image_repo') continue;
     const message = `${name} has no effect: metrics-server runs without a resizer, in Kubespray too.`;
     for (const { origin } of places.keys()) {
       reader.findings.add({ severity: 'warning', message, remedy: 'Remove it.', ...origin });

@@ -20,7 +20,7 @@ const ADVICE: [RegExp, string][] = [
 ];
 
 /** Kubespray once read or offered these, and its lists of names lack them. */
-const FORGOTTEN = /^(cilium_init_image_(repo|tag)|flannel_public_ip)$/;
+const FORGOTTEN = /^(cilium_init_image_tag|flannel_public_ip)$/;
 
 /** Warns of Kubespray's variables for a network that is on, if they are set and Keelson has no use for them. */
 export function warnOfUnread(scope: Scope, family: RegExp): void {

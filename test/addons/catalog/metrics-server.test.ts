@@ -96,6 +96,6 @@ test('warns of kubelets that it will not trust, and of a Kubernetes that is too 
 
 test('warns that there is no resizer', async () => {
   expect((await metrics({ addon_resizer_image_repo: 'mirror.example.com/resizer' })).warnings).toEqual([
-    expect.stringMatching(/main.yml:\d+: addon_resizer_image_repo has no effect/),
+    expect.stringMatching(/main.yml:\d+: addon_resizer_image_repo .* nothing runs that image/),
   ]);
 });

@@ -171,7 +171,7 @@ describe('the daemons and managers themselves accept their files:', () => {
     };
     const [preamble, , install] = everythingFor('coreos', 'x86_64');
     const script = `systemctl() { :; }; rpm-ostree() { :; }\n${preamble.content}${install.content}`;
-    spawnSync('bash', ['-euo', 'pipefail', '-c', script.replaceAll('/run/', `${root}/run/`)]);
+    spawnSync('bash', ['--norc', '-euo', 'pipefail', '-c', script.replaceAll('/run/', `${root}/run/`)]);
     expect(readFileSync(join(root, 'run/keelson-ostree.env'), 'utf8')).toContain(
       'https_proxy=http://proxy.example.com',
     );
