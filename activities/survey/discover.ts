@@ -44,7 +44,10 @@ async function visit(attempt: Attempt, secrets: Secrets, request: InventoryReque
   return { cluster, host, found, managed: seen.state === 'member' };
 }
 
-async function askApi(attempt: Attempt, first: Visit): Promise<{ live: LiveCluster; sighting: Sighting }> {
+async function askApi(
+  attempt: Attempt,
+  first: Visit,
+): Promise<{ live: LiveCluster; sighting: Sighting; workloads: string[] }> {
   const { cluster, host, found } = first;
   const session = { ...attempt, cluster, clusterId: '', controlPlanes: [], etcdHosts: [] };
   const api = new Api(sessionAmong(session, [host], found.programs.kubectl?.path));
@@ -65,7 +68,9 @@ async function askApi(attempt: Attempt, first: Visit): Promise<{ live: LiveClust
   const nodeName = found.nodeName ?? found.seen.machine.hostname.toLowerCase();
   const nodes = live.nodes.map((node) => ({ ...node, externalAddress: outside.get(node.name)?.address }));
   const etcdAddresses = addresses.map((one) => (/^(127\.0\.0\.1|localhost|::1)$/.test(one) ? nodeName : one));
-  return { live, sighting: { nodes, etcdAddresses, asked: { nodeName, as: host.name } } };
+  const list = ['get', 'daemonsets,deployments', '--namespace=kube-system', '--output=name'];
+  const workloads = (await api.run('list its add-ons', list)).split('\n');
+  return { live, workloads, sighting: { nodes, etcdAddresses, asked: { nodeName, as: host.name } } };
 }
 
 /** Kubespray names a host's certificates for etcd after it, and has made that its host name. */
@@ -84,7 +89,7 @@ export async function discover(attempt: Attempt, secrets: Secrets, request: Inve
     const state = kubeletEndpoint ? `Its kubelet talks to ${kubeletEndpoint}.` : 'It is in no cluster.';
     throw new Refused(`${from} is not a control plane. ${state} Name a host that runs an API server.`);
   }
-  const { live, sighting } = await askApi(attempt, first);
+  const { live, sighting, workloads } = await askApi(attempt, first);
   const hosts = hostsOf(sighting);
   const problems: Problem[] = [];
   const warn = (message: string, remedy: string, host?: string): undefined =>
@@ -105,7 +110,10 @@ export async function discover(attempt: Attempt, secrets: Secrets, request: Inve
   }
   return {
     hosts: hosts.map((host, index) => named(host, found[index], hosts)),
-    variables: variablesOf({ hosts: [...new Set([first.found, ...found])].filter((one) => one !== undefined), live }),
+    variables: variablesOf(
+      { hosts: [...new Set([first.found, ...found])].filter((one) => one !== undefined), live },
+      workloads,
+    ),
     problems,
   };
 }

@@ -85,3 +85,13 @@ test('a minor alone keeps the patch release that runs, and leads to the newest o
   expect([next.errors, next.lines]).toEqual([[], []]);
   expect((await later({ kube_version: '1.34' })).lines.join()).toContain('1.33.4 to 1.34.11');
 });
+
+test("on a cluster of Kubespray's, what its defaults would install is written as it was found", () => {
+  const { hosts, live } = plain();
+  for (const host of Object.values(hosts)) host.units.kubelet += 'EnvironmentFile=-/etc/kubernetes/kubelet.env\n';
+  expect(variablesOf({ hosts: Object.values(hosts), live }, ['daemonset.apps/cilium'])).toMatchObject({
+    kube_network_plugin: 'cilium',
+    enable_dns_autoscaler: false,
+    resolvconf_mode: 'none',
+  });
+});
