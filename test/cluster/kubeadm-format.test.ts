@@ -81,7 +81,7 @@ test.each([
 });
 
 /** Paths of kubeadm 1.28 to 1.31, such as conda-forge's `kubernetes-server` has. */
-const KUBEADMS = process.env.KEELSON_OLD_KUBEADM?.split(delimiter) ?? [];
+const KUBEADMS = process.env.OLD_KUBEADM?.split(delimiter) ?? [];
 
 test.skipIf(KUBEADMS.length === 0)(
   'the real kubeadm accepts every field',
