@@ -151,9 +151,7 @@ test('an upgrade keeps what was set by hand, and adds no default', async () => {
   expect(await lab.on(2, 'pgrep -a -x kubelet')).toMatch(/ --v=1$/m);
   expect(await lab.on(2, 'runc --version')).toContain(runc_version);
   expect(await lab.on(1, 'pgrep -a -x kube-apiserver')).not.toMatch(/--profiling|--shutdown-delay/);
-  expect(await lab.on(2, 'cat /var/lib/kubelet/config.yaml; ls /etc/kubernetes/manifests')).not.toMatch(
-    /Reserved|nginx/,
-  );
+  expect(await lab.on(2, 'cat /var/lib/kubelet/config.yaml; find /etc/kubernetes')).not.toMatch(/Reserved|nginx/);
   expect((await keelson.plan('-i', source)).changes).toEqual([]);
 });
 
