@@ -52,7 +52,7 @@ test('it finishes after resume, through kill -9', async () => {
   await keelson.succeed('resume', '-i', FLEET);
   const { code, output } = await keelson.throughCrashes(
     ['fleet', 'upgrade', FLEET],
-    [() => until('prod to be cordoned', async () => (await nodes(2)).node2.cordoned)],
+    [() => until('prod to be cordoned', async () => (await nodes(2)).node2.cordoned, 400)],
   );
   expect(code, output).toBe(0);
   for (const n of [1, 2]) {
