@@ -19,13 +19,16 @@ export interface ClusterFacts {
   backedUp?: number;
 }
 
-type Result = Partial<ClusterReport & CertificateReport & { backup: LastBackup }>;
+type Result = Partial<ClusterReport & CertificateReport & { backup: LastBackup; obstacles: string[] }>;
 
-function factsIn({ drift, nearestExpiry, lastBackup, backup, certificates }: Result, closed: number): ClusterFacts {
+export function factsIn(result: Result, closed: number): ClusterFacts {
+  const { drift, obstacles = [], nearestExpiry, lastBackup, backup, certificates } = result;
+  // A look that was kept from the cluster finds no drift either.
+  const compared = drift !== undefined && (drift.length > 0 || obstacles.length === 0);
   const expiries = [nearestExpiry ?? [], certificates?.filter(matters) ?? []].flat();
   const taken = (backup ?? lastBackup)?.takenAt;
   return {
-    ...(drift && { drift: drift.length, inspected: closed }),
+    ...(compared && { drift: drift.length, inspected: closed }),
     ...(expiries.length > 0 && { expires: Math.min(...expiries.map(({ expires }) => Date.parse(expires))) }),
     ...(taken && { backedUp: Date.parse(taken) }),
   };
