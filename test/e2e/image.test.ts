@@ -160,7 +160,9 @@ test('the image is not root, and holds no sources, build tools or libraries for 
 test("the namespace is made, the worker's command gets healthy and does a command's work, and SIGTERM ends it", async () => {
   const { entrypoint, command } = services.namespace;
   const script = command[0].replaceAll('$$', '$').replaceAll('--namespace default', '--namespace fresh');
-  const env = { PATH: `${dirname(await temporalBinary())}:${process.env.PATH}`, TEMPORAL_ADDRESS: server.address };
+  const PATH = `${dirname(await temporalBinary())}:${process.env.PATH}`;
+  // Docker gives every container a HOME, and Temporal's CLI does nothing without one.
+  const env = { PATH, HOME: scratch, TEMPORAL_ADDRESS: server.address };
   await promisify(execFile)(entrypoint[0], [...entrypoint.slice(1), script], { env });
   const { config } = await server.client.workflowService.describeNamespace({ namespace: 'fresh' });
   expect(Number(config!.workflowExecutionRetentionTtl!.seconds)).toBe(90 * 86_400);

@@ -64,9 +64,8 @@ async function invoke(): Promise<void> {
 async function deploy(buildId: string): Promise<void> {
   build = buildId;
   const version = { namespace: 'default', deploymentName: 'keelson', buildId };
-  await until(`build ${buildId} to poll`, () =>
-    server.client.workflowService.setWorkerDeploymentCurrentVersion(version),
-  );
+  const makeCurrent = () => server.client.workflowService.setWorkerDeploymentCurrentVersion(version);
+  await until(`build ${buildId} to poll`, makeCurrent, 4 * SECONDS);
 }
 
 const hook = (word: string) => ({

@@ -153,7 +153,8 @@ test("the server's database holds no host's name or address in the clear, and no
 
   const database = service.database();
   expect.soft(database).toContain('upgradeNodeConfig');
-  expect.soft(database.match(/.{0,60}(node[12]|10\.77\.0\.).{0,60}/g)).toBeNull();
+  const inTheClear = [...database.matchAll(/node[12]|10\.77\.0\./g)];
+  expect.soft(inTheClear.map(({ index }) => database.slice(index - 60, index + 60))).toEqual([]);
 
   const secrets = [payloadKey, sudoPassword, ...Object.values(slack.secrets), ...(await keyMaterial(1))];
   const logs = workers.flatMap(({ log }) => log());
