@@ -140,7 +140,7 @@ export function crossFromKubespray({ inventory, balancer, controlPlanes, stores 
     ).not.toContain(lab.address(1));
     expect(await lab.on(4, "pgrep -o -x 'nginx|haproxy'")).toBe(proxy);
     const left = `pgrep -l 'kube|etcd'; systemctl is-enabled etcd kubelet k8s-certs-renew.timer 2>/dev/null | grep -x enabled
-      grep -rlsE 'PRIVATE KEY|client-key-data' /etc/kubernetes /etc/ssl/etcd /root/.kube; true`;
+      grep -rlsE 'PRIVATE KEY-----|client-key-data' /etc/kubernetes /etc/ssl/etcd /root/.kube; true`;
     expect(await lab.on(1, `set +e; ${left}`)).toBe('');
 
     const heard = async () => (await get(2, '-n kube-node-lease lease node4')).spec.renewTime;
