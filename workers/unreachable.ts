@@ -9,5 +9,7 @@ function innermost(error: unknown): unknown {
 export function unreachable({ connection: { address, tls, apiKey } }: TemporalSetup, cause: unknown): Error {
   const settings = ['TEMPORAL_ADDRESS', ...(tls ? ['TEMPORAL_TLS_*'] : []), ...(apiKey ? ['TEMPORAL_API_KEY'] : [])];
   const how = tls ? '' : ' It was tried without TLS.';
-  return new Error(`Cannot reach the Temporal server at ${address}. Check ${settings.join(', ')}.${how}`, { cause: innermost(cause) });
+  return new Error(`Cannot reach the Temporal server at ${address}. Check ${settings.join(', ')}.${how}`, {
+    cause: innermost(cause),
+  });
 }

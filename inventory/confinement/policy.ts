@@ -62,7 +62,9 @@ export function confinementIn(env: NodeJS.ProcessEnv = process.env): Confinement
 
 /** For a worker that starts. A misspelt name would leave it unconfined. */
 export function checkConfinement(env: NodeJS.ProcessEnv): void {
-  const unknown = Object.keys(env).find((name) => name.startsWith(PREFIX) && !Object.hasOwn(FORMS, name.slice(PREFIX.length)));
+  const unknown = Object.keys(env).find(
+    (name) => name.startsWith(PREFIX) && !Object.hasOwn(FORMS, name.slice(PREFIX.length)),
+  );
   if (unknown !== undefined) {
     throw new Refused(`There is no setting ${unknown}. After ${PREFIX} comes ${Object.keys(FORMS).join(', ')}.`);
   }

@@ -134,7 +134,8 @@ test('it leaves, and HAProxy follows', async () => {
 test("a reset removes Kubernetes' packages, frees the port, and leaves containerd's", async () => {
   await keelson.succeed('reset', '--yes', '-i', hostsFile);
   for (const node of [1, 2]) {
-    const left = 'apt-mark showhold; ls /etc/apt/preferences.d; ss -Hltn sport = :7443; command -v kubelet containerd || true';
+    const left =
+      'apt-mark showhold; ls /etc/apt/preferences.d; ss -Hltn sport = :7443; command -v kubelet containerd || true';
     expect(await lab.on(node, left)).toBe('50-haproxy\n/usr/bin/containerd\n');
   }
 });

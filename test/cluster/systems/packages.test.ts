@@ -36,7 +36,10 @@ function bench(manager: PackageManager, settings = {}) {
     const source = sh`${[packagePreamble(manager, aHost('node1', { settings }).settings), script]}`.source;
     const env = { ...process.env, LC_ALL: 'C', PATH: `${root}/shims:${process.env.PATH}` };
     const input = source.replaceAll(/ \/etc\//g, ` ${root}/etc/`);
-    const { status, stdout, stderr } = spawnSync('bash', ['--norc', '-euo', 'pipefail', '-c', input], { env, encoding: 'utf8' });
+    const { status, stdout, stderr } = spawnSync('bash', ['--norc', '-euo', 'pipefail', '-c', input], {
+      env,
+      encoding: 'utf8',
+    });
     return { status, stdout, output: stdout + stderr };
   };
   const run = (script: Script) => {
