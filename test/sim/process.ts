@@ -8,6 +8,8 @@ export interface Container {
   name: string;
   image: string;
   pod: { id: string; name: string; namespace: string; uid: string };
+  /** The host's path for each path inside it. */
+  mounts?: Record<string, string>;
 }
 
 /** Plain data. */
@@ -25,6 +27,8 @@ export interface Process<S = unknown> {
   ports: number[];
   /** The addresses it listens on. Without them, all. */
   addresses?: string[];
+  /** Files that it holds a lock on. */
+  locks?: string[];
   unit?: string;
   container?: Container;
   /** The daemon's own: what it read when it started, for example. */
