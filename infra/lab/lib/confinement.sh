@@ -17,8 +17,10 @@ CPU_SHARES=128
 # consoles and input, hvc, and the miscellaneous ones (vsock, kvm, watchdog) but for tun, which runc insists on.
 DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" $1}' /proc/misc)"
 # Hosts are stopped before the machine has less than this left.
-MEMORY_FLOOR_MB=1024
+MEMORY_FLOOR_MB=$(awk '/^MemTotal/{mb = int($2 / 1024 / 8); print (mb > 1024 ? mb : 1024)}' /proc/meminfo)
 DISK_FLOOR_MB=2048
+# All the memory of a `lab run`: its command, what that starts, and every host, page cache included.
+RUN_MEMORY_GB=10
 # All that the hosts can ever write to the machine's disk. A host takes 1 GB, and 2.5 GB during an upgrade.
 DISK_GB=${LAB_DISK_GB:-16}
 
@@ -46,6 +48,19 @@ shortage() {
   (($(awk '/^MemAvailable/{print int($2 / 1024)}' /proc/meminfo) >= MEMORY_FLOOR_MB)) ||
     echo "under $MEMORY_FLOOR_MB MB of memory is left."
   (($(df --output=avail -m "$LAB" | tail -1) >= DISK_FLOOR_MB)) || echo "under $DISK_FLOOR_MB MB of disk is left."
+}
+
+# Prints the memory cgroup for a `lab run`, under the caller's own. There is none on cgroup v2.
+run_cgroup() { awk -F: '$2 == "memory" {print "/sys/fs/cgroup/memory" $3 "/lab-run"}' /proc/$$/cgroup; }
+
+# Moves this subshell there. The hosts that it boots nest under it.
+enter_run_cgroup() {
+  local cgroup
+  cgroup=$(run_cgroup)
+  [ -n "$cgroup" ] || return 0
+  mkdir -p "$cgroup"
+  echo "${RUN_MEMORY_GB}G" >"$cgroup/memory.limit_in_bytes"
+  echo "$BASHPID" >"$cgroup/cgroup.procs"
 }
 
 confine() { # host's name, its folder

@@ -99,13 +99,16 @@ close_run() {
   stop_services
   [ ! -e "$NETWORK" ] || ip netns pids lab | xargs -r kill -KILL 2>/dev/null || true
   close_lab
+  rmdir "$(run_cgroup)" 2>/dev/null || true
 }
 
-# Ends a `lab run` before its hosts starve the machine.
+# Ends a `lab run` before its hosts starve the machine. They go first, as a starved command may take long to end.
 guard_machine() { # the run's pid
+  local n
   while kill -0 "$1" 2>/dev/null; do
     if [ -n "$(shortage)" ]; then
       say "stopping: $(shortage)"
+      for n in $(host_numbers); do runc kill "node$n" KILL 2>/dev/null || true; done
       kill "$1"
       return
     fi
@@ -127,7 +130,10 @@ run_in_new_lab() { # command…
   open_lab
   echo $$ >"$STATE/owner"
   # In the background, as bash holds traps back until a foreground command ends. That makes it ignore Ctrl-C, hence env.
-  LAB_OWNER=$$ env --default-signal=INT,QUIT nsenter --net="$NETWORK" -- "$@" <&0 9>&- &
+  (
+    enter_run_cgroup
+    LAB_OWNER=$$ exec env --default-signal=INT,QUIT nsenter --net="$NETWORK" -- "$@"
+  ) <&0 9>&- &
   local command=$!
   trap 'kill "$command" 2>/dev/null || true; wait "$command" || true; exit 130' INT TERM HUP
   guard_machine $$ 9>&- &
