@@ -23,6 +23,8 @@ export class World {
   lagMs: number;
   /** What went wrong in the simulator itself, such as `NotSimulated`. A test ends by expecting none. */
   readonly faults: unknown[] = [];
+  /** Awaited before each program of any script, be it a command's, a job's or a unit's. */
+  beforeProgram?: (host: Host, argv: string[], pid: number) => unknown;
   readonly #byAddress = new Map<string, Host>();
   readonly #observers = new Set<(change: Change) => void>();
   readonly #running = new Set<Promise<unknown>>();

@@ -1,0 +1,31 @@
+import type { Bytes } from './disk.ts';
+import { Killed, type Host } from './host.ts';
+import { runScript, type Outcome, type ScriptOptions } from './shell/index.ts';
+
+/**
+ * Runs a script as the process `pid`, which ends with it. Gives nothing if that was killed or lost its power. Any other
+ * error is the simulator's own, and is kept among the world's faults.
+ */
+export function runAs(
+  host: Host,
+  pid: number,
+  source: Bytes,
+  options: ScriptOptions = {},
+): Promise<Outcome | undefined> {
+  const { world } = host;
+  const beforeProgram = async (argv: Bytes[]): Promise<void> => {
+    await world.beforeProgram?.(host, argv, pid);
+    await options.beforeProgram?.(argv);
+  };
+  const watched = world.beforeProgram !== undefined || options.beforeProgram !== undefined;
+  const signal = host.lifeOf(pid);
+  return world.track(
+    runScript(host, source, { ...options, pid, signal, ...(watched && { beforeProgram }) })
+      .catch((error: unknown) => {
+        if (error instanceof Killed) return undefined;
+        world.faults.push(error);
+        return { code: 255, stdout: '', stderr: `${String(error)}\n` };
+      })
+      .finally(() => signal.aborted || host.kill(pid)),
+  );
+}
