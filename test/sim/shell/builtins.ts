@@ -109,6 +109,7 @@ function unset(shell: Shell, names: Bytes[]): void {
 async function wait(shell: Shell, pids: Bytes[]): Promise<number> {
   const jobs = pids.length > 0 ? pids.map((pid) => Number(pid) - FIRST_JOB) : shell.jobs;
   const statuses = await Promise.all(jobs.map((job) => shell.run.jobs[job] ?? Promise.resolve(127)));
+  shell.signal.throwIfAborted();
   return pids.length > 0 ? (statuses.at(-1) ?? 0) : 0;
 }
 

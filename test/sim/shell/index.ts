@@ -3,7 +3,7 @@ import type { Bytes } from '../disk.ts';
 import type { Host } from '../host.ts';
 import { NotSimulated } from '../program.ts';
 import { startShell } from './bash.ts';
-import { runToEnd } from './interpret.ts';
+import { runToEnd, TERMINATED } from './interpret.ts';
 import { parse } from './parse.ts';
 import type { Run } from './shell.ts';
 import { Descriptors, Pipe, Stream } from './streams.ts';
@@ -54,7 +54,7 @@ export async function runScript(host: Host, source: Bytes, options: ScriptOption
     for (const job of run.jobs) await job;
   } catch (error) {
     if (!terminate?.aborted || error instanceof NotSimulated) throw error;
-    code = 143;
+    code = TERMINATED;
   }
   killed.throwIfAborted();
   host.tick();

@@ -13,6 +13,8 @@ import type { Command } from './syntax.ts';
 
 type Of<Kind> = Command & { kind: Kind };
 
+export const TERMINATED = 143;
+
 /** Ends a command whose failure `set -e` acts on. */
 export function conclude(shell: Shell, status: number): void {
   shell.status = status;
@@ -161,8 +163,12 @@ async function runPipeline(shell: Shell, stages: Command[]): Promise<void> {
 
 function startJob(shell: Shell, body: Command): void {
   const child = shell.fork();
+  const { signal } = child;
   child.fds.set(0, nowhere());
-  const job = runToEnd(child, body);
+  const job = runToEnd(child, body).catch((error: unknown) => {
+    if (error !== signal.reason) throw error;
+    return TERMINATED;
+  });
   // Its error is thrown where it is waited for, at the script's end if not before.
   job.catch(() => {});
   shell.jobs.push(shell.run.jobs.push(job) - 1);

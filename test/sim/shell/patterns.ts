@@ -54,13 +54,20 @@ export function glob(shell: Shell, pattern: Bytes): Bytes[] | undefined {
       if (disk.lstat(shell.path(path))?.kind !== 'folder') return withFiles ? [path] : [];
       return [withFiles ? path : `${path}/`, ...below(`${path}/`, withFiles)];
     });
+  const exists = (path: Bytes): boolean =>
+    path.endsWith('/') ? disk.stat(shell.path(path))?.kind === 'folder' : disk.lstat(shell.path(path)) !== undefined;
 
   let found = [''];
   const steps = pattern.split('/');
   for (const [index, step] of steps.entries()) {
     const end = index === steps.length - 1 ? '' : '/';
-    if (step === '**' && shell.options.has('globstar')) found = found.flatMap((one) => [one, ...below(one, !end)]);
-    else if (!hasWildcard(step)) found = found.map((one) => one + plain(step) + end);
+    if (step === '**' && shell.options.has('globstar')) {
+      // A folder that a wildcard found is named without its slash.
+      const trims = !end && steps.slice(0, index).some(hasWildcard);
+      found = found
+        .filter((one) => one === '' || exists(one))
+        .flatMap((one) => [trims ? one.slice(0, -1) : one, ...below(one, !end)]);
+    } else if (!hasWildcard(step)) found = found.map((one) => one + plain(step) + end);
     else {
       const [wanted, hidden] = [matcher(step), plain(step).startsWith('.')];
       found = found.flatMap((one) =>
@@ -68,7 +75,5 @@ export function glob(shell: Shell, pattern: Bytes): Bytes[] | undefined {
       );
     }
   }
-  const exists = (path: Bytes): boolean =>
-    path.endsWith('/') ? disk.stat(shell.path(path))?.kind === 'folder' : disk.lstat(shell.path(path)) !== undefined;
   return found.filter(exists).sort();
 }

@@ -21,6 +21,9 @@ interface Substitution {
   prints: boolean;
 }
 
+/** A delimiter within brackets does not end a pattern. */
+const PATTERN_TOKEN = /^(?:\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\?.)/s;
+
 function reader(script: string, extended: boolean) {
   let rest = script;
   const take = (pattern: RegExp): string | undefined => {
@@ -28,9 +31,9 @@ function reader(script: string, extended: boolean) {
     rest = rest.slice(found?.length ?? 0);
     return found;
   };
-  const upTo = (delimiter: string): string => {
+  const upTo = (delimiter: string, tokens = PATTERN_TOKEN): string => {
     let text = '';
-    for (let token = take(/^\\?./s); token !== delimiter; token = take(/^\\?./s)) {
+    for (let token = take(tokens); token !== delimiter; token = take(tokens)) {
       if (token === undefined) throw new NotSimulated(`sed ${script}`);
       text += token === `\\${delimiter}` ? delimiter : token;
     }
@@ -47,7 +50,7 @@ function reader(script: string, extended: boolean) {
   };
   const substitution = (): Substitution => {
     const delimiter = take(/^./) ?? '/';
-    const [pattern, replacement, flags = ''] = [upTo(delimiter), upTo(delimiter), take(/^[gp]*/)];
+    const [pattern, replacement, flags = ''] = [upTo(delimiter), upTo(delimiter, /^\\?./s), take(/^[gp]*/)];
     return { regex: regex(pattern, flags.replace('p', '')), replacement, prints: flags.includes('p') };
   };
   return { take, address, substitution };
