@@ -7,7 +7,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/e2e/**'],
+          exclude: ['test/e2e/**', 'test/chaos/**'],
           setupFiles: ['test/blank-account.ts'],
           testTimeout: 60_000,
           hookTimeout: 120_000,
@@ -21,6 +21,14 @@ export default defineConfig({
           fileParallelism: false,
           testTimeout: 30 * 60_000,
           hookTimeout: 10 * 60_000,
+        },
+      },
+      {
+        test: {
+          name: 'chaos',
+          include: ['test/chaos/*.test.ts'],
+          testTimeout: 20 * 60_000,
+          hookTimeout: 60_000,
         },
       },
     ],

@@ -5,24 +5,16 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { etcdMembers, expectNoSecrets, expectPodsToTalk, get, keyMaterial, nodes } from './cluster.ts';
 import { Keelson } from './keelson.ts';
-import { lab, until } from './lab.ts';
+import { BY_HAND_VARS, lab, until } from './lab.ts';
 
 const keelson = new Keelson();
 const REGISTRY_PASSWORD = 'set-by-hand-9f2c';
-
-/** The lab's own variables, less what `by-hand` does not set up. */
-const TRUE_VARS = {
-  kube_network_plugin: 'cni',
-  containerd_registries_mirrors: [
-    { prefix: 'registry.k8s.io', mirrors: [{ host: 'http://10.77.0.1:5000', capabilities: ['pull', 'resolve'] }] },
-  ],
-};
 
 const { runc_version } = parse(readFileSync(lab.newerVars, 'utf8'));
 const UPGRADED = { kube_version: '1.34.3', runc_version, kubelet_custom_flags: ['--v=1'] };
 
 const inventory = (vars: object = {}, controlPlanes = [1], workers = [2]) =>
-  lab.inventory({ controlPlanes, workers, vars: { ...TRUE_VARS, ...vars } });
+  lab.inventory({ controlPlanes, workers, vars: { ...BY_HAND_VARS, ...vars } });
 
 const TUNE_NODE = `
 echo 'maxPods: 77' >>/var/lib/kubelet/config.yaml

@@ -19,6 +19,14 @@ export interface Layout {
   vars?: object;
 }
 
+/** With these, the lab's inventory is true of a cluster that `by-hand` built. */
+export const BY_HAND_VARS = {
+  kube_network_plugin: 'cni',
+  containerd_registries_mirrors: [
+    { prefix: 'registry.k8s.io', mirrors: [{ host: 'http://10.77.0.1:5000', capabilities: ['pull', 'resolve'] }] },
+  ],
+};
+
 function tool(args: (string | number)[], stdin: string | Uint8Array = ''): Promise<string> {
   if (!process.env.LAB_OWNER) throw new Error('Scenarios run inside the lab: use `npm run test:cluster -- FILE`.');
   return new Promise((done, fail) => {
