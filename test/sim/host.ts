@@ -1,5 +1,5 @@
-import { Disk, toBytes, type Folder } from './disk.ts';
-import { Crash, type Launch, type Process } from './process.ts';
+import { Disk, type Folder } from './disk.ts';
+import { Crash, type Exit, type Launch, type Process } from './process.ts';
 import type { Program } from './program.ts';
 import { slot, type State } from './state.ts';
 import type { World } from './world.ts';
@@ -57,28 +57,20 @@ export class Host {
     const taken = process.ports.find((port) => [...this.processes.values()].some(({ ports }) => ports.includes(port)));
     if (taken !== undefined) throw new Crash(`listen tcp :${taken}: bind: address already in use`);
     kernel(this).processes.set(process.pid, process);
-    const show = (name: string, parts: string[]): unknown =>
-      this.disk.write(`/proc/${process.pid}/${name}`, parts.map((part) => `${part}\0`).join(''), 0o444);
-    this.disk.makeFolders(`/proc/${process.pid}`);
-    this.disk.write(`/proc/${process.pid}/comm`, toBytes(`${process.program.slice(0, 15)}\n`));
-    show('cmdline', process.argv);
-    show(
-      'environ',
-      Object.entries(process.env).map(([name, value]) => `${name}=${value}`),
-    );
+    for (const layer of this.world.layers) layer.started?.(this, process);
     this.world.notify({ kind: 'started', host: this, process });
     return process as Process<S>;
   }
 
   /** Ends a process at once. False if there is none. */
-  kill(pid: number): boolean {
+  kill(pid: number, exit: Exit = { code: 137, output: '' }): boolean {
     const process = this.processes.get(pid);
     if (process === undefined) return false;
     kernel(this).processes.delete(pid);
-    this.disk.remove(`/proc/${pid}`);
     this.#lives.get(pid)?.abort(new Killed());
     this.#lives.delete(pid);
     this.world.daemons[process.program]?.stopped?.(this, process);
+    for (const layer of this.world.layers) layer.ended?.(this, process, exit);
     this.world.notify({ kind: 'ended', host: this, process });
     return true;
   }
@@ -149,7 +141,7 @@ export class Host {
       this.world.daemons[process.program]?.tick?.(this, process);
     } catch (error) {
       if (!(error instanceof Crash)) throw error;
-      this.kill(process.pid);
+      this.kill(process.pid, { code: 1, output: `${error.message}\n` });
     }
   }
 }

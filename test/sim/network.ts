@@ -19,6 +19,7 @@ export function connect(from: Host, { address, port }: Endpoint): Peer | NoPeer 
   const host = isLoopback(address) ? from : from.world.find(address);
   if (!host?.on) return 'unreachable';
   host.tick();
+  if (host !== from && host.world.layers.some((layer) => layer.rejects?.(host, port))) return 'refused';
   const dialled = address === 'localhost' ? '127.0.0.1' : isLoopback(address) ? address : host.address;
   for (const process of host.processes.values()) {
     if (!process.ports.includes(port) || process.readyAt > Date.now()) continue;

@@ -35,6 +35,11 @@ export interface Process<S = unknown> {
   state: S;
 }
 
+export interface Exit {
+  code: number;
+  output: Bytes;
+}
+
 export type Launch = Pick<Process, 'program'> & Partial<Omit<Process, 'pid' | 'startedAt'>>;
 
 export interface Endpoint {
@@ -85,4 +90,8 @@ export interface Layer {
   /** When power comes, before any unit starts. */
   boot?(host: Host): void;
   tick?(host: Host): void;
+  started?(host: Host, process: Process): void;
+  ended?(host: Host, process: Process, exit: Exit): void;
+  /** Whether the host's firewall turns away another host's connection. */
+  rejects?(host: Host, port: number): boolean;
 }

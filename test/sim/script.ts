@@ -17,15 +17,19 @@ export function runAs(
     await world.beforeProgram?.(host, argv, pid);
     await options.beforeProgram?.(argv);
   };
-  const watched = world.beforeProgram !== undefined || options.beforeProgram !== undefined;
   const signal = host.lifeOf(pid);
-  return world.track(
-    runScript(host, source, { ...options, pid, signal, ...(watched && { beforeProgram }) })
-      .catch((error: unknown) => {
-        if (error instanceof Killed) return undefined;
-        world.faults.push(error);
-        return { code: 255, stdout: '', stderr: `${String(error)}\n` };
-      })
-      .finally(() => signal.aborted || host.kill(pid)),
-  );
+
+  async function run(): Promise<Outcome | undefined> {
+    let outcome: Outcome;
+    try {
+      outcome = await runScript(host, source, { ...options, pid, signal, beforeProgram });
+    } catch (error) {
+      if (error instanceof Killed) return undefined;
+      world.faults.push(error);
+      outcome = { code: 255, stdout: '', stderr: `${String(error)}\n` };
+    }
+    host.kill(pid, { code: outcome.code, output: outcome.stderr });
+    return outcome;
+  }
+  return world.track(run());
 }

@@ -21,6 +21,13 @@ export function findProgram({ host, cwd }: Process, name: Bytes, searchPath = '/
   });
 }
 
+function mounted({ run, cwd }: Process, name: Bytes): string {
+  const path = absolute(cwd, name);
+  for (const [folder, source] of run.mounts ?? [])
+    if (`${path}/`.startsWith(`${folder}/`)) return source + path.slice(folder.length);
+  return path;
+}
+
 function callOf(process: Process, args: Bytes[], env: Call['env'], version?: string): Call & { [PROCESS]: Process } {
   const { run, host, fds, cwd, umask, signal } = process;
   return {
@@ -31,11 +38,11 @@ function callOf(process: Process, args: Bytes[], env: Call['env'], version?: str
     umask,
     version,
     signal,
-    path: (name) => absolute(cwd, name),
+    path: (name) => mounted(process, name),
     read(name) {
       if (name === '/dev/null') return '';
       const fd = name === '-' ? 0 : descriptorAt(name);
-      if (fd === undefined) return host.disk.read(absolute(cwd, name));
+      if (fd === undefined) return host.disk.read(mounted(process, name));
       const stream = fds.get(fd);
       if (stream === undefined) throw new DiskError('ENOENT', name);
       return stream.take();

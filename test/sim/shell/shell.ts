@@ -12,6 +12,8 @@ export interface Run {
   killed: AbortSignal;
   beforeProgram?: (argv: Bytes[]) => void | Promise<void>;
   jobs: Promise<number>[];
+  /** Inside `unshare`: the folder that is mounted over each folder. Programs see them, and the shell does not. */
+  mounts?: Map<string, string>;
 }
 
 /** What a process hands down to a program. */

@@ -9,7 +9,7 @@ import { slot } from '../state.ts';
 export const MIRROR = { address: '10.77.0.1', port: 8080 };
 export const MIRROR_URL = `http://${MIRROR.address}:${MIRROR.port}`;
 
-/** What a test may take away: all downloads, or the images whose names hold one of `lacks`. */
+/** What a test may take away: everything, or the files and images whose names hold one of `lacks`. */
 export const mirror = slot('mirror', () => ({ down: false, lacks: [] as string[] }));
 
 async function archive(version: string, folder: string, names: string[]): Promise<Bytes> {
