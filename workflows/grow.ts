@@ -1,4 +1,5 @@
 /** Begins a cluster if there is none, and joins the hosts that are not in it. */
+import { patched } from '@temporalio/workflow';
 import type { NodeScope } from '../cluster/scope.ts';
 import type { Release } from '../cluster/spec.ts';
 import { activities, briefly } from './activities.ts';
@@ -39,38 +40,54 @@ async function prepare(run: Run, node: NodeScope): Promise<void> {
   if (roles.controlPlane) await hooks(node, 'post_first_tasks_cp');
 }
 
-async function join(run: Run, node: NodeScope): Promise<void> {
+async function join(run: Run, node: NodeScope, refreshLater = false): Promise<void> {
   await roleHooks(node, 'pre', 'join');
   await hooks(node, 'pre_apiserver_proxy');
   await step(node.host.name, 'join the cluster', () => joinNode(node), { skippable: true });
   await hooks(node, 'post_apiserver_proxy');
   // In a running cluster a node must not be Ready before the others can reach its pods. A new one has no pods yet.
-  if (run.work.init !== undefined) await refresh(node);
+  if (run.work.init !== undefined && !refreshLater) await refresh(node);
   await roleHooks(node, 'post', 'join');
 }
 
-export async function grow(run: Run): Promise<void> {
+/** Whether a newcomer can be prepared while the cluster is begun. A stacked etcd begins with one member. */
+function canPrepareMeanwhile(run: Run, name: string): boolean {
+  const { init } = run.work;
+  const beginsStacked = init !== undefined && run.spec.cluster.etcd.deployment === 'stacked';
+  return name !== init && (beginsStacked || !run.host(name).roles.etcd);
+}
+
+async function openForJoins(run: Run): Promise<void> {
   const { init, joins, release } = run.work;
+  if (init !== undefined) {
+    const first = run.node(init);
+    await hooks(first, 'pre_apiserver_proxy');
+    await step(init, 'begin the cluster', () => initCluster(first));
+    await hooks(first, 'post_apiserver_proxy', 'post_init');
+  }
+  // kubeadm reads the cluster's configuration as it joins, so that must name a control plane that is alive.
+  await configure(run, release, joins);
+  if (joins.length > 0) await beginNetwork(run);
+}
+
+export async function grow(run: Run): Promise<void> {
+  const { joins } = run.work;
   const controlPlanes = joins.filter((name) => run.host(name).roles.controlPlane);
   const workers = joins.filter((name) => !controlPlanes.includes(name) && run.host(name).roles.worker);
+  // A user's hook may count on every host having got as far as its own.
+  const overlap = run.spec.cluster.hooks.length === 0 && patched('prepare-meanwhile');
+  const meanwhile = (name: string): boolean => overlap && canPrepareMeanwhile(run, name);
+  const prepareEach = (names: string[]): Promise<void> => run.onEach(names, (node) => prepare(run, node));
 
   const readmitted = (run.work.readmit ?? []).map((name) => run.host(name).nodeName);
   if (readmitted.length > 0)
     await step(undefined, 'let removed hosts back in', () => markRemoved(run.scope, readmitted, false));
-  await run.onEach(newcomersOf(run), (node) => prepare(run, node));
+  await prepareEach(newcomersOf(run).filter((name) => !meanwhile(name)));
   await growEtcd(run, newcomersOf(run));
   try {
-    if (init !== undefined) {
-      const first = run.node(init);
-      await hooks(first, 'pre_apiserver_proxy');
-      await step(init, 'begin the cluster', () => initCluster(first));
-      await hooks(first, 'post_apiserver_proxy', 'post_init');
-    }
-    // kubeadm reads the cluster's configuration as it joins, so that must name a control plane that is alive.
-    await configure(run, release, joins);
-    if (joins.length > 0) await beginNetwork(run);
+    await together([openForJoins(run), prepareEach(joins.filter(meanwhile))]);
     const oneAtATime = async (): Promise<void> => {
-      for (const name of controlPlanes) await run.on(name, (node) => join(run, node));
+      for (const name of controlPlanes) await run.on(name, (node) => join(run, node, overlap));
     };
     await together([oneAtATime(), run.onEach(workers, (node) => join(run, node))]);
   } finally {

@@ -60,6 +60,30 @@ describe.concurrent('an install', () => {
     expect(last('stageDownloads')).toBeLessThan(run.calls.findIndex((line) => line.startsWith('prepareHost')));
   });
 
+  test('prepares the other hosts while the cluster is begun, and joins none before it is prepared', async ({
+    expect,
+  }) => {
+    const spec = aSpec({ workers: 1 });
+    const [init, second] = [gate(), gate()];
+    const on = { 'initCluster node1': init.pass, 'prepareHost node2': second.pass };
+    const run = await stage.play({ spec, facts: blank(spec), on });
+    await Promise.all([init.reached, second.reached]);
+    init.open();
+    await run.until(() => run.calls.includes('configureCluster'));
+    expect(run.calls).not.toContain('joinNode node2');
+    second.open();
+    await run.result();
+    expect(run.callsOn('node2')).toEqual(['stageDownloads', 'prepareHost', 'joinNode', 'refreshHost']);
+  });
+
+  test("prepares every host first when a user's hook may count on that", async ({ expect }) => {
+    const spec = aSpec({ workers: 1, cluster: { hooks: hooksFor(['post_first_tasks_cp']) } });
+    const run = await stage.play({ spec, facts: blank(spec) });
+    await run.result();
+    const lastPrepared = run.calls.findLastIndex((line) => /^(prepareHost|post_first_tasks_cp)/.test(line));
+    expect(run.calls[lastPrepared + 1]).toBe('initCluster node1');
+  });
+
   test('stops at a wrong checksum before any host is prepared', async ({ expect }) => {
     const spec = aSpec({ controlPlanes: 1, workers: 1 });
     const on = { 'stageDownloads node2': failing('Refused', 'runc has another checksum.') };
