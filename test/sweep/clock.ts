@@ -1,0 +1,62 @@
+/** Time that passes only when everything waits for it, so that a minute of retries costs no minute. */
+import { syncBuiltinESMExports } from 'node:module';
+import { install } from '@sinonjs/fake-timers';
+
+const realTimeout = setTimeout;
+const realNow = performance.now.bind(performance);
+
+/** What Node calls work that ends by itself in real time: the worker reading its inventory, for example. */
+const REAL_WORK = /^(FSReq|CloseReq|FileHandleCloseReq|Immediate)/;
+const STUCK_MS = 30_000;
+
+let beforeTick: (() => void) | undefined;
+let setTime: ((now: number) => void) | undefined;
+
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** Calls back whenever time is about to pass. */
+export function onWaiting(callback: (() => void) | undefined): void {
+  beforeTick = callback;
+}
+
+/** Timers keep their distance. */
+export function setNow(now: number): void {
+  if (setTime === undefined) throw new Error('The clock is real.');
+  setTime(now);
+}
+
+/** The whole process is on the fake clock until `action` ends. Timers that it leaves never fire. */
+export async function inFakeTime<T>(now: number, action: () => Promise<T>): Promise<T> {
+  const clock = install({ now, toFake: ['Date', 'setTimeout', 'clearTimeout'], shouldClearNativeTimers: true });
+  syncBuiltinESMExports();
+  setTime = (time) => clock.setSystemTime(time);
+  try {
+    let over = false;
+    const outcome = action();
+    void Promise.allSettled([outcome]).then(() => (over = true));
+    let idleSince: number | undefined;
+    const quiet = async (): Promise<boolean> => {
+      await new Promise(setImmediate);
+      return !over && !process.getActiveResourcesInfo().some((kind) => REAL_WORK.test(kind));
+    };
+    while (!over) {
+      if (!(await quiet())) continue;
+      if (clock.countTimers() > 0) {
+        idleSince = undefined;
+        beforeTick?.();
+        clock.next();
+      } else if (realNow() - (idleSince ??= realNow()) < STUCK_MS) {
+        await new Promise((resolve) => realTimeout(resolve, 1));
+      } else {
+        throw new Error('Everything waits, and no timer is set.');
+      }
+    }
+    return await outcome;
+  } finally {
+    setTime = beforeTick = undefined;
+    clock.uninstall();
+    syncBuiltinESMExports();
+  }
+}

@@ -1,0 +1,110 @@
+/** A world as named texts, which are the same for two runs that did the same. */
+import { dumpCluster, storeOf } from '../sim/api/observe.ts';
+import type { Folder } from '../sim/disk.ts';
+import type { Host } from '../sim/host.ts';
+import { remembered } from '../sim/kubeadm/remembered.ts';
+import { packages } from '../sim/system/apt.ts';
+import { routes } from '../sim/system/interfaces.ts';
+import { firewall } from '../sim/system/iptables.ts';
+import { systemd } from '../sim/system/systemd.ts';
+import type { World } from '../sim/world.ts';
+import { schedules } from './client.ts';
+import { holdsKeys, Keys } from './keys.ts';
+import { isIgnored, withoutIncidentals } from './tolerances.ts';
+
+export type Picture = Map<string, string>;
+
+const plain = remembered(withoutIncidentals);
+const ignored = remembered(isIgnored);
+
+function json(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) => (inner instanceof Map ? [...inner].sort() : inner)) ?? '';
+}
+
+function addFiles(texts: Picture, name: string, folder: Folder, above: string): void {
+  for (const [entry, inode] of [...folder.entries].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const path = `${above}/${entry}`;
+    if (ignored(path)) continue;
+    const place = `${name}:${plain(path)}`;
+    // Two names may differ only in a time.
+    const key = texts.has(`${place} access`) ? `${place} again` : place;
+    texts.set(`${key} access`, `${inode.kind} ${inode.mode.toString(8)} ${inode.uid}:${inode.gid}`);
+    if (inode.kind === 'folder') addFiles(texts, name, inode, path);
+    else texts.set(key, inode.kind === 'file' ? inode.content : inode.target);
+  }
+}
+
+function addHost(texts: Picture, host: Host): void {
+  const { name } = host;
+  addFiles(texts, name, host.disk.root, '');
+  texts.set(`${name} power`, String(host.on));
+  for (const { program, version, argv, env, state } of host.processes.values()) {
+    const key = `${name} runs ${program}`;
+    texts.set(texts.has(key) ? `${key} again` : key, [version, ...argv, json(env), json(state)].join('\n'));
+  }
+  for (const unit of systemd(host).units.values())
+    texts.set(`${name} unit ${unit.name}`, `${unit.state} ${json(unit.settings)}`);
+  for (const [part, state] of Object.entries({ routes, firewall, packages }))
+    texts.set(`${name} ${part}`, json(state(host)));
+}
+
+function textsOf(world: World): Picture {
+  const texts: Picture = new Map();
+  for (const host of world.hosts.values()) addHost(texts, host);
+  const { members, objects } = dumpCluster(world);
+  texts.set('members', members.join('\n'));
+  for (const [name, object] of Object.entries(objects)) texts.set(name, json(object));
+  for (const { metadata, data } of storeOf(world).all('ConfigMap'))
+    if (holdsKeys(json(data))) texts.set(`keys in ${metadata.namespace}/${metadata.name}`, json(data));
+  texts.set('schedules', json(schedules(world)));
+  return texts;
+}
+
+function describe(texts: Picture, keys: Keys): Picture {
+  const keyed: [string, string][] = [];
+  for (const [place, text] of texts) {
+    if (holdsKeys(text)) keyed.push([place, text]);
+    else texts.set(place, plain(text));
+  }
+  for (const [, text] of keyed) keys.learn(text);
+  keyed.sort(([a], [b]) => (a < b ? -1 : 1));
+  for (const [place, text] of keyed) texts.set(place, plain(keys.describe(text, place)));
+  return texts;
+}
+
+export class Painter {
+  readonly #keysAtStart = new Keys();
+
+  constructor(start: World) {
+    describe(textsOf(start), this.#keysAtStart);
+  }
+
+  paint(world: World, backups: string[]): Picture {
+    const texts = textsOf(world).set('backups', backups.toSorted().join('\n'));
+    return describe(texts, new Keys(this.#keysAtStart));
+  }
+
+  result(value: unknown): Picture {
+    return new Map([['its result', withoutIncidentals(JSON.stringify(value ?? null, undefined, 1))]]);
+  }
+}
+
+/** Around the first character in which they differ. */
+function contrast(expected: string, found: string): string {
+  let index = 0;
+  while (expected[index] === found[index]) index++;
+  const around = (text: string): string => JSON.stringify(text.slice(Math.max(0, index - 50), index + 90));
+  return `${around(found)}, not ${around(expected)}`;
+}
+
+export function differences(expected: Picture, found: Picture): string[] {
+  const lines = [];
+  for (const [place, text] of found) {
+    const wanted = expected.get(place);
+    if (wanted === undefined) lines.push(`${place.replace(/ access$/, '')} is left over.`);
+    else if (wanted !== text) lines.push(`${place} has ${contrast(wanted, text)}.`);
+  }
+  for (const place of expected.keys())
+    if (!found.has(place)) lines.push(`${place.replace(/ access$/, '')} is missing.`);
+  return [...new Set(lines)];
+}

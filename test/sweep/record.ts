@@ -1,0 +1,148 @@
+/**
+ * Runs a workflow undisturbed on a real Temporal server. Its activities run one at a time, the oldest first, so that
+ * there is a snapshot between any two and every recording of a scenario has the same steps.
+ */
+import { setTimeout as pause } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { TestWorkflowEnvironment } from '@temporalio/testing';
+import { createOperationActivities } from '../../activities/approval/index.ts';
+import { createWorker } from '../../workers/worker.ts';
+import { statusQuery } from '../../workflows/operation/messages.ts';
+import { createSimulatedShells } from '../sim/shells.ts';
+import type { Outcome, Task } from './attempt.ts';
+import { inFakeTime } from './clock.ts';
+import type { Stage, Still } from './stage.ts';
+import { Trial } from './trial.ts';
+
+export interface Step extends Task {
+  /** Such as `joinNode@cp2`, with `#2` for the second of that name. */
+  name: string;
+  before: Still;
+  after: Still;
+  outcome: Outcome;
+}
+
+interface Arrival extends Task {
+  answer: Promise<Outcome>;
+  resolve(outcome: Outcome): void;
+  answered: boolean;
+}
+
+/** Gives what a person would answer, if the operation waits for one. */
+export async function attend(handle: WorkflowHandle): Promise<void> {
+  const status = await handle.query(statusQuery).catch(() => undefined);
+  if (status?.state === 'awaiting-approval') await handle.signal('approve', { planHash: status.plan?.hash, by: 'ada' });
+  const [wait] = status?.waits ?? [];
+  if (wait) throw new Error(`It waits for a person at "${wait.step}" on ${wait.host ?? 'the cluster'}: ${wait.reason}`);
+}
+
+export function hostOf({ args }: Task): string | undefined {
+  return (args[0] as { host?: { name?: string } } | undefined)?.host?.name;
+}
+
+/** The activities that are due, with those of its children. Undefined while a workflow has yet to decide. */
+async function dueIn(client: Client, workflowId: string): Promise<string[] | 'ended' | undefined> {
+  const found = await client.workflow.getHandle(workflowId).describe();
+  if (found.status.name !== 'RUNNING') return 'ended';
+  const { pendingWorkflowTask, pendingActivities, pendingChildren } = found.raw;
+  if (pendingWorkflowTask) return undefined;
+  const ids = (pendingActivities ?? []).map(({ activityId }) => Number(activityId)).sort((a, b) => a - b);
+  const due = ids.map((id) => `${found.runId} ${id}`);
+  for (const child of (pendingChildren ?? []).toSorted((a, b) => Number(a.initiatedId) - Number(b.initiatedId))) {
+    const inner = child.runId ? await dueIn(client, child.workflowId ?? '') : undefined;
+    if (inner === undefined || inner === 'ended') return undefined;
+    due.push(...inner);
+  }
+  return due;
+}
+
+export async function startRecorder(temporal: TestWorkflowEnvironment, stage: Stage) {
+  const arrivals = new Map<string, Arrival>();
+  const env: NodeJS.ProcessEnv = {};
+  const ranTwice = new Set<string>();
+
+  async function queued(...args: unknown[]): Promise<unknown> {
+    const context = Context.current();
+    const key = `${context.info.workflowExecution?.runId} ${context.info.activityId}`;
+    if (!arrivals.has(key)) {
+      let resolve: Arrival['resolve'] = () => {};
+      const answer = new Promise<Outcome>((settle) => (resolve = settle));
+      arrivals.set(key, { info: context.info, args, answer, resolve, answered: false });
+    }
+    const heartbeat = setInterval(() => context.heartbeat(), 1000);
+    const outcome = await Promise.race([arrivals.get(key)!.answer, context.cancelled]).finally(() =>
+      clearInterval(heartbeat),
+    );
+    if ('result' in outcome) return outcome.result;
+    throw ApplicationFailure.nonRetryable(outcome.failure.message, outcome.failure.type, outcome.failure.details);
+  }
+
+  /** These touch no host, and most run inside a workflow's task. */
+  const twice = Object.entries(createOperationActivities(env)).map(([name, activity]) => [
+    name,
+    async (...args: unknown[]) => {
+      const results = [await activity(...args), await activity(...args)];
+      if (!isDeepStrictEqual(results[0], results[1])) throw ApplicationFailure.nonRetryable(`${name} differs.`);
+      ranTwice.add(name);
+      return results[1];
+    },
+  ]);
+  const names = Object.keys(stage.registry(createSimulatedShells(stage.world)));
+  const worker = await createWorker({
+    connection: temporal.nativeConnection,
+    identity: 'worker',
+    shutdownGraceTime: 0,
+    activities: Object.fromEntries([...names.map((name) => [name, queued]), ...twice]),
+  });
+  const working = worker.run();
+
+  async function perform(task: Task, before: Still, steps: Step[]): Promise<Step> {
+    const plain = [task.info.activityType, hostOf(task)].filter(Boolean).join('@');
+    const earlier = steps.filter(({ name }) => name.split('#')[0] === plain).length;
+    const name = earlier === 0 ? plain : `${plain}#${earlier + 1}`;
+    return inFakeTime(before.now, async () => {
+      const { world } = stage;
+      const trial = new Trial(world, stage.registry);
+      const outcome = await trial.run(task);
+      await world.idle();
+      if (world.faults.length > 0) throw new Error(`The simulator failed in ${name}.`, { cause: world.faults[0] });
+      if ('result' in outcome && trial.failures.length > 0)
+        throw new Error(`Undisturbed, ${name} needed a retry: ${trial.failures[0]}`);
+      return { info: task.info, args: task.args, name, before, after: stage.still(), outcome };
+    });
+  }
+
+  /** The stage must be as `start` has it. */
+  async function record(handle: WorkflowHandle, start: Still, answer = attend): Promise<Step[]> {
+    const steps: Step[] = [];
+    for (let due; (due = await dueIn(temporal.client, handle.workflowId)) !== 'ended';) {
+      const next = arrivals.get(due?.[0] ?? '');
+      if (next && !next.answered) {
+        const step = await perform(next, steps.at(-1)?.after ?? start, steps);
+        steps.push(step);
+        next.answered = true;
+        next.resolve(step.outcome);
+      } else if (due?.length === 0) {
+        await answer(handle);
+      }
+      await pause(10);
+    }
+    arrivals.clear();
+    return steps;
+  }
+
+  return {
+    record,
+    /** The worker's settings for approvals and Slack. */
+    env,
+    ranTwice,
+    async stop() {
+      worker.shutdown();
+      await working;
+    },
+  };
+}
+
+export type Recorder = Awaited<ReturnType<typeof startRecorder>>;

@@ -1,0 +1,186 @@
+/** What is swept. A test fails if a workflow type or an activity is in none of these. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { generateIdentity, identityToRecipient } from 'age-encryption';
+import { KEELSON } from '../../cluster/layout.ts';
+import { NEWER } from '../sim/inventory.ts';
+import { sleep } from './clock.ts';
+import type { Scenario, Setting } from './scenario.ts';
+
+const identity = await generateIdentity();
+const recipient = await identityToRecipient(identity);
+const BACKUPS = { keelson_backup_recipients: [recipient], keelson_backup_identity: identity, keelson_backup_keep: 1 };
+const ONE_MEMBER = 'Its only member restarts.';
+
+function writeHook({ folder }: Setting): void {
+  mkdirSync(join(folder, 'kubeadm.pre_nodes_upgrade.d'));
+  writeFileSync(join(folder, 'kubeadm.pre_nodes_upgrade.d/count'), '#!/bin/bash\necho ran >>/root/runs\n', {
+    mode: 0o755,
+  });
+}
+
+function writeFleet({ folder, inventory }: Setting): object {
+  writeFileSync(join(folder, 'fleet.yml'), JSON.stringify({ waves: [{ clusters: [{ name: 'edge', inventory }] }] }));
+  return { inventory: join(folder, 'fleet.yml') };
+}
+
+/** What is left is what kubeadm and a careful person would have made. */
+function forgetKeelson({ world }: Setting): void {
+  for (const host of world.hosts.values()) host.disk.remove(KEELSON.state);
+}
+
+function leaveLease({ world }: Setting): void {
+  const holder = { operation: 'applyCluster', workflowId: 'lost', runId: 'lost', since: new Date().toISOString() };
+  for (const host of world.hosts.values()) host.disk.write(KEELSON.lease, `7 lost\n${JSON.stringify(holder)}\n`);
+}
+
+const CHANGES: Record<string, Scenario> = {
+  install: {
+    workflow: 'installCluster',
+    layout: { controlPlanes: ['cp1', 'cp2', 'cp3'], workers: ['w1'], vars: BACKUPS },
+  },
+  'add-worker': { workflow: 'scaleCluster', after: 'install', layout: { workers: ['w1', 'w2'] } },
+  'replace-wiped': {
+    workflow: 'applyCluster',
+    after: 'install',
+    prepare: ({ world }) => world.host('cp1').wipe(),
+  },
+  upgrade: {
+    workflow: 'upgradeCluster',
+    after: 'install',
+    layout: { vars: { ...NEWER, kube_version: '1.34.3' } },
+    batch: 1,
+  },
+  'change-settings': {
+    workflow: 'applyCluster',
+    after: 'install',
+    layout: {
+      vars: {
+        kubelet_max_pods: 99,
+        kube_kubeadm_apiserver_extra_args: { 'event-ttl': '2h' },
+        supplementary_addresses_in_ssl_keys: ['api.example.org'],
+      },
+    },
+    batch: 1,
+  },
+  'roll-back': {
+    workflow: 'applyCluster',
+    after: 'install',
+    layout: { vars: { kube_kubeadm_apiserver_extra_args: { 'no-such-flag': 'true' }, keelson_health_timeout: 60 } },
+    fails: /was put back as it was/,
+    batch: 1,
+  },
+  remove: { workflow: 'removeNodes', after: 'add-worker', input: { hosts: ['cp1', 'w2'] }, batch: 2 },
+  'remove-dead': {
+    workflow: 'removeNodes',
+    after: 'install',
+    prepare: ({ world }) => (world.host('cp2').powerOff(), sleep(60_000)),
+    input: { hosts: ['cp2'] },
+  },
+
+  'install-small': {
+    workflow: 'applyCluster',
+    layout: { controlPlanes: ['cp1'], workers: ['w1'], vars: { ...BACKUPS, auto_renew_certificates: true } },
+  },
+  'upgrade-systems': {
+    workflow: 'upgradeCluster',
+    after: 'install-small',
+    layout: { vars: { kube_version: '1.34.3', system_upgrade: true, system_upgrade_reboot: 'always' } },
+    prepare: writeHook,
+    batch: 1,
+    outage: ONE_MEMBER,
+  },
+  'upgrade-fleet': {
+    workflow: 'upgradeFleet',
+    after: 'install-small',
+    layout: { vars: { kube_version: '1.34.3' } },
+    input: writeFleet,
+    batch: 1,
+    outage: ONE_MEMBER,
+  },
+  reset: { workflow: 'resetCluster', after: 'install-small', batch: 2, outage: 'The cluster ends.' },
+  'add-addon': {
+    workflow: 'applyCluster',
+    after: 'install-small',
+    layout: {
+      vars: {
+        keelson_addons: [
+          { name: 'motd', objects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'motd' }, data: {} }] },
+        ],
+      },
+    },
+  },
+  'remove-addon': { workflow: 'applyCluster', after: 'add-addon', layout: { vars: { keelson_addons: [] } } },
+  adopt: { workflow: 'adoptCluster', after: 'install-small', prepare: forgetKeelson },
+  'grow-adopted': { workflow: 'scaleCluster', after: 'adopt', layout: { workers: ['w1', 'w2'] } },
+
+  'install-etcd-service': {
+    workflow: 'applyCluster',
+    layout: { controlPlanes: ['cp1'], workers: ['cp1'], etcd: ['e1'], vars: { etcd_deployment_type: 'host' } },
+  },
+  'grow-etcd-service': {
+    workflow: 'scaleCluster',
+    after: 'install-etcd-service',
+    layout: { etcd: ['e1', 'e2', 'e3'] },
+    batch: 1,
+  },
+  'upgrade-etcd-service': {
+    workflow: 'applyCluster',
+    after: 'grow-etcd-service',
+    layout: { vars: { etcd_version: NEWER.etcd_version } },
+    batch: 1,
+  },
+};
+
+const UPKEEP: Record<string, Scenario> = {
+  backup: { workflow: 'backupCluster', after: 'install' },
+  restore: { workflow: 'restoreCluster', after: 'backup', batch: 4, outage: 'Every member gets new data.' },
+  'backup-small': { workflow: 'backupCluster', after: 'install-small' },
+  'restore-on-blank-host': {
+    workflow: 'restoreCluster',
+    after: 'backup-small',
+    prepare: ({ world }) => world.host('cp1').wipe(),
+    batch: 2,
+    outage: 'Every member is lost.',
+  },
+  renew: { workflow: 'renewCertificates', after: 'install', input: { force: true }, batch: 1 },
+  'renew-expired': {
+    workflow: 'renewCertificates',
+    after: 'install-small',
+    async prepare({ world }) {
+      for (const host of world.hosts.values()) host.powerOff();
+      await sleep(400 * 86_400_000);
+      for (const host of world.hosts.values()) host.boot();
+    },
+    batch: 2,
+    outage: 'The certificates have ended.',
+  },
+  'rotate-ca': { workflow: 'rotateCa', after: 'install', batch: 1 },
+  'schedule-renewal': { workflow: 'scheduleRenewal', after: 'install', input: { calendar: 'monthly' } },
+  unlock: { workflow: 'unlockCluster', after: 'install-small', prepare: leaveLease },
+};
+
+const errand = (workflow: Scenario['workflow'], input?: Scenario['input']): Scenario => ({
+  workflow,
+  after: 'backup-small',
+  input,
+});
+
+const ERRANDS: Record<string, Scenario> = {
+  plan: errand('planCluster'),
+  inspect: errand('inspectCluster'),
+  'inspect-history': errand('inspectCluster', { view: 'history' }),
+  'inspect-access': errand('inspectCluster', { view: 'access' }),
+  'inspect-worker': errand('inspectCluster', { view: 'worker' }),
+  'inspect-inventory': errand('inspectCluster', { view: 'inventory' }),
+  'inspect-logs': errand('inspectCluster', { view: 'logs', host: 'w1' }),
+  'inspect-certificates': errand('inspectCertificates'),
+  'inspect-fleet': errand('inspectFleet', writeFleet),
+  'export-kubeconfig': errand('exportKubeconfig', { recipient }),
+  'list-backups': errand('listBackups'),
+  'schedule-backups': errand('scheduleBackups', { calendar: 'daily' }),
+  'report-drift': errand('reportDrift'),
+  'schedule-drift-reports': errand('scheduleDriftReports', { calendar: 'hourly' }),
+};
+
+export const SCENARIOS = { ...CHANGES, ...UPKEEP, ...ERRANDS };
