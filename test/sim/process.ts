@@ -80,13 +80,15 @@ export interface Daemon<S = unknown> {
   stopped?(host: Host, process: Process<S>): void;
   serve?(host: Host, process: Process<S>, request: Request): Response;
   /** Of a proxy: where it passes a connection, in the order that it tries them. */
-  forward?(host: Host, process: Process<S>, port: number): Endpoint[];
+  forward?(host: Host, process: Process<S>, port: number): Endpoint[] | undefined;
 }
 
 export interface Layer {
   programs?: Record<string, Program>;
   /** By program. systemd starts those that a unit names, and a kubelet those that a pod names. */
   daemons?: Record<string, Daemon>;
+  /** For bash's `/dev/tcp`: what answers each write, if anything listens there. */
+  dial?(from: Host, endpoint: Endpoint): ((sent: Bytes) => Bytes) | undefined;
   /** When power comes, before any unit starts. */
   boot?(host: Host): void;
   tick?(host: Host): void;

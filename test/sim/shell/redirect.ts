@@ -14,6 +14,14 @@ function copyOf(shell: Shell, fd: number): Stream {
   return stream;
 }
 
+function dial({ host }: Shell, path: string): Stream {
+  const [address = '', port] = path.split('/').slice(3);
+  const answer = host.world.layers.map((layer) => layer.dial?.(host, { address, port: Number(port) })).find(Boolean);
+  if (answer === undefined) throw new Failure(`${path}: Connection refused`);
+  const socket: Stream = new Stream('socket', '', (sent) => (socket.unread += answer(sent)));
+  return socket;
+}
+
 function open(shell: Shell, operator: string, name: Bytes): Stream | undefined {
   if (operator.endsWith('&')) return name === '-' ? undefined : copyOf(shell, Number(name));
   const { disk } = shell.host;
@@ -21,6 +29,7 @@ function open(shell: Shell, operator: string, name: Bytes): Stream | undefined {
   if (path === '/dev/null') return nowhere();
   const fd = descriptorAt(path);
   if (fd !== undefined) return copyOf(shell, fd);
+  if (path.startsWith('/dev/tcp/')) return dial(shell, path);
   if (operator === '<>' || path.startsWith('/dev/')) throw new NotSimulated(`bash: ${operator}${path}`);
   if (operator === '<') return new Stream(path, disk.read(path));
   const found = operator.endsWith('>>') ? disk.stat(path) : undefined;
