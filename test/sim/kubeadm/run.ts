@@ -2,14 +2,18 @@
 import { posix } from 'node:path';
 import { stringify } from 'yaml';
 import type { JsonObject } from '../../../cluster/json.ts';
+import { at } from '../../../cluster/settings.ts';
 import { allFromYaml } from '../../../cluster/yaml.ts';
+import { ApiError } from '../api/objects.ts';
 import { toBytes } from '../disk.ts';
+import { EtcdError } from '../etcd/cluster.ts';
 import type { Host } from '../host.ts';
 import type { Call } from '../program.ts';
 import { remembered } from './remembered.ts';
 
 export const ROOT = '/etc/kubernetes';
 export const MANIFESTS = `${ROOT}/manifests`;
+export const KUBELET = '/var/lib/kubelet';
 
 /** The program prints it, and exits with 1. */
 export class Failure extends Error {}
@@ -28,6 +32,11 @@ export function yamlOf(document: object): string {
 
 export function minorOf(version: string): number {
   return Number(version.split('.')[1]);
+}
+
+export function isReady(node: JsonObject | undefined): boolean {
+  const conditions = (at(node, 'status', 'conditions') ?? []) as JsonObject[];
+  return conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
 }
 
 /** Files are reached through the call, since Keelson runs kubeadm under mounts of its own. */
@@ -49,6 +58,7 @@ export class Run {
   }
 
   write(path: string, text: string, mode = 0o600): void {
+    this.call.signal.throwIfAborted();
     this.host.disk.makeFolders(this.call.path(posix.dirname(path)));
     this.host.disk.write(this.call.path(path), toBytes(text), mode);
   }
@@ -61,8 +71,14 @@ export class Run {
     this.call.out(toBytes(`${line}\n`));
   }
 
-  /** Here a run can be cut off. */
-  async pause(ms = this.host.world.lagMs / 4): Promise<void> {
+  /** The world sees each phase as the program `kubeadm phase NAME`, so that a test can cut the power before it. */
+  async begin(phase: string): Promise<void> {
+    const { world } = this.host;
+    await world.beforeProgram?.(this.host, ['kubeadm', 'phase', phase], 0);
+    await this.#pause(world.lagMs / 4);
+  }
+
+  async #pause(ms: number): Promise<void> {
     const { signal } = this.call;
     if (ms > 0 && !signal.aborted) {
       await new Promise<void>((resolve) => {
@@ -79,16 +95,18 @@ export class Run {
     this.host.tick();
   }
 
-  /** Tries until `attempt` throws no `Failure`. */
+  /** Tries until `attempt` throws no `Failure`, and gets no refusal from the API or from etcd. */
   async retry<T>(seconds: number, attempt: () => T): Promise<T> {
     const end = Date.now() + seconds * 1000;
     for (let wait = 20; ; wait = Math.min(2 * wait, 1000)) {
+      this.call.signal.throwIfAborted();
       try {
         return attempt();
       } catch (error) {
-        if (!(error instanceof Failure) || Date.now() >= end) throw error;
+        if (!(error instanceof Failure || error instanceof ApiError || error instanceof EtcdError)) throw error;
+        if (Date.now() >= end) fail(error.message);
       }
-      await this.pause(Math.max(wait, this.host.world.lagMs / 2));
+      await this.#pause(Math.max(wait, this.host.world.lagMs / 2));
     }
   }
 }
