@@ -1,7 +1,8 @@
 import { canonical, type Json } from '../cluster/json.ts';
+import { someOf } from '../cluster/some-of.ts';
 import type { Origin } from '../inventory/ansible/inventory.ts';
 import type { Conventions } from '../inventory/dialect.ts';
-import { coloured, groupBy, someOf, type Line } from './terminal/text.ts';
+import { coloured, groupBy, type Line } from './terminal/text.ts';
 
 export interface Explanation {
   /** Absent if the inventory does not set it for this host. */

@@ -3,9 +3,7 @@ import { kubeletEndpointOn } from './adoption/endpoints.ts';
 import { hasOwnFiles, isLeft } from './adoption/left-files.ts';
 import {
   balancerPod,
-  driftOf,
   etcdService,
-  hasDrifted,
   kubelet,
   kubeVip,
   podFiles,
@@ -14,7 +12,8 @@ import {
   system,
   tools,
 } from './components.ts';
-import type { Component, ComponentDrift } from './components.ts';
+import type { Component } from './components.ts';
+import { driftOf, hasDrifted, type ComponentDrift } from './drift.ts';
 import { runsEtcdService, storesOf } from './etcd-layout.ts';
 import type { Observation } from './facts.ts';
 import { staticPodsOf } from './images.ts';

@@ -1,9 +1,8 @@
 import { runsBalancer } from './endpoints.ts';
 import type { StaticPod } from './layout.ts';
 import { corednsTag, pauseTag } from './releases.ts';
-import { kubeVipImage } from './render/kube-vip.ts';
 import { isNode, type NodeScope } from './scope.ts';
-import type { ClusterSpec, Release } from './spec.ts';
+import type { ClusterSpec, Release, KubeVipSettings } from './spec.ts';
 
 export function pauseImage({ images }: ClusterSpec, kubernetes: string): string {
   return `${images.pause.repository}:${images.pause.tag ?? pauseTag(kubernetes)}`;
@@ -48,4 +47,11 @@ export function imagesOf(scope: NodeScope): string[] {
     ...(balancer && runsBalancer(cluster, host) ? [`${balancer.repository}:${balancer.tag}`] : []),
     ...(kubeVip ? [kubeVipImage(kubeVip)] : []),
   ];
+}
+
+export const DEFAULT_KUBE_VIP = '1.2.3';
+
+/** `manifest` is the one that the host was last given. Its release stays while the inventory names none. */
+export function kubeVipImage({ image }: KubeVipSettings, manifest = ''): string {
+  return `${image.repository}:${image.tag ?? /^\s*image: "?\S+:(v[\w.-]+)"?$/m.exec(manifest)?.[1] ?? `v${DEFAULT_KUBE_VIP}`}`;
 }

@@ -140,28 +140,3 @@ export function etcdPath(from: string, to: string): { versions: string[] } | { p
   }
   return { versions: [...versions, to] };
 }
-
-export interface RemovedApi {
-  group: string;
-  version: string;
-  resource: string;
-  /** A minor, as in the `removed_release` label of the API server's metrics. */
-  removedIn: string;
-}
-
-/** From Kubernetes' deprecated API migration guide, which lists only what was served by default. */
-const REMOVED_APIS: RemovedApi[] = [
-  { version: 'v1beta2', removedIn: '1.29' },
-  { version: 'v1beta3', removedIn: '1.32' },
-].flatMap((removal) =>
-  ['flowschemas', 'prioritylevelconfigurations'].map((resource) => ({
-    group: 'flowcontrol.apiserver.k8s.io',
-    resource,
-    ...removal,
-  })),
-);
-
-/** What `from` still serves and `to` does not. */
-export function removedApis(from: string, to: string): RemovedApi[] {
-  return REMOVED_APIS.filter(({ removedIn }) => older(from, removedIn) && !older(to, removedIn));
-}

@@ -1,5 +1,6 @@
 /** Brings one add-on to the spec. Its record comes first and last, so a crash loses track of nothing. */
 import type { Chart } from '../../cluster/addons/addon.ts';
+import { objectsForNodes, releaseKey } from '../../cluster/addons/changes.ts';
 import {
   distinct,
   find,
@@ -10,7 +11,7 @@ import {
   stub,
   type NamedRef,
 } from '../../cluster/addons/objects.ts';
-import { objectsForNodes, releaseKey, type AddonReading } from '../../cluster/addons/plan.ts';
+import type { AddonReading } from '../../cluster/addons/plan.ts';
 import { hasFailed } from '../../cluster/addons/readiness.ts';
 import type { AddonRecord, AppliedChart, AppliedObject } from '../../cluster/addons/record.ts';
 import { render, type Rendered, type Surroundings } from '../../cluster/addons/render.ts';

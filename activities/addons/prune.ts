@@ -1,4 +1,5 @@
 /** Takes away what an add-on no longer has. What another add-on has too stays, and so do CRDs and volumes. */
+import { releaseKey } from '../../cluster/addons/changes.ts';
 import {
   inOrder,
   isCustom,
@@ -10,7 +11,6 @@ import {
   type NamedRef,
 } from '../../cluster/addons/objects.ts';
 import { namespace } from '../../cluster/addons/patch.ts';
-import { releaseKey } from '../../cluster/addons/plan.ts';
 import { recordRef, type AddonRecord, type AppliedChart } from '../../cluster/addons/record.ts';
 import type { Rendered } from '../../cluster/addons/render.ts';
 import { same, type JsonObject } from '../../cluster/json.ts';

@@ -2,15 +2,10 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Source } from '../../cluster/addons/addon.ts';
+import { releaseKey } from '../../cluster/addons/changes.ts';
 import { objectsOfManifest, withEdits } from '../../cluster/addons/manifest.ts';
 import { refOf } from '../../cluster/addons/objects.ts';
-import {
-  planAddons,
-  releaseKey,
-  renderChecked,
-  type AddonReading,
-  type AddonTerms,
-} from '../../cluster/addons/plan.ts';
+import { planAddons, renderChecked, type AddonReading, type AddonTerms } from '../../cluster/addons/plan.ts';
 import type { AddonRecord, Manifest } from '../../cluster/addons/record.ts';
 import { manifestFor, sourcesOf, wishOf, type Surroundings } from '../../cluster/addons/render.ts';
 import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { toolArtifact, toolDrift, TOOLS, type ToolSpec } from '../../cluster/addons/tools.ts';
+import { toolDrift } from '../../cluster/addons/tool-drift.ts';
+import { toolArtifact, TOOLS, type ToolSpec } from '../../cluster/addons/tools.ts';
 import { archOf } from '../../cluster/downloads.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';

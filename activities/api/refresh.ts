@@ -1,5 +1,6 @@
 /** The touches to a member that restart nothing. */
-import { balancerPod, driftOf, routes } from '../../cluster/components.ts';
+import { balancerPod, routes } from '../../cluster/components.ts';
+import { driftOf } from '../../cluster/drift.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { metadataChanges, metadataPatch } from '../../cluster/node-metadata.ts';

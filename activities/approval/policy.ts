@@ -1,3 +1,4 @@
+import { secondsInPeriod } from '../../cluster/durations.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { slackSettings } from '../slack/settings.ts';
 
@@ -24,8 +25,7 @@ export interface Voter {
 }
 
 const SLACK_ID = /^[UW][A-Z0-9]{2,}$/;
-const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 };
-const LONGEST_TTL = 365 * SECONDS.d;
+const LONGEST_TTL = 365 * 86_400;
 
 const SETTINGS = ['APPROVERS', 'APPROVER_KEYS', 'APPROVALS_REQUIRED', 'APPROVAL_TTL', 'AUTO_APPROVE'].map(
   (name) => `KEELSON_${name}`,
@@ -63,8 +63,7 @@ function required(text: string): number {
 }
 
 function ttlSeconds(text: string): number {
-  const [, amount, unit] = /^(\d+) ?([smhd])$/.exec(text) ?? [];
-  const seconds = Number(amount) * SECONDS[unit as keyof typeof SECONDS];
+  const seconds = secondsInPeriod(text) ?? 0;
   if (seconds > 0 && seconds <= LONGEST_TTL) return seconds;
   throw new Refused(
     `KEELSON_APPROVAL_TTL is "${text}". Give a time with its unit, such as 30m, 12h or 7d, up to 365d.`,

@@ -1,5 +1,6 @@
 /** A turn in a rollout for an etcd that runs as a service, and the way back from it. */
-import { driftOf, etcdService, hasDrifted } from '../../cluster/components.ts';
+import { etcdService } from '../../cluster/components.ts';
+import { driftOf, hasDrifted } from '../../cluster/drift.ts';
 import { runsEtcdService, storesOf } from '../../cluster/etcd-layout.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';

@@ -1,13 +1,7 @@
 /** Puts a component's programs and files in place. What has to restart afterwards is the caller's to know. */
 import { posix } from 'node:path';
-import {
-  driftOf,
-  namesInArchive,
-  PROGRAMS,
-  versionOf,
-  type Component,
-  type FileChange,
-} from '../../cluster/components.ts';
+import { namesInArchive, PROGRAMS, versionOf, type Component } from '../../cluster/components.ts';
+import { driftOf, type FileChange } from '../../cluster/drift.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh, type Script } from '../../cluster/shell.ts';

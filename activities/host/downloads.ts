@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { placesOfFile, type Place } from '../../cluster/bundle/supply.ts';
-import { PROGRAMS, programsOf, versionOf } from '../../cluster/components.ts';
+import { PROGRAMS, versionOf } from '../../cluster/components.ts';
 import { archOf, artifact, digestFromChecksumFile, type Artifact } from '../../cluster/downloads.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
@@ -8,14 +8,11 @@ import { Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { DownloadOptions, Program, Release } from '../../cluster/spec.ts';
 import { clusterFor } from '../../cluster/systems/own-programs.ts';
-import { isPackaged, stagePackages } from '../adoption/packages/install.ts';
 import { deliverFile } from '../bundle/deliver.ts';
 import { delegatesOf, depotFor } from '../bundle/depot.ts';
 import { tail, type Remote } from '../remote.ts';
-import { here, together, type NodeSession, type Session } from '../session.ts';
+import { here, type NodeSession, type Session } from '../session.ts';
 import { putPrivate } from './files.ts';
-import { observe } from './observe.ts';
-import { stageRuntimePackages } from './runtime-packages.ts';
 
 const WRONG_DIGEST = 65;
 
@@ -118,23 +115,4 @@ export async function downloadFile(from: Downloader, file: Artifact): Promise<st
       remedy: "Check the mirror, and the inventory's versions and checksums.",
     },
   ]);
-}
-
-/** Fills the cache with all that the host will need, so that a release that cannot be had stops nothing half way. */
-export async function stageDownloads(session: NodeSession, releases: Release[]): Promise<void> {
-  const seen = await observe(session);
-  await stagePackages(session, seen, releases);
-  await stageRuntimePackages(session, seen);
-  const needed = new Map(
-    releases.flatMap((release) =>
-      programsOf(session)
-        .filter((program) => !isPackaged(session, seen, program))
-        .filter(
-          (program) =>
-            seen.programs[program]?.version !== versionOf(program, release) || seen.programs[program].replaced,
-        )
-        .map((program) => [`${program} ${versionOf(program, release)}`, { program, release }] as const),
-    ),
-  );
-  await together([...needed.values()].map(({ program, release }) => download(session, seen, program, release)));
 }

@@ -1,4 +1,5 @@
-import { driftOf, hasDrifted, runtime } from '../../cluster/components.ts';
+import { runtime } from '../../cluster/components.ts';
+import { driftOf, hasDrifted } from '../../cluster/drift.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { prepareExtras } from '../../cluster/runtimes/extras.ts';

@@ -3,7 +3,7 @@ import { checkInheritedCalico, inherited, resourcesToList, unclaimed } from '../
 import type { AddonTerms } from '../../cluster/addons/plan.ts';
 import type { AddonRecord } from '../../cluster/addons/record.ts';
 import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';
-import { toolChanges, withheldTools } from '../../cluster/addons/tools.ts';
+import { toolChanges, withheldTools } from '../../cluster/addons/tool-drift.ts';
 import { reached, type Facts } from '../../cluster/facts.ts';
 import { leavesCoredns } from '../../cluster/inherited-dns.ts';
 import type { Change } from '../../cluster/plan.ts';

@@ -1,8 +1,9 @@
 import type { Check } from '../../cluster/check.ts';
+import { someOf } from '../../cluster/some-of.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
-import { coloured, groupBy, oneLine, someOf, type Line } from '../terminal/text.ts';
+import { coloured, groupBy, oneLine, type Line } from '../terminal/text.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'dim' } as const;
 const ORDER: Check['name'][] = ['server', 'worker', 'approval', 'slack', 'inventory', 'ssh', 'sudo'];

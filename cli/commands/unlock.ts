@@ -1,12 +1,13 @@
 import { Option } from 'commander';
 import { Refused } from '../../cluster/problem.ts';
 import { describeSource } from '../../cluster/request.ts';
+import { someOf } from '../../cluster/some-of.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { inventorySources } from '../request.ts';
 import { choose, hasTerminal } from '../terminal/prompt.ts';
-import { groupBy, someOf } from '../terminal/text.ts';
+import { groupBy } from '../terminal/text.ts';
 
 interface Unlocked {
   released: { host: string; operation: string; workflowId: string }[];

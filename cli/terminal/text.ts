@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
+export { someOf } from '../../cluster/some-of.ts';
+
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export type Colour = keyof typeof COLOURS;
@@ -29,10 +31,6 @@ export function paint(line: Line, stream: NodeJS.WriteStream): string {
 export const indent = (text: string, by: number): string => text.trimEnd().replace(/^/gm, ' '.repeat(by));
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-
-export function someOf(names: string[], most = 5): string {
-  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
-}
 
 /** Such as `4:07` or `1:04:07`. */
 export function elapsed(milliseconds: number): string {

@@ -1,15 +1,10 @@
 /** Programs that are on hosts for people's sake. Nothing runs on them, so changing one restarts nothing. */
-import { kubesprayOf } from '../adoption/kubespray/remembered.ts';
-import { driftOf, type Component } from '../components.ts';
 import { archOf, beside, type Artifact } from '../downloads.ts';
-import type { Observation } from '../facts.ts';
 import { KUBERNETES } from '../layout.ts';
-import type { Change } from '../plan.ts';
-import { criEndpoint, runtimeOf } from '../runtimes/table.ts';
-import { isNode, type NodeScope } from '../scope.ts';
+import { criEndpoint } from '../runtimes/table.ts';
+import type { NodeScope } from '../scope.ts';
 import { sh } from '../shell.ts';
 import type { DownloadSource, HostFile } from '../spec.ts';
-import { isWithheld } from '../take-over.ts';
 import { toYaml } from '../yaml.ts';
 import { TOOL_DIGESTS } from './digests.ts';
 
@@ -100,55 +95,4 @@ export function toolArtifact({ name, source }: ToolSpec, version: string, machin
   const publishedName = tool.publishedName(version, arch);
   const checksumUrls = digest === undefined ? urls.map((url) => beside(url, tool.checksumFile(publishedName))) : [];
   return { program: name, version, fileName: `${name}-${version}-${arch}`, urls, digest, checksumUrls, publishedName };
-}
-
-export interface ToolDrift {
-  install: { tool: ToolSpec; version: string }[];
-  remove: ToolName[];
-  settings: Component;
-}
-
-/** Those of the wanted that Kubespray put on this host, and that stay its own. */
-export function withheldTools({ cluster, host }: NodeScope, tools: ToolSpec[], seen?: Observation): ToolName[] {
-  const asked = tools.map(({ name }) => name).filter((name) => kubesprayOf(host)?.tools.includes(name));
-  return asked.filter((name) => isWithheld(cluster, name) && !seen?.programs[name]);
-}
-
-export function toolDrift(scope: NodeScope, tools: ToolSpec[], seen?: Observation): ToolDrift {
-  const { host, release } = scope;
-  const theirs = withheldTools(scope, tools, seen);
-  const wanted = tools.filter(
-    ({ name }) =>
-      !theirs.includes(name) &&
-      (TOOLS[name].everyNode ? isNode(host) : host.roles.controlPlane) &&
-      (name !== 'nerdctl' || runtimeOf(host).name === 'containerd'),
-  );
-  return {
-    install: wanted.flatMap((tool) => {
-      const has = seen?.programs[tool.name];
-      // crictl speaks the runtime interface of its own minor, so it follows an upgrade.
-      const stays = tool.name === 'crictl' ? undefined : has?.version;
-      const version = tool.version ?? stays ?? TOOLS[tool.name].defaultVersion(release.kubernetes);
-      return has?.version === version && !has.replaced ? [] : [{ tool, version }];
-    }),
-    remove: TOOL_NAMES.filter((name) => seen?.programs[name] && !wanted.some((tool) => tool.name === name)),
-    settings: {
-      name: 'tool-settings',
-      programs: [],
-      files: wanted.flatMap(({ name, settings = {} }) => TOOLS[name].files?.(scope, settings) ?? []),
-    },
-  };
-}
-
-export function toolChanges(scope: NodeScope, tools: ToolSpec[], seen: Observation): Change[] {
-  const { install, remove, settings } = toolDrift(scope, tools, seen);
-  const { files } = driftOf(settings, scope.release, seen);
-  const actions = [
-    ...install.map(({ tool, version }) => `install ${tool.name} ${version}`),
-    ...remove.map((name) => `remove ${name}`),
-    ...files.map(({ path, wanted }) => `${wanted ? 'write' : 'remove'} ${path}`),
-  ];
-  return actions.length === 0
-    ? []
-    : [{ host: scope.host.name, action: actions.join(', '), reason: 'its tools differ from the inventory' }];
 }

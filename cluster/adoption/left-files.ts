@@ -1,6 +1,7 @@
 /** The drift of a component whose files others wrote. Its applied copies hold what Keelson would have written. */
 import { parse, stringify, TomlError } from 'smol-toml';
-import type { Component, FileChange } from '../components.ts';
+import type { Component } from '../components.ts';
+import type { FileChange } from '../drift.ts';
 import type { AppliedFile, Observation } from '../facts.ts';
 import { merge, same, type JsonObject } from '../json.ts';
 import { Refused } from '../problem.ts';

@@ -1,4 +1,5 @@
 /** Whether a setting that others wrote means what the inventory says, however each spells it. */
+import { millisecondsIn } from '../durations.ts';
 import { isObject, same, type Json } from '../json.ts';
 
 /** Flags whose words have no order. */
@@ -47,9 +48,6 @@ const BY_DEFAULT: Record<string, Json> = {
   serverTLSBootstrap: false,
 };
 
-const SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
-const SPAN = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
-
 /** kubeadm writes these for what nobody has set. */
 export function isBlank(value: Json | undefined): boolean {
   if (typeof value === 'object' && value !== null) return Object.values(value).every(isBlank);
@@ -62,8 +60,8 @@ function plain(value: Json): Json {
   const text = String(value)
     .replace(/\b(True|False)\b/g, (word) => word.toLowerCase())
     .replace('unix:///var/run/', 'unix:///run/');
-  if (text === '' || text.replace(SPAN, '') !== '') return text;
-  return `${[...text.matchAll(SPAN)].reduce((sum, [, count, unit = '']) => sum + Number(count) * (SECONDS[unit] ?? 0), 0)}s`;
+  const milliseconds = millisecondsIn(text);
+  return milliseconds === undefined ? text : `${milliseconds}ms`;
 }
 
 export function sameMeaning(path: string[], wanted: Json, live: Json | undefined): boolean {

@@ -61,7 +61,7 @@ export function pathOf({ digest }: Pick<Blob, 'digest'>): string {
 }
 
 /** Each once, in the order of their digests. */
-export function distinctBlobs(blobs: Blob[]): Blob[] {
+function distinctBlobs(blobs: Blob[]): Blob[] {
   const byDigest = new Map(blobs.map(({ digest, size }) => [digest, { digest, size }]));
   return [...byDigest.values()].sort((a, b) => (a.digest < b.digest ? -1 : 1));
 }

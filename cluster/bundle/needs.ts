@@ -1,7 +1,8 @@
 /** What hosts download, for a new bundle and for a plan that has to make do with one. */
 import semver from 'semver';
 import type { AddonsSpec } from '../addons/table.ts';
-import { toolArtifact, toolDrift, TOOLS } from '../addons/tools.ts';
+import { toolDrift } from '../addons/tool-drift.ts';
+import { toolArtifact, TOOLS } from '../addons/tools.ts';
 import { PROGRAMS, programsOf, versionOf } from '../components.ts';
 import { artifact, type Artifact } from '../downloads.ts';
 import type { Observation } from '../facts.ts';

@@ -1,6 +1,7 @@
 /** Renewal on a schedule: a Temporal Schedule for the cluster, and a timer on each control plane. */
 import { KUBESPRAY_TIMER } from '../adoption/kubespray/remembered.ts';
-import { driftOf, hasDrifted, type Component } from '../components.ts';
+import type { Component } from '../components.ts';
+import { driftOf, hasDrifted } from '../drift.ts';
 import { reached, type Facts } from '../facts.ts';
 import { same, type Json } from '../json.ts';
 import type { Change } from '../plan.ts';

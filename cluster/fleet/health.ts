@@ -1,4 +1,5 @@
 import type { Facts } from '../facts.ts';
+import { someOf } from '../some-of.ts';
 import type { HostSpec } from '../spec.ts';
 
 /** A Deployment or a DaemonSet in kube-system. */
@@ -24,15 +25,9 @@ export interface FleetReport {
   clusters: ({ name: string; wave: string } & (ClusterHealth | { error: string }))[];
 }
 
-const MOST_NAMES = 3;
-
-export function someNames(names: string[]): string {
-  const rest = names.length - MOST_NAMES;
-  return names.slice(0, MOST_NAMES).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
-
 function naming(label: string, items: { name: string }[]): string[] {
-  return items.length > 0 ? [`${label}: ${someNames(items.map(({ name }) => name))}.`] : [];
+  const names = items.map(({ name }) => name);
+  return names.length > 0 ? [`${label}: ${someOf(names, 3)}.`] : [];
 }
 
 export function healthOf(hosts: HostSpec[], facts: Facts, workloads: SystemWorkload[]): ClusterHealth {

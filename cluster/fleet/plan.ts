@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { canonical } from '../json.ts';
 import type { Change, Plan } from '../plan.ts';
-import { someNames } from './health.ts';
+import { someOf } from '../some-of.ts';
 
 const MOST_CHANGES = 30;
 const MOST_PROBLEMS = 10;
@@ -23,7 +23,7 @@ export function condensed(cluster: string, { hash, changes, problems, path }: Pl
   const shown = [...groups.values()].map(({ change, hosts }) => ({
     ...change,
     host: cluster,
-    action: `${change.action} (${someNames(hosts)})`,
+    action: `${change.action} (${someOf(hosts, 3)})`,
   }));
   const unshown = shown.splice(MOST_CHANGES).length;
   const rest = { host: cluster, action: `${unshown} more`, reason: '`keelson plan` on its inventory shows them.' };

@@ -1,6 +1,7 @@
 /** Differences, as the lines of a plan. */
 import { structuredPatch } from 'diff';
-import { versionOf, type Component, type ComponentDrift, type FileChange } from '../components.ts';
+import { versionOf, type Component } from '../components.ts';
+import type { ComponentDrift, FileChange } from '../drift.ts';
 import type { Observation } from '../facts.ts';
 import type { HostDrift } from '../host-drift.ts';
 import type { Json, JsonObject } from '../json.ts';

@@ -1,10 +1,8 @@
 import type { Problem } from '../problem.ts';
-
-const MOST_NAMED = 20;
+import { someOf } from '../some-of.ts';
 
 export function named(hosts: string[]): string {
-  const rest = hosts.length - MOST_NAMED;
-  return hosts.slice(0, MOST_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  return someOf(hosts, 20);
 }
 
 /** The same words about many hosts become one line that names them. */

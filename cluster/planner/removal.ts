@@ -1,5 +1,6 @@
 /** The plan of `remove`. It is a rescue: it needs nothing of the hosts that leave, and checks only what it uses. */
-import { balancerConfig, driftOf } from '../components.ts';
+import { balancerConfig } from '../components.ts';
+import { driftOf } from '../drift.ts';
 import { directEndpoint, hostPort } from '../endpoints.ts';
 import { memberOf, quorumRiskOfRemoving } from '../etcd.ts';
 import { reached, recordOf, type EtcdMember, type Facts, type LiveCluster } from '../facts.ts';

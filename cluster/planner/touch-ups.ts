@@ -1,5 +1,6 @@
 /** The changes that need no rollout: to objects in the API, and to balancers, routes and Nodes. */
-import { balancerConfig, driftOf, routes } from '../components.ts';
+import { balancerConfig, routes } from '../components.ts';
+import { driftOf } from '../drift.ts';
 import { externalEndpoint } from '../endpoints.ts';
 import type { LiveCluster, LiveNode, Observation } from '../facts.ts';
 import { leavesCoredns } from '../inherited-dns.ts';

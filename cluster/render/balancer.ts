@@ -1,5 +1,6 @@
 import { stringify } from 'yaml';
 import { BALANCER_FOLDERS, kubesprayOf } from '../adoption/kubespray/remembered.ts';
+import { millisecondsIn } from '../durations.ts';
 import { Refused } from '../problem.ts';
 import { sh, type Script } from '../shell.ts';
 import type { BalancerSettings, ClusterSpec, HostFile, HostSpec } from '../spec.ts';
@@ -127,7 +128,7 @@ const BALANCERS: Record<BalancerSettings['kind'], Balancer> = {
 };
 
 /** The signal goes to the pod's first process alone. Others of that name, such as an ingress, may run on the host. */
-export function balancerReload(kind: BalancerSettings['kind']): { processName: string; signal: string } {
+function balancerReload(kind: BalancerSettings['kind']): { processName: string; signal: string } {
   return { processName: kind, signal: BALANCERS[kind].reloadSignal };
 }
 
@@ -143,12 +144,9 @@ for process in /proc/[0-9]*; do
 done`;
 }
 
-const MILLISECONDS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 function milliseconds(duration: string): number {
-  const parts = [...duration.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
-  const total = Math.round(parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * MILLISECONDS[unit]!, 0));
-  if (parts.map(([text]) => text).join('') === duration && total > 0 && total < 2 ** 31) return total;
+  const total = millisecondsIn(duration) ?? 0;
+  if (total > 0 && total < 2 ** 31) return total;
   throw new Refused(
     `The balancer's idle timeout ${JSON.stringify(duration)} is not a duration of up to 24 days. Use one such as 5m.`,
   );

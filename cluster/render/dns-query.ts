@@ -2,7 +2,7 @@ import { sh, type Script } from '../shell.ts';
 import type { ClusterSpec } from '../spec.ts';
 
 /** Asks over TCP, and prints the number of answers. Hosts have no dig. */
-export function dnsQuery(server: string, name: string, type: 'A' | 'AAAA'): Script {
+function dnsQuery(server: string, name: string, type: 'A' | 'AAAA'): Script {
   const labels = name.split('.').flatMap((label) => [label.length, ...Buffer.from(label)]);
   const message = [0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, ...labels, 0, 0, type === 'A' ? 1 : 28, 0, 1];
   const bytes = [message.length >> 8, message.length & 255, ...message].map(

@@ -2,28 +2,23 @@ import ipaddr from 'ipaddr.js';
 import semver from 'semver';
 import { listAt } from '../addons/patch.ts';
 import { boundAddress } from '../endpoints.ts';
+import { DEFAULT_KUBE_VIP, kubeVipImage } from '../images.ts';
 import type { JsonObject } from '../json.ts';
 import { KEELSON, KUBERNETES } from '../layout.ts';
 import { sh, type Script } from '../shell.ts';
-import type { ClusterSpec, HostFile, HostSpec, KubeVipSettings } from '../spec.ts';
+import type { ClusterSpec, HostFile, HostSpec } from '../spec.ts';
 import { REVISION } from '../static-pods.ts';
 import { fromYaml, toYaml } from '../yaml.ts';
 
 /** Kubespray's name for it. */
 export const KUBE_VIP_MANIFEST = `${KUBERNETES.manifests}/kube-vip.yml`;
 const APPLIED_MANIFEST = `${KEELSON.files}/kube-vip${KUBE_VIP_MANIFEST}`;
-const DEFAULT_KUBE_VIP = '1.2.3';
 
 /** The value that a restart replaces. */
 const STARTED = 'started-[0-9]+';
 
-export function kubeVipRevision(manifest: string): string | undefined {
+function kubeVipRevision(manifest: string): string | undefined {
   return new RegExp(STARTED).exec(manifest)?.[0];
-}
-
-/** `manifest` is the one that the host was last given. Its release stays while the inventory names none. */
-export function kubeVipImage({ image }: KubeVipSettings, manifest = ''): string {
-  return `${image.repository}:${image.tag ?? /^\s*image: "?\S+:(v[\w.-]+)"?$/m.exec(manifest)?.[1] ?? `v${DEFAULT_KUBE_VIP}`}`;
 }
 
 export function kubeVipFiles(cluster: ClusterSpec, host: HostSpec, applied?: string): HostFile[] {

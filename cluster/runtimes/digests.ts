@@ -1,25 +1,7 @@
-import type { Arch } from '../spec.ts';
 import type { RuntimeProgram } from './settings.ts';
 
-function rowsOf(program: RuntimeProgram): string[][] {
-  return DIGESTS[program]
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' '));
-}
-
-/** Newest first. */
-export function shippedVersions(program: RuntimeProgram): string[] {
-  return rowsOf(program).map(([version = '']) => version);
-}
-
-export function shippedRuntimeDigest(program: RuntimeProgram, version: string, arch: Arch): string | undefined {
-  const digest = rowsOf(program).find((row) => row[0] === version)?.[arch === 'amd64' ? 1 : 2];
-  return digest && `sha${digest.length * 4}:${digest}`;
-}
-
 /** A line holds a version, its digest for amd64 and its digest for arm64, as Kubespray's releases record them. */
-const DIGESTS: Record<RuntimeProgram, string> = {
+export const RUNTIME_DIGESTS: Record<RuntimeProgram, string> = {
   crio: `
 1.36.3 fc2ece7cc22a505cca5e100438e4e58f7786f17b64467022e2d2019239c88349 749e5e5393a09ec93af6723410cf3554fb4b3b2fd7df2cb36a9acc427c3392cf
 1.36.2 d589b80090c7d38f730db9c841b0f9894d8665306e199aa9e6019c6bcaa96933 06a0e57c33bdb08db5b8f8027b6c85239fb1119400cd2c390e8128f22ce8fb98

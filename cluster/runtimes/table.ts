@@ -25,11 +25,6 @@ export function criEndpoint(host: Pick<HostSpec, 'settings'>): string {
   return `unix://${runtimeOf(host).socket}`;
 }
 
-/** From a Node's `containerRuntimeVersion`, such as `cri-o://1.33.4`. */
-export function runtimeOfNode(version: string): Runtime | undefined {
-  return Object.values(RUNTIMES).find(({ scheme }) => version.startsWith(`${scheme}://`));
-}
-
 /** From a host's record. One that names none is from the time when all ran containerd. */
 export function recordedRuntime(fixed: JsonObject): Runtime {
   return Object.values(RUNTIMES).find(({ name }) => name === fixed[RUNTIME_SETTING]) ?? containerd;

@@ -1,6 +1,6 @@
 /** Which releases of CRI-O, cri-dockerd and the extra runtimes a host gets when the inventory names none. */
 import semver from 'semver';
-import { shippedVersions } from './digests.ts';
+import { shippedVersions } from '../digests.ts';
 import { RUNTIME_PROGRAMS } from './programs.ts';
 import type { RuntimeProgram, RuntimeVersions } from './settings.ts';
 

@@ -164,7 +164,7 @@ function agreedDefaults(sighting: Sighting, dialect: Dialect): JsonObject {
 }
 
 /** Without `dialect`, nothing is said of the flags and fields that go straight to programs. */
-export function impliedVariables(running: Running, dialect?: Dialect): JsonObject {
+function impliedVariables(running: Running, dialect?: Dialect): JsonObject {
   const first = running.hosts.find(isControlPlane) as Found;
   const parts = liveParts(running.live);
   const nodes = running.hosts.filter(({ commands }) => commands.kubelet);

@@ -9,7 +9,7 @@ import { refusal } from './refusal.ts';
 
 const HEADER = /^\$ANSIBLE_VAULT;1\.[12];AES256(;[^\n]*)?\s/;
 
-export const isVault = (text: string): boolean => text.startsWith('$ANSIBLE_VAULT');
+const isVault = (text: string): boolean => text.startsWith('$ANSIBLE_VAULT');
 
 export async function vaultPassword(reference: SecretRef, directory: string): Promise<string> {
   if ('aws' in reference) {

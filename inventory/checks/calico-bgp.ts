@@ -1,5 +1,6 @@
 /** A peering that is asked for and not made, or a node that is left with none. */
 import { same } from '../../cluster/json.ts';
+import { someOf } from '../../cluster/some-of.ts';
 import type { Spec } from '../../cluster/spec.ts';
 import { reflectorsOf, routersOf, setOf, speakingMembers, usesReflectors, type Member } from '../addons/calico/bgp.ts';
 import { familyOf } from '../addresses.ts';
@@ -14,13 +15,9 @@ const ADVERTISING = [
   'calico_advertise_service_loadbalancer_ips',
 ] as const;
 
-function some(members: Member[]): string {
-  const names = members.slice(0, 3).map(({ host }) => host.name);
-  return `${names.join(', ')}${members.length > names.length ? ` and ${members.length - names.length} more` : ''}`;
-}
-
 function warnOf(members: Member[], names: Name | Name[], message: (hosts: string) => string, remedy: string): void {
-  members[0]?.own.report('warning', names, message(some(members)), remedy);
+  const hosts = members.map(({ host }) => host.name);
+  members[0]?.own.report('warning', names, message(someOf(hosts, 3)), remedy);
 }
 
 function checkReflectors(scope: Scope, severity: Severity, first: Member, members: Member[]): void {

@@ -1,4 +1,5 @@
 import type { Problem } from '../../cluster/problem.ts';
+import { someOf } from '../../cluster/some-of.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
 import { familyOf, numberOf } from '../addresses.ts';
 import type { Members } from '../members.ts';
@@ -7,10 +8,6 @@ import { HostScope, type Scope } from '../scope.ts';
 /** How a check that Kubespray's `ignore_assert_errors` waives is reported. */
 export function assertion({ cluster }: Spec): Problem['severity'] {
   return cluster.rollout.ignoreAssertions ? 'warning' : 'error';
-}
-
-function some(hosts: string[]): string {
-  return hosts.slice(0, 3).join(', ') + (hosts.length > 3 ? ` and ${hosts.length - 3} more` : '');
 }
 
 function checkGroups(scope: Scope, spec: Spec, members: Members): void {
@@ -37,7 +34,7 @@ function checkGroups(scope: Scope, spec: Spec, members: Members): void {
     );
   }
   if (etcd.length > 0 && etcd.length % 2 === 0) {
-    const message = `etcd would have ${etcd.length} members (${some(etcd)}), and an even number survives no more failures than one fewer.`;
+    const message = `etcd would have ${etcd.length} members (${someOf(etcd, 3)}), and an even number survives no more failures than one fewer.`;
     report(assertion(spec), etcd.at(-1), message, 'Add or remove one.');
   }
   if (spec.cluster.etcd.deployment === 'stacked' && members.etcdGroup.size > 0) {
@@ -48,11 +45,11 @@ function checkGroups(scope: Scope, spec: Spec, members: Members): void {
       report(
         'error',
         strays[0],
-        `${cause}, and the group etcd also has ${some(strays)}.`,
+        `${cause}, and the group etcd also has ${someOf(strays, 3)}.`,
         'Set etcd_deployment_type: host, or take them out.',
       );
     } else if (unlisted.length > 0) {
-      report('warning', unlisted[0], `${cause}, so also on ${some(unlisted)}.`, 'Add them to the group etcd.');
+      report('warning', unlisted[0], `${cause}, so also on ${someOf(unlisted, 3)}.`, 'Add them to the group etcd.');
     }
   }
   const inCluster = new Set([...members.all, 'bastion', 'localhost', ...(inventory.groups.get('bastion') ?? [])]);
@@ -62,7 +59,7 @@ function checkGroups(scope: Scope, spec: Spec, members: Members): void {
     report(
       'warning',
       outsiders[0],
-      `Keelson leaves ${some(outsiders)} alone.`,
+      `Keelson leaves ${someOf(outsiders, 3)} alone.`,
       `A host of the cluster belongs in ${groups}.`,
     );
   }

@@ -1,10 +1,10 @@
 /** The fleet file's format. Every scalar is read as text, so that `1.30` is not the number 1.3. */
 import { isNode, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
+import { secondsInPeriod } from '../../cluster/durations.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
 
-const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 };
-const LONGEST_SOAK = 90 * SECONDS.d;
+const LONGEST_SOAK = 90 * 86_400;
 const MOST_CLUSTERS = 500;
 const LARGEST_FILE = 1_000_000;
 
@@ -25,7 +25,7 @@ const path = text(/\S/, 'a path');
 const to = text(/^v?\d+\.\d+(\.\d+)?$/, 'a version such as 1.34.3').transform((typed) => typed.replace(/^v/, ''));
 const parallel = text(/^[1-9]\d{0,2}$/, 'a number from 1 to 999').transform(Number);
 const soak = text(/^(0|\d+ ?[smhd])$/, 'a time with its unit, such as 90s, 30m, 12h or 2d')
-  .transform((typed) => parseInt(typed) * (SECONDS[typed.at(-1) as keyof typeof SECONDS] ?? 0))
+  .transform((typed) => secondsInPeriod(typed) ?? 0)
   .refine((seconds) => seconds <= LONGEST_SOAK, 'must be at most 90d');
 
 const cluster = z.preprocess(

@@ -14,7 +14,7 @@ const REF = /^(?!-)(?!.*(\.\.|@\{))[^\s~^:?*[\\]+$/;
 
 export const COMMIT = /^[\da-f]{40}$/;
 
-export function checkRemote(url: string): void {
+function checkRemote(url: string): void {
   if (CREDENTIALS.test(url)) {
     throw new Refused(
       "A repository's URL may hold no credentials, since it is kept in the operation's history. " +

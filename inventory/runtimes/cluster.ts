@@ -1,7 +1,7 @@
 /** What the cluster's spec takes from the runtimes that its nodes turn out to use. */
 import semver from 'semver';
+import { shippedDigest } from '../../cluster/digests.ts';
 import { minorOf } from '../../cluster/releases.ts';
-import { shippedRuntimeDigest } from '../../cluster/runtimes/digests.ts';
 import { extraLabel } from '../../cluster/runtimes/extras.ts';
 import { isRuntimeProgram, RUNTIME_PROGRAMS } from '../../cluster/runtimes/programs.ts';
 import type { RuntimeProgram, RuntimeVersions } from '../../cluster/runtimes/settings.ts';
@@ -32,7 +32,7 @@ function labelNodes(hosts: HostSpec[]): void {
 function checkDigest(scope: Scope, program: RuntimeProgram, versions: RuntimeVersions, source: DownloadSource): void {
   const { version: key, checksumFile } = RUNTIME_PROGRAMS[program];
   const [version, names] = [versions[key], RUNTIME_SOURCES[program]];
-  if (version === undefined || checksumFile || source.digest || shippedRuntimeDigest(program, version, 'amd64')) return;
+  if (version === undefined || checksumFile || source.digest || shippedDigest(program, version, 'amd64')) return;
   if (Object.values(source.digests).some((known) => version in known)) return;
   const message = `${names.version} is ${version}. Keelson has no digest for it, and its makers publish none.`;
   scope.refuse(names.version, message, `Set ${names.digest}, and put the version in quotes.`);

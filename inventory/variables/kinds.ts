@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
+import { millisecondsIn } from '../../cluster/durations.ts';
 import { isObject, type Json, type JsonObject } from '../../cluster/json.ts';
 import { familyOf, isHostName, parseEndpoint, parseRange } from '../addresses.ts';
 
@@ -125,13 +126,11 @@ export const path = parsedBy('an absolute path of letters, digits and ._+@-', (t
   /^\/[\w./+@-]*$/.test(text) ? posix.resolve(text) : undefined,
 );
 
-const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 const DURATION = /^(0|(\d+(\.\d+)?(ms|s|m|h))+)$/;
 export const duration = matching('a duration such as 90s or 1h30m', DURATION);
 
 export function secondsIn(goDuration: string): number {
-  const parts = [...goDuration.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-  return Math.ceil(parts.reduce((sum, [, amount, unit = 's']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 1), 0));
+  return Math.ceil((millisecondsIn(goDuration) ?? 0) / 1000);
 }
 
 export const seconds = parsedBy('seconds, or a duration such as 6m', (text) => {

@@ -1,28 +1,16 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { fetchSupplied } from '../../activities/addons/fetch.ts';
 import { Bundle } from '../../activities/bundle/archive.ts';
 import { checkBundleForRestore, withSupply } from '../../activities/bundle/survey.ts';
 import { Secrets } from '../../activities/secrets.ts';
-import { run } from '../../cli/program.ts';
 import { NO_WORK } from '../../cluster/work.ts';
+import { keelson } from '../cli/in-process.ts';
 import { BUILT, machine, site } from '../inventory/site.ts';
 import { internet, LOGIN, varsFor } from './internet.ts';
 
 const VERSIONS = ['1.32.3', '1.33.11', '1.34.3'];
-
-async function keelson(...args: string[]) {
-  const seen = { stdout: '', stderr: '' };
-  const spies = (['stdout', 'stderr'] as const).map((name) =>
-    vi.spyOn(process[name], 'write').mockImplementation((text) => Boolean((seen[name] += text))),
-  );
-  try {
-    return { code: await run(args), ...seen };
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
-}
 
 async function setUp(more: (url: string) => object = () => ({})) {
   const net = await internet();

@@ -9,7 +9,6 @@ import {
   pauseTag,
   releaseFor,
   releaseProblems,
-  removedApis,
   supportOf,
 } from '../../cluster/releases.ts';
 import type { Release } from '../../cluster/spec.ts';
@@ -111,11 +110,4 @@ describe('etcdPath', () => {
     expect(etcdPath('3.6.5', '3.5.33')).toEqual({ problem: expect.stringContaining('cannot go back') });
     expect(etcdPath('3.6.5', '3.8.0')).toEqual({ problem: expect.stringContaining('knows no way') });
   });
-});
-
-it('lists the APIs that an upgrade removes', () => {
-  const removed = (from: string, to: string) => removedApis(from, to).map((api) => `${api.version}/${api.resource}`);
-  expect(removed('1.31.14', '1.32.0')).toEqual(['v1beta3/flowschemas', 'v1beta3/prioritylevelconfigurations']);
-  expect(removed('1.28.3', '1.33.4')).toHaveLength(4);
-  expect(removed('1.32.0', '1.37.0')).toEqual([]);
 });

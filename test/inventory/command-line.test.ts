@@ -1,9 +1,9 @@
 // The recorded cases, through the commands that people run.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
-import { run } from '../../cli/program.ts';
+import { expect, test } from 'vitest';
 import { describeProblem } from '../../cluster/problem.ts';
+import { keelson } from '../cli/in-process.ts';
 import { folderWith } from './ansible/folder.ts';
 
 /** Kubespray makes these as it runs, so `ansible-inventory` does not show them. */
@@ -25,28 +25,20 @@ function casesIn(kind: string) {
     });
 }
 
-async function keelson(...args: string[]) {
-  let stdout = '';
-  const spies = [
-    vi.spyOn(process.stdout, 'write').mockImplementation((text) => Boolean((stdout += text))),
-    vi.spyOn(process.stderr, 'write').mockReturnValue(true),
-  ];
-  try {
-    return { code: await run([...args, '--json']), ...JSON.parse(stdout) };
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
+async function answerOf(...args: string[]) {
+  const { code, stdout } = await keelson(...args, '--json');
+  return { code, ...JSON.parse(stdout) };
 }
 
 test.each(casesIn('ansible'))('keelson inventory prints what Ansible gave for $name', async ({ args, expected }) => {
-  const { code, hosts, groups } = await keelson('inventory', '--show-secrets', ...args);
+  const { code, hosts, groups } = await answerOf('inventory', '--show-secrets', ...args);
   const added = RUN_TIME_GROUPS.filter((group) => !(group in expected.groups));
   const own = Object.fromEntries(Object.entries(groups).filter(([group]) => !added.includes(group)));
   expect({ code, hosts, groups: own }).toEqual({ code: 0, ...expected });
 });
 
 test.each(casesIn('checked'))('keelson validate gives $name its verdict', async ({ args, expected }) => {
-  const { code, valid, problems } = await keelson('validate', ...args);
+  const { code, valid, problems } = await answerOf('validate', ...args);
   expect([code, valid]).toEqual([expected.valid ? 0 : 2, expected.valid]);
   const errors = problems.filter(({ severity }) => severity === 'error');
   for (const word of expected.mentions ?? []) expect(errors.map(describeProblem).join()).toContain(word);
@@ -55,26 +47,29 @@ test.each(casesIn('checked'))('keelson validate gives $name its verdict', async 
 });
 
 test('keelson inventory --explain gives the default of a variable that the inventory does not set', async () => {
-  const { hosts } = await keelson('inventory', '-i', 'a,', '--explain', 'kube_apiserver_port');
+  const { hosts } = await answerOf('inventory', '-i', 'a,', '--explain', 'kube_apiserver_port');
   expect(hosts).toEqual({ a: { default: 6443, definitions: [] } });
 });
 
 test('keelson inventory shows a template as written for the hosts that it is not meant for', async () => {
   const place = '{{ groups.first.index(inventory_hostname) }}';
   const folder = folderWith({ hosts: 'b\n[first]\na', 'group_vars/all': `place: "${place}"` });
-  expect(await keelson('inventory', '-i', folder)).toMatchObject({ code: 0, hosts: { a: { place: 0 }, b: { place } } });
+  expect(await answerOf('inventory', '-i', folder)).toMatchObject({
+    code: 0,
+    hosts: { a: { place: 0 }, b: { place } },
+  });
 });
 
 test('keelson inventory refuses a template that fails everywhere once, and still explains other variables', async () => {
   const folder = folderWith({ hosts: 'h[1:200]', 'group_vars/all': 'bad: "{{ 1 | nope }}"\ngood: 1' });
-  const refusal = await keelson('inventory', '-i', folder);
+  const refusal = await answerOf('inventory', '-i', folder);
   expect(refusal).toMatchObject({ code: 2, problems: [{ line: 1, message: expect.stringContaining('nope') }] });
-  expect(await keelson('inventory', '-i', folder, '--explain', 'good')).toMatchObject({ hosts: { h1: { value: 1 } } });
+  expect(await answerOf('inventory', '-i', folder, '--explain', 'good')).toMatchObject({ hosts: { h1: { value: 1 } } });
 });
 
 test('keelson inventory --limit lists only those hosts, and templates still see them all', async () => {
   const folder = folderWith({ hosts: '[web]\na\nb\n[db]\nc', 'group_vars/all': 'n: "{{ groups.all | length }}"' });
-  expect(await keelson('inventory', '-i', folder, '--limit', 'web:!a')).toEqual({
+  expect(await answerOf('inventory', '-i', folder, '--limit', 'web:!a')).toEqual({
     code: 0,
     hosts: { b: { n: 3 } },
     groups: { all: ['b'], ungrouped: [], web: ['b'], db: [] },

@@ -1,21 +1,13 @@
 /** Changes that would break a running Calico are refused, and those that interrupt its traffic are announced. */
 import semver from 'semver';
+import { versionOfTag } from '../../images.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import { find, refOf } from '../objects.ts';
 import { listAt } from '../patch.ts';
 import { liveCniConfig } from './cni.ts';
 import { interruptions } from './interruptions.ts';
-import {
-  ADMIN_POLICIES,
-  AGENT,
-  CONFIG,
-  liveData,
-  nodeRef,
-  OPERATORS_AGENT,
-  runningVersion,
-  versionIn,
-} from './live.ts';
+import { ADMIN_POLICIES, AGENT, CONFIG, liveData, nodeRef, OPERATORS_AGENT, agentVersion } from './live.ts';
 import { imageOf, isTooNew } from './manifests.ts';
 import { covers, livePools, matchPools, type PoolMatch } from './pools.ts';
 import { isIpv6, LOCK_TIMEOUT_SECONDS, type CalicoInput, type Pool } from './settings.ts';
@@ -48,7 +40,7 @@ function ownership(input: CalicoInput): Finding[] {
 }
 
 function versions(input: CalicoInput): Finding[] {
-  const [from, to] = [runningVersion(input.live), versionIn(imageOf(input, 'node'))];
+  const [from, to] = [agentVersion(input.live), versionOfTag(imageOf(input, 'node'))];
   if (from === undefined) return [];
   if (semver.lt(from, '3.27.0') || isTooNew(from)) {
     return [error(`Calico ${from} runs, and Keelson knows only 3.27 to 3.32.`, LEAVE_IT)];

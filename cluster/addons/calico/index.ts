@@ -5,7 +5,7 @@ import { check } from './checks.ts';
 import { controllersEdits } from './controllers.ts';
 import { filesOf } from './credentials.ts';
 import { etcdEdits } from './etcd.ts';
-import { CRD_VERSION, readsOf, runningVersion } from './live.ts';
+import { CRD_VERSION, readsOf, agentVersion } from './live.ts';
 import { imageOf, imagesOf, sourcesOf } from './manifests.ts';
 import { nodeEdits } from './node.ts';
 import { NODE } from './pods.ts';
@@ -21,7 +21,7 @@ const calico: Addon<CalicoSettings> = {
   sources: sourcesOf,
   reads: readsOf,
   files: filesOf,
-  running: runningVersion,
+  running: agentVersion,
   onRemoval:
     'Pods that it connected lose their network, and its routes and rules stay on each node until that reboots.',
   leftovers: ['10-calico.conflist', 'calico-kubeconfig', 'calico-tls'].map((name) => `/etc/cni/net.d/${name}`),

@@ -1,4 +1,5 @@
 /** What a running Calico is like. */
+import { versionOfTag } from '../../images.ts';
 import type { Json, JsonObject } from '../../json.ts';
 import { at } from '../../settings.ts';
 import type { ObjectRef, Wish } from '../addon.ts';
@@ -70,12 +71,8 @@ function liveContainer(live: JsonObject[], container = 'calico-node'): JsonObjec
   return [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers')].find(({ name }) => name === container);
 }
 
-export function versionIn(image: Json | undefined): string | undefined {
-  return /:v(\d+\.\d+\.\d+)[^:/]*(@.*)?$/.exec(String(image))?.[1];
-}
-
-export function runningVersion(live: JsonObject[]): string | undefined {
-  return versionIn(liveContainer(live)?.image);
+export function agentVersion(live: JsonObject[]): string | undefined {
+  return versionOfTag(String(liveContainer(live)?.image));
 }
 
 export function liveVariable({ live }: CalicoInput, name: string): Json | undefined {

@@ -3,8 +3,9 @@ import { at } from '../../settings.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { CRD, find } from '../objects.ts';
 import { adding, edited, moved, namespace, object, patched } from '../patch.ts';
+import { runningVersion } from '../running.ts';
 import { bcrypt, isHashOf } from './bcrypt.ts';
-import { runningVersion, SALT_SOURCE, saltedDigest } from './workload.ts';
+import { SALT_SOURCE, saltedDigest } from './workload.ts';
 
 export interface ArgoCdSettings {
   namespace: string;

@@ -3,7 +3,8 @@ import type { JsonObject } from '../../json.ts';
 import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { appended, environment, namespace, patched, pinnedName, type PatchObject, type PinnedImage } from '../patch.ts';
-import { restartingOn, runningVersion, SALT_SOURCE, selectorOf } from './workload.ts';
+import { runningVersion } from '../running.ts';
+import { configurationMark, SALT_SOURCE, selectorOf } from './workload.ts';
 
 export interface LocalVolumeClass {
   name: string;
@@ -136,7 +137,7 @@ function objectsOf(input: Input<LocalVolumeSettings>): JsonObject[] {
       metadata,
       spec: {
         selector: { matchLabels: selector },
-        template: { metadata: { labels: selector, annotations: restartingOn(live, data) }, spec: podSpec(input) },
+        template: { metadata: { labels: selector, annotations: configurationMark(live, data) }, spec: podSpec(input) },
       },
     },
   ];

@@ -3,7 +3,8 @@ import type { JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { appended, container, edited, flags, object, patched, pinnedName, pod, type PinnedImage } from '../patch.ts';
-import { ON_CONTROL_PLANES, runningVersion, selectorOf } from './workload.ts';
+import { runningVersion } from '../running.ts';
+import { ON_CONTROL_PLANES, selectorOf } from './workload.ts';
 
 export interface MetricsServerSettings {
   image: PinnedImage;

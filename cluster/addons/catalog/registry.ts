@@ -5,7 +5,7 @@ import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
 import { environment, namespace, patched, pinnedName, type PatchObject, type PinnedImage } from '../patch.ts';
-import { restartingOn, SALT_SOURCE } from './workload.ts';
+import { configurationMark, SALT_SOURCE } from './workload.ts';
 
 export interface RegistrySettings {
   namespace: string;
@@ -116,7 +116,10 @@ function objectsOf(input: Input<RegistrySettings>): JsonObject[] {
         selector: { matchLabels: LABELS },
         // The old pod goes first, since a new one on another node would wait for its volume for ever.
         strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
-        template: { metadata: { labels: LABELS, annotations: restartingOn(input.live, config) }, spec: podSpec(input) },
+        template: {
+          metadata: { labels: LABELS, annotations: configurationMark(input.live, config) },
+          spec: podSpec(input),
+        },
       },
     }),
     ingress &&

@@ -4,7 +4,6 @@ import { canonical, isObject, type Json, type JsonObject } from '../../json.ts';
 import { at } from '../../settings.ts';
 import type { ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
-import { firstContainer } from '../patch.ts';
 
 export const ON_CONTROL_PLANES = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 
@@ -12,11 +11,6 @@ export const ON_CONTROL_PLANES = { key: 'node-role.kubernetes.io/control-plane',
 export function selectorOf(live: JsonObject[], workload: ObjectRef, byDefault: JsonObject): JsonObject {
   const labels = at(find(live, workload), 'spec', 'selector', 'matchLabels');
   return isObject(labels) ? labels : byDefault;
-}
-
-/** By the image of the first workload among `live`. */
-export function runningVersion(live: JsonObject[]): string | undefined {
-  return /:v(\d+\.\d+\.\d+)/.exec(String(firstContainer(live)?.image))?.[1];
 }
 
 /** Its uid is random, lasts as long as the cluster, and is in no plan. */
@@ -29,6 +23,6 @@ export function saltedDigest(live: JsonObject[], value: Json): Buffer {
 }
 
 /** For a pod's template, so that a new configuration starts new pods. */
-export function restartingOn(live: JsonObject[], configuration: Json): JsonObject {
+export function configurationMark(live: JsonObject[], configuration: Json): JsonObject {
   return { 'keelson.io/configuration': saltedDigest(live, configuration).toString('hex', 0, 8) };
 }

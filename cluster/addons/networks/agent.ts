@@ -5,7 +5,7 @@ import { at } from '../../settings.ts';
 import { objectId } from '../../shared-objects.ts';
 import type { ObjectRef } from '../addon.ts';
 import { find } from '../objects.ts';
-import { listAt, object, type Edit } from '../patch.ts';
+import { podAnnotations, type Edit } from '../patch.ts';
 
 export function daemonSet(name: string, namespace = 'kube-system'): ObjectRef {
   return { apiVersion: 'apps/v1', kind: 'DaemonSet', name, namespace };
@@ -31,14 +31,8 @@ export function restartedWith(workload: string, config: string, more: Json = nul
     const digest = createHash('sha256')
       .update(canonical([data, more]))
       .digest('hex');
-    const annotations = { 'keelson.io/config-sha256': digest };
-    return object(workload, { spec: { template: { metadata: { annotations } } } })(objects);
+    return podAnnotations(workload, { 'keelson.io/config-sha256': digest })(objects);
   };
-}
-
-export function runningVersion(live: JsonObject[], ref: ObjectRef): string | undefined {
-  const [first] = listAt(find(live, ref), 'spec', 'template', 'spec', 'containers');
-  return /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(String(first?.image))?.[1];
 }
 
 /** Those of these DaemonSets that have pods, as `namespace/name`. */

@@ -4,7 +4,8 @@ import type { JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import { find } from '../objects.ts';
-import { configMap, daemonSet, runningVersion } from './agent.ts';
+import { runningVersion } from '../running.ts';
+import { configMap, daemonSet } from './agent.ts';
 
 export const AGENT = daemonSet('cilium');
 export const CONFIG = configMap('cilium-config');

@@ -4,7 +4,7 @@ import { merge, type JsonObject } from '../../json.ts';
 import type { Problem } from '../../problem.ts';
 import { at } from '../../settings.ts';
 import type { Addon, Wish } from '../addon.ts';
-import { runningVersion } from './agent.ts';
+import { runningVersion } from '../running.ts';
 import { checkMirroredImages, CILIUM_VERSION, imagesIn, imageValues, type CiliumImages } from './cilium-images.ts';
 import { AGENT, checkAddresses, checkDatapath, checkRelease, checkStep, CONFIG } from './cilium-live.ts';
 

@@ -19,7 +19,8 @@ import {
   pod,
   type Image,
 } from '../patch.ts';
-import { runningVersion, configMap, daemonSet, liveDocument, restartedWith, rivals } from './agent.ts';
+import { runningVersion } from '../running.ts';
+import { configMap, daemonSet, liveDocument, restartedWith, rivals } from './agent.ts';
 
 export interface FlannelSettings {
   /** `Backend` of its net-conf.json. */

@@ -7,7 +7,8 @@ import { toYaml } from '../../yaml.ts';
 import type { Addon, Input, ObjectRef, Wish } from '../addon.ts';
 import { find, refOf } from '../objects.ts';
 import { container, edited, imageName, listAt, object, pod, type Image, type Patch } from '../patch.ts';
-import { runningVersion, configMap, daemonSet, liveDocument, restartedWith } from './agent.ts';
+import { runningVersion } from '../running.ts';
+import { configMap, daemonSet, liveDocument, restartedWith } from './agent.ts';
 
 export interface KubeRouterSettings {
   /** By kube-router's own names, without their dashes. */

@@ -1,7 +1,8 @@
 import type { Problem } from '../../problem.ts';
 import type { Addon } from '../addon.ts';
 import { container, edited, flags, imageName, images, pod, type Image } from '../patch.ts';
-import { runningVersion, daemonSet, rivals } from './agent.ts';
+import { runningVersion } from '../running.ts';
+import { daemonSet, rivals } from './agent.ts';
 
 export interface MultusSettings {
   /** `auto`, or a path in its pod. */

@@ -20,8 +20,9 @@ import {
   type Edit,
   type PinnedImage,
 } from '../patch.ts';
+import { runningVersion } from '../running.ts';
 import type { Placement } from './pods.ts';
-import { installable, runningVersion } from './running.ts';
+import { installable } from './running.ts';
 
 export interface CertManagerSettings extends Placement {
   namespace: string;

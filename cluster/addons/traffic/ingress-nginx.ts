@@ -17,10 +17,11 @@ import {
   type Edit,
   type Image,
 } from '../patch.ts';
+import { runningVersion } from '../running.ts';
 import { asDaemonSet, CONTROLLER, electionId, LABELS, streamPorts } from './ingress-nginx-controller.ts';
 import type { IngressNginxSettings } from './ingress-nginx-settings.ts';
 import { placed } from './pods.ts';
-import { installable, runningVersion } from './running.ts';
+import { installable } from './running.ts';
 
 const PRIORITY_CLASS = { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', name: 'k8s-cluster-critical' };
 

@@ -19,9 +19,10 @@ import {
   type Edit,
   type PinnedImage,
 } from '../patch.ts';
+import { runningVersion } from '../running.ts';
 import { resourcesOf, type Announcements } from './metallb-resources.ts';
 import { placed, type Placement } from './pods.ts';
-import { installable, runningVersion } from './running.ts';
+import { installable } from './running.ts';
 import { overlapping, spansOf } from './spans.ts';
 
 interface Component extends Placement {

@@ -6,7 +6,7 @@ import type { Scope } from '../../scope.ts';
 import { subnetsOf } from '../../spec/network.ts';
 
 /** Whether another network that Keelson deploys gives pods their addresses. */
-export function isSecondary(scope: Scope): boolean {
+function isSecondary(scope: Scope): boolean {
   return !['cilium', 'cni', 'none', 'cloud'].includes(scope.get('kube_network_plugin'));
 }
 
