@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { TOOLS } from '../../cluster/addons/tools.ts';
 import { loginAddress } from './shells.ts';
 import { fileAt, MIRROR_URL } from './system/mirror.ts';
 import type { World } from './world.ts';
@@ -43,6 +44,7 @@ async function variables(): Promise<object> {
     resolvconf_mode: 'none',
     dl_k8s_io_url: `${MIRROR_URL}/dl.k8s.io`,
     github_url: `${MIRROR_URL}/github.com`,
+    get_helm_url: `${MIRROR_URL}/get.helm.sh`,
     containerd_version: '1.7.24',
     runc_version: '1.1.15',
     cni_version: '1.1.1',
@@ -54,6 +56,7 @@ async function variables(): Promise<object> {
       ['1.7.24', NEWER.containerd_version],
       (v) => `/containerd-${v}-linux-amd64.tar.gz`,
     ),
+    helm_archive_checksums: await checksums([TOOLS.helm.defaultVersion('')], (v) => `/helm-v${v}-linux-amd64.tar.gz`),
     runc_checksums: await checksums(['1.1.15', NEWER.runc_version], (v) => `/runc/releases/download/v${v}/runc.amd64`),
     cni_binary_checksums: await checksums(['1.1.1'], (v) => `/cni-plugins-linux-amd64-v${v}.tgz`),
     etcd_binary_checksums: await checksums(['3.5.16', NEWER.etcd_version], (v) => `/etcd-v${v}-linux-amd64.tar.gz`),

@@ -25,6 +25,7 @@ const FILES: [RegExp, (version: string, path: string) => Bytes | Promise<Bytes>]
     /^\/dl\.k8s\.io\/release\/v([\d.]+)\/bin\/linux\/amd64\/kube(adm|let|ctl)$/,
     (version, path) => executable(posix.basename(path), version),
   ],
+  [/\/helm-v([\d.]+)-linux-amd64\.tar\.gz$/, (version) => archive(version, 'linux-amd64', ['helm'])],
   [/\/runc\/releases\/download\/v([\d.]+)\/runc\.amd64$/, (version) => executable('runc', version)],
   [
     /\/containerd-([\d.]+)-linux-amd64\.tar\.gz$/,
