@@ -89,14 +89,13 @@ function launch(host: Host, { manifest, ...pod }: StaticPod): void {
     return path === undefined ? [] : [[mount.mountPath, path]];
   });
   const id = createHash('sha256').update(`${pod.uid} ${host.disk.now()}`).digest('hex');
-  const { pid } = host.spawn({
+  host.spawn({
     program: posix.basename(command?.[0] ?? repository),
     version: tag.replace(/^v|-.*/g, ''),
     argv: [...(command ?? [repository]), ...args],
     env: Object.fromEntries(env.map((variable) => [variable.name, variable.value ?? ''])),
     container: { id, name, image, pod: { ...pod, id: digest(pod.uid) }, mounts: Object.fromEntries(mounts) },
   });
-  host.disk.put(`/proc/${pid}/cgroup`, `0::/kubepods.slice/kubepods-pod${pod.uid}.slice/cri-containerd-${id}.scope\n`);
 }
 
 /** It is tried again at each tick, so that no test waits. Its logs are numbered as the real back-off would leave them. */
