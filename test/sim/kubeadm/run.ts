@@ -75,10 +75,10 @@ export class Run {
   async begin(phase: string): Promise<void> {
     const { world } = this.host;
     await world.beforeProgram?.(this.host, ['kubeadm', 'phase', phase], 0);
-    await this.#pause(world.lagMs / 4);
+    await this.pause(world.lagMs / 4);
   }
 
-  async #pause(ms: number): Promise<void> {
+  async pause(ms: number): Promise<void> {
     const { signal } = this.call;
     if (ms > 0 && !signal.aborted) {
       await new Promise<void>((resolve) => {
@@ -106,7 +106,7 @@ export class Run {
         if (!(error instanceof Failure || error instanceof ApiError || error instanceof EtcdError)) throw error;
         if (Date.now() >= end) fail(error.message);
       }
-      await this.#pause(Math.max(wait, this.host.world.lagMs / 2));
+      await this.pause(Math.max(wait, this.host.world.lagMs / 2));
     }
   }
 }
