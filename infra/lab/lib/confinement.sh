@@ -19,8 +19,13 @@ DENIED_DEVICES="1:1 1:2 1:4 1:11 4 5:1 7 13 229 $(awk '$2 != "tun" {print "10:" 
 # Hosts are stopped before the machine has less than this left.
 MEMORY_FLOOR_MB=$(awk '/^MemTotal/{mb = int($2 / 1024 / 8); print (mb > 1024 ? mb : 1024)}' /proc/meminfo)
 DISK_FLOOR_MB=2048
-# All the memory of a `lab run`: its command, what that starts, and every host, page cache included.
+# All that a `lab run` gets for its command, what that starts, and every host. The memory includes the page cache.
 RUN_MEMORY_GB=10
+RUN_TASKS=12000
+RUN_CPU_PERCENT=90
+RUN_CONTROLLERS="memory pids cpu"
+# A lab comes up only on a machine with a load below this for each core.
+CALM_LOAD=3
 # All that the hosts can ever write to the machine's disk. A host takes 1 GB, and 2.5 GB during an upgrade.
 DISK_GB=${LAB_DISK_GB:-16}
 
@@ -38,8 +43,12 @@ mount_disk() {
   ((status == 0)) || die "cannot mount $RUN.img."
 }
 
+disk_is_released() { [[ ! -e $RUN.img || -z $(losetup --associated "$RUN.img") ]]; }
+
+# The kernel lets go of the device some time after the last mount, and the next lab must not overlap with that.
 remove_disk() {
   ! mountpoint -q "$RUN" || umount --lazy "$RUN"
+  wait_until 30 disk_is_released || say "warning: something still uses the hosts' disk."
   remove "$RUN" "$RUN.img"
 }
 
@@ -50,17 +59,39 @@ shortage() {
   (($(df --output=avail -m "$LAB" | tail -1) >= DISK_FLOOR_MB)) || echo "under $DISK_FLOOR_MB MB of disk is left."
 }
 
-# Prints the memory cgroup for a `lab run`, under the caller's own. There is none on cgroup v2.
-run_cgroup() { awk -F: '$2 == "memory" {print "/sys/fs/cgroup/memory" $3 "/lab-run"}' /proc/$$/cgroup; }
+is_calm() { awk -v limit=$((CALM_LOAD * $(nproc))) '{exit $1 >= limit}' /proc/loadavg; }
 
-# Moves this subshell there. The hosts that it boots nest under it.
-enter_run_cgroup() {
+await_calm() {
+  ! is_calm || return 0
+  say "waiting for the machine's load to fall below $CALM_LOAD for each core"
+  wait_until 300 is_calm || die 'the machine is too busy for a lab. Let its other work end first.'
+}
+
+# Prints a controller's cgroup for a `lab run`, under the caller's own. There is none on cgroup v2.
+run_cgroup() {
+  awk -F: -v name="$1" '$2 ~ "(^|,)" name "(,|$)" {print "/sys/fs/cgroup/" name $3 "/lab-run"}' /proc/$$/cgroup
+}
+
+enter_cgroup() { # controller, file, limit
   local cgroup
-  cgroup=$(run_cgroup)
+  cgroup=$(run_cgroup "$1")
   [ -n "$cgroup" ] || return 0
   mkdir -p "$cgroup"
-  echo "${RUN_MEMORY_GB}G" >"$cgroup/memory.limit_in_bytes"
+  echo "$3" >"$cgroup/$2"
   echo "$BASHPID" >"$cgroup/cgroup.procs"
+}
+
+# Moves this subshell under the limits of a run. The hosts that it boots nest there.
+enter_run_cgroups() {
+  enter_cgroup memory memory.limit_in_bytes "${RUN_MEMORY_GB}G"
+  enter_cgroup pids pids.max "$RUN_TASKS"
+  # In microseconds of each period of 100 ms.
+  enter_cgroup cpu cpu.cfs_quota_us $(($(nproc) * RUN_CPU_PERCENT * 1000))
+}
+
+remove_run_cgroups() {
+  local controller
+  for controller in $RUN_CONTROLLERS; do rmdir "$(run_cgroup "$controller")" 2>/dev/null || true; done
 }
 
 confine() { # host's name, its folder

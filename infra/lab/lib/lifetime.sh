@@ -53,6 +53,7 @@ open_lab() {
   umask 022
   if ! is_up; then
     close_lab
+    await_calm
     echo "$LAB" >"$STATE/folder"
     mount_disk
     make_network
@@ -99,7 +100,7 @@ close_run() {
   stop_services
   [ ! -e "$NETWORK" ] || ip netns pids lab | xargs -r kill -KILL 2>/dev/null || true
   close_lab
-  rmdir "$(run_cgroup)" 2>/dev/null || true
+  remove_run_cgroups
 }
 
 # Ends a `lab run` before its hosts starve the machine. They go first, as a starved command may take long to end.
@@ -131,7 +132,7 @@ run_in_new_lab() { # command…
   echo $$ >"$STATE/owner"
   # In the background, as bash holds traps back until a foreground command ends. That makes it ignore Ctrl-C, hence env.
   (
-    enter_run_cgroup
+    enter_run_cgroups
     LAB_OWNER=$$ exec env --default-signal=INT,QUIT nsenter --net="$NETWORK" -- "$@"
   ) <&0 9>&- &
   local command=$!
