@@ -55,7 +55,7 @@ class Release {
       ...{ apiVersion: 'v1', kind: 'Secret', type: 'helm.sh/release.v1', stringData: { release } },
       metadata: { name: this.secretOf(revision), namespace, labels },
     });
-    await new Run(this.call).pause();
+    await new Run(this.call).pause(this.call.host.world.lagMs / 4);
   }
 
   objectsOf(revision?: Revision): ApiObject[] {
@@ -96,7 +96,7 @@ async function upgrade(release: Release, options: Options): Promise<void> {
   await release.record(next, last ? 'pending-upgrade' : 'pending-install');
   const marks = { metadata: { annotations: { [OWNER]: name }, labels: { 'app.kubernetes.io/managed-by': 'Helm' } } };
   for (const object of wanted) release.api.apply(merge(object, marks), 'helm');
-  await new Run(call).pause();
+  await new Run(call).pause(call.host.world.lagMs / 4);
   for (const old of release.objectsOf(deployed ?? last)) {
     const stays = wanted.some((one) => one.kind === old.kind && one.metadata.name === old.metadata.name);
     if (!stays && !isKept(release.live(old))) release.remove(old);
@@ -110,7 +110,7 @@ async function uninstall(release: Release): Promise<void> {
   const last = history.at(-1) ?? fail(`uninstall: Release not loaded: ${release.name}: release: not found`);
   await release.record(last, 'uninstalling');
   for (const object of release.objectsOf(last)) if (!isKept(object)) release.remove(object);
-  await new Run(release.call).pause();
+  await new Run(release.call).pause(release.call.host.world.lagMs / 4);
   for (const revision of history) release.api.delete('Secret', release.secretOf(revision), release.namespace);
 }
 

@@ -17,7 +17,7 @@ interface Pod {
   image: string;
   flags: Flags;
   volumes: Volume[];
-  probe: { host: string; port: number; scheme: string; live: string; ready?: string };
+  probe: { host?: string; port: number; scheme: string; live: string; ready?: string };
   annotations?: Flags;
   component: Component;
 }
@@ -36,7 +36,12 @@ function write(run: Run, { node }: Configuration, pod: Pod): void {
   volumes.sort((a, b) => (a.name < b.name ? -1 : 1));
   const namesPort = minorOf(run.version) >= 34;
   const check = (path: string, failureThreshold: number, periodSeconds: number): JsonObject => ({
-    httpGet: { host: probe.host, path, port: namesPort ? 'probe-port' : probe.port, scheme: probe.scheme },
+    httpGet: {
+      ...(probe.host && { host: probe.host }),
+      path,
+      port: namesPort ? 'probe-port' : probe.port,
+      scheme: probe.scheme,
+    },
     ...{ failureThreshold, periodSeconds, timeoutSeconds: 15 },
   });
   const container = {
@@ -140,7 +145,7 @@ export function writeControlPlanePod(run: Run, configuration: Configuration, par
     },
     volumes: [volume('kubeconfig', kubeconfig), ...(schedules ? [] : certificates)],
     probe: {
-      ...{ host: ['0.0.0.0', '::'].includes(bound) ? '' : bound, scheme: 'HTTPS' },
+      ...{ host: ['0.0.0.0', '::'].includes(bound) ? undefined : bound, scheme: 'HTTPS' },
       ...(schedules ? { port: 10259, live: '/livez', ready: '/readyz' } : { port: 10257, live: '/healthz' }),
     },
   });
