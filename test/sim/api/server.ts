@@ -5,7 +5,7 @@ import type { Host } from '../host.ts';
 import { flagOf } from '../kubeadm/flags.ts';
 import type { Credentials } from '../kubeadm/kubeconfig.ts';
 import { certificatesIn, whyDistrusted } from '../kubeadm/pki.ts';
-import { TlsFailure, type Daemon, type Process } from '../process.ts';
+import { Crash, TlsFailure, type Daemon, type Process } from '../process.ts';
 import { NotSimulated } from '../program.ts';
 import { slot } from '../state.ts';
 import { hostPathOf, requiredFile } from './container.ts';
@@ -30,6 +30,14 @@ export const ANONYMOUS = 'system:anonymous';
 
 /** Hosts on which an API server has ever run, so that nothing need search all hosts for a control plane. */
 export const controlPlanesOf = slot('control planes', () => new Set<string>());
+
+/** The first word of each of its flags, which is enough to tell one that was made up. */
+const FLAG_FAMILIES = new Set(
+  `admission advertise aggregator allow anonymous api apiserver audit authentication authorization bind cert client cloud
+  contention cors default delete disable egress emulated enable encryption endpoint etcd event external feature goaway
+  http2 kubelet kubernetes lease livez log logging max min oidc peer permit profiling proxy request requestheader runtime
+  secure service show shutdown storage strict tls token tracing v vmodule watch`.split(/\s+/),
+);
 
 function begin(store: Store, server: Server): void {
   for (const name of ['default', 'kube-system', 'kube-public', 'kube-node-lease'])
@@ -110,6 +118,8 @@ export class Server {
 
 export const apiServer: Daemon<ServerState> = {
   start(host, process) {
+    const unknown = process.argv.slice(1).find((flag) => !FLAG_FAMILIES.has(/\w+/.exec(flag)?.[0] ?? ''));
+    if (unknown) throw new Crash(`Error: unknown flag: ${unknown.split('=')[0]}`);
     const read = (flag: string): string => requiredFile(host, process, flagOf(process, flag));
     const watch = (flag: Reloaded): { path: string; text: string } => ({
       text: read(flag),
