@@ -32,8 +32,16 @@ export interface Hooks {
 /** Where a host is logged in to. It is on loopback, so that no inventory of a world can lead off this machine. */
 export const loginAddress = (host: Host): string => host.address.replace(/^10\./, '127.');
 
-export function createSimulatedShells(world: World, hooks: Hooks = {}): Shells {
-  async function exec(login: Login, script: Script, { stdin, stdout, signal }: ExecOptions = {}): Promise<ExecResult> {
+export interface SimulatedShells extends Shells {
+  exec(
+    login: Pick<Login, 'user' | 'address'>,
+    script: Pick<Script, 'source'>,
+    options?: ExecOptions,
+  ): Promise<ExecResult>;
+}
+
+export function createSimulatedShells(world: World, hooks: Hooks = {}): SimulatedShells {
+  const exec: SimulatedShells['exec'] = async (login, script, { stdin, stdout, signal } = {}) => {
     signal?.throwIfAborted();
     const place = `${login.user}@${login.address}`;
     const host = world.find(login.address.replace(/^127\./, '10.'));
@@ -80,6 +88,6 @@ export function createSimulatedShells(world: World, hooks: Hooks = {}): Shells {
     } finally {
       signal?.removeEventListener('abort', cancel);
     }
-  }
+  };
   return { exec, close: async () => {} };
 }
