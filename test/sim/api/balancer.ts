@@ -3,20 +3,12 @@ import { endpointOf } from '../etcd/daemon.ts';
 import type { Host } from '../host.ts';
 import { connect } from '../network.ts';
 import { Crash, type Daemon, type Endpoint, type Process } from '../process.ts';
-import { hostPathOf, requiredFile } from './container.ts';
+import { requiredFile } from './container.ts';
 import { Server } from './server.ts';
 
 interface Proxying {
   port: number;
   backends: Endpoint[];
-}
-
-/** The reload script finds the pod's first process by its root and its pid inside the pod. */
-function showInProc(host: Host, process: Process, folder: string): void {
-  const root = `/proc/${process.pid}/root`;
-  host.disk.makeFolders(root + folder.replace(/\/[^/]*$/, ''));
-  host.disk.link(root + folder, hostPathOf(process, folder));
-  host.disk.put(`/proc/${process.pid}/status`, `Name:\t${process.program}\nNSpid:\t${process.pid}\t1\n`);
 }
 
 function isReady(from: Host, backend: Endpoint): boolean {
@@ -35,10 +27,7 @@ function balancer(folder: string, file: string, checksHealth: boolean): Daemon<P
     process.state = { port: ports[0], backends: all(/^ *server (?:\w+ )?(\S+:\d+)/gm) };
   }
   return {
-    start(host, process) {
-      read(host, process);
-      showInProc(host, process, folder);
-    },
+    start: read,
     reload: read,
     forward(host, { state }, port) {
       if (port !== state.port) return undefined;
