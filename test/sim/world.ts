@@ -2,7 +2,7 @@ import { Host, type HostSnapshot } from './host.ts';
 import { LAYERS } from './layers.ts';
 import type { Daemon, Layer, Process } from './process.ts';
 import type { Program } from './program.ts';
-import type { State } from './state.ts';
+import { copyOf, type State } from './state.ts';
 
 export type Change = { kind: 'started' | 'ended'; host: Host; process: Process } | { kind: 'on' | 'off'; host: Host };
 
@@ -38,12 +38,17 @@ export class World {
 
   /** A blank host, switched on. */
   add(name: string): Host {
+    const host = this.#connect(name);
+    host.boot();
+    return host;
+  }
+
+  #connect(name: string): Host {
     if (this.hosts.has(name)) throw new Error(`There is a host ${name} already.`);
     const index = this.hosts.size;
     const host = new Host(this, name, `10.77.${Math.floor(index / 240)}.${11 + (index % 240)}`);
     this.hosts.set(name, host);
     this.#byAddress.set(host.address, host);
-    host.boot();
     return host;
   }
 
@@ -88,15 +93,15 @@ export class World {
   snapshot(): Snapshot {
     if (this.busy) throw new Error('A snapshot cannot hold a running script.');
     const hosts = new Map([...this.hosts].map(([name, host]) => [name, host.snapshot()]));
-    return structuredClone({ state: this.state, hosts });
+    return copyOf({ state: this.state, hosts });
   }
 
   /** Also into another world. Hosts that the snapshot does not know are wiped. */
   restore(snapshot: Snapshot): void {
     if (this.busy) throw new Error('A script still runs.');
     for (const host of this.hosts.values()) if (!snapshot.hosts.has(host.name)) host.wipe();
-    const { state, hosts } = structuredClone(snapshot);
-    for (const [name, host] of hosts) (this.hosts.get(name) ?? this.add(name)).restore(host);
+    const { state, hosts } = copyOf(snapshot);
+    for (const [name, host] of hosts) (this.hosts.get(name) ?? this.#connect(name)).restore(host);
     this.state = state;
   }
 }

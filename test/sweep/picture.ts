@@ -17,7 +17,7 @@ export type Picture = Map<string, string>;
 const plain = remembered(withoutIncidentals);
 const ignored = remembered(isIgnored);
 
-function json(value: unknown): string {
+export function json(value: unknown): string {
   return JSON.stringify(value, (_key, inner: unknown) => (inner instanceof Map ? [...inner].sort() : inner)) ?? '';
 }
 

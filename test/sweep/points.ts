@@ -1,11 +1,13 @@
-/** The moments of an attempt at which it can be interrupted. They are found by watching it run, and never listed. */
+/** A point is a moment, and a way to interrupt an activity then. */
+import { createHash } from 'node:crypto';
+import type { NodeScope } from '../../cluster/scope.ts';
 import type { Host } from '../sim/host.ts';
-import { TOOLS } from '../sim/tools/index.ts';
-import type { World } from '../sim/world.ts';
-import type { Listener } from './attempt.ts';
-import { onWaiting } from './clock.ts';
+import { remembered } from '../sim/kubeadm/remembered.ts';
+import type { Task } from './attempt.ts';
+import { Changes } from './changes.ts';
+import type { Moment } from './moments.ts';
 
-export const WAYS = ['worker', 'server', 'ssh', 'restart'] as const;
+const WAYS = ['worker', 'server', 'ssh', 'restart'] as const;
 export type Way = (typeof WAYS)[number];
 
 /**
@@ -20,89 +22,58 @@ const WAYS_AT = {
   finished: ['worker', 'server', 'restart'],
 } as const;
 
-export interface Moment {
-  /** The same in every run of one activity: `inside:cp1:mv:3` comes before the third `mv` on cp1. */
-  id: string;
-  kind: keyof typeof WAYS_AT;
-  /** None if the activity has touched none. */
-  host?: Host;
-  /** Whether the host may have changed since its last moment. */
-  changed: boolean;
-  /** For people. */
-  detail: string;
-}
-
 export interface Point {
   moment: string;
   way: Way;
+  /** For people. */
   detail: string;
+  /** Two points with the same interrupt the same code in the same way, on hosts that play the same part. */
+  place: string;
 }
 
-export function pointsAt({ id, kind, host, changed, detail }: Moment): Point[] {
-  if (!changed) return [];
-  const ways = WAYS_AT[kind].filter((way) => host !== undefined || way === 'worker' || way === 'server');
-  return ways.map((way) => ({ moment: id, way, detail }));
-}
+/** A script or a command line, without the content of files and whatever names a host, a version or a run. */
+const shapeOf = remembered((text) => {
+  const shape = text
+    .replace(/printf %s ('[^']*'|\\'|"'"|[^\s'])+/g, 'CONTENT')
+    .replace(/keelson\.\w{6}|[\da-f-]{6,}|\b(cp|w|e)\d\b|\d+/g, '');
+  return createHash('md5').update(shape).digest('base64');
+});
 
-/** Tells of each moment until it is stopped. */
-export class Moments implements Listener {
-  readonly #world: World;
-  readonly #tell: (moment: Moment) => void;
-  readonly #counts = new Map<string, number>();
-  /** Each host's disk as of its last moment. */
-  readonly #seen = new Map<Host, number>();
-  /** Hosts that have since run a program whose effect need not be on their disk. */
-  readonly #stirred = new Set<Host>();
-  readonly #starting = new Set<Host>();
-  #last?: Host;
-  #stopped = false;
+/** Collects the points of one undisturbed attempt. Of those with one place, such as the turns of a wait, it keeps the first. */
+export class PointFinder {
+  readonly #points = new Map<string, Point>();
+  readonly #changes = new Changes();
+  readonly #scripts = new Map<Host | undefined, string>();
+  readonly #subject?: string;
+  readonly #cast: string;
+  /** The script that last changed something. */
+  #progress = '';
 
-  constructor(world: World, tell: (moment: Moment) => void) {
-    this.#world = world;
-    this.#tell = tell;
-    world.beforeProgram = (host, argv) => this.#program(host, argv);
-    onWaiting(() => {
-      for (const host of this.#seen.keys()) if (world.busy) this.#note('waiting', host, '', '');
-    });
+  constructor({ info, args }: Task) {
+    const { host, controlPlanes, cluster } = (args[0] ?? {}) as Partial<NodeScope>;
+    this.#subject = host?.name;
+    const several = (controlPlanes?.length ?? 0) > 1;
+    this.#cast = JSON.stringify([info.activityType, host?.roles, several, cluster?.etcd.deployment]);
   }
 
-  sent(host: Host, source: string): void {
-    this.#last = host;
-    this.#note('sent', host, '', source, true);
-    this.#starting.add(host);
+  get points(): Point[] {
+    return [...this.#points.values()];
   }
 
-  answered(host: Host, source: string): void {
-    this.#note('answered', host, '', source, this.#starting.delete(host) || undefined);
-  }
+  note({ id, kind, host, detail }: Moment): void {
+    const changed = host !== undefined && this.#changes.since(host);
+    if (kind === 'answered') this.#scripts.set(host, shapeOf(detail));
+    if (changed) this.#progress = this.#scripts.get(host) ?? '';
+    if (kind === 'sent') this.#scripts.set(host, shapeOf(detail));
+    // With nothing changed, it is the moment before over again.
+    if (!changed && (kind === 'inside' || (kind === 'answered' && this.#progress !== shapeOf(detail)))) return;
 
-  finished(): void {
-    this.#note('finished', this.#last, '', '', true);
-    this.stop();
-  }
-
-  stop(): void {
-    if (this.#stopped) return;
-    this.#stopped = true;
-    this.#world.beforeProgram = undefined;
-    onWaiting(undefined);
-  }
-
-  #program(host: Host, argv: string[]): void {
-    const name = argv[0]?.split('/').at(-1) ?? '';
-    // A shell that starts shows in /proc, which is no change.
-    if (this.#starting.delete(host)) this.#seen.set(host, host.disk.changed);
-    this.#note('inside', host, name, argv.join(' '));
-    if (!(name in TOOLS)) this.#stirred.add(host);
-  }
-
-  #note(kind: Moment['kind'], host: Host | undefined, program: string, detail: string, always?: boolean): void {
-    if (this.#stopped) return;
-    const label = [kind, host?.name, program].filter(Boolean).join(':');
-    const count = (this.#counts.get(label) ?? 0) + 1;
-    this.#counts.set(label, count);
-    const differs = host !== undefined && (this.#stirred.delete(host) || this.#seen.get(host) !== host.disk.changed);
-    if (host) this.#seen.set(host, host.disk.changed);
-    this.#tell({ id: `${label}:${count}`, kind, host, changed: always ?? differs, detail });
+    const at = [kind, host?.name === this.#subject, this.#scripts.get(host), kind === 'inside' && shapeOf(detail)];
+    for (const way of WAYS_AT[kind].filter((way) => host !== undefined || way === 'worker' || way === 'server')) {
+      // A worker that is killed leaves only what it has changed.
+      const place = [this.#cast, way, this.#progress, way === 'worker' && kind === 'sent' ? '' : at].join();
+      const key = `${host?.name} ${place}`;
+      if (!this.#points.has(key)) this.#points.set(key, { moment: id, way, detail, place });
+    }
   }
 }

@@ -14,6 +14,7 @@ import { createSimulatedShells } from '../sim/shells.ts';
 import type { Outcome, Task } from './attempt.ts';
 import { inFakeTime } from './clock.ts';
 import type { Stage, Still } from './stage.ts';
+import { REPEATED } from './tolerances.ts';
 import { Trial } from './trial.ts';
 
 export interface Step extends Task {
@@ -31,14 +32,14 @@ interface Arrival extends Task {
 }
 
 /** Gives what a person would answer, if the operation waits for one. */
-export async function attend(handle: WorkflowHandle): Promise<void> {
+async function attend(handle: WorkflowHandle): Promise<void> {
   const status = await handle.query(statusQuery).catch(() => undefined);
   if (status?.state === 'awaiting-approval') await handle.signal('approve', { planHash: status.plan?.hash, by: 'ada' });
   const [wait] = status?.waits ?? [];
   if (wait) throw new Error(`It waits for a person at "${wait.step}" on ${wait.host ?? 'the cluster'}: ${wait.reason}`);
 }
 
-export function hostOf({ args }: Task): string | undefined {
+function hostOf({ args }: Task): string | undefined {
   return (args[0] as { host?: { name?: string } } | undefined)?.host?.name;
 }
 
@@ -56,6 +57,23 @@ async function dueIn(client: Client, workflowId: string): Promise<string[] | 'en
     due.push(...inner);
   }
   return due;
+}
+
+/** The stage must be as `before` has it. */
+export function perform(stage: Stage, { info, args }: Task, before: Still, earlier: Step[] = []): Promise<Step> {
+  const plain = [info.activityType, hostOf({ info, args })].filter(Boolean).join('@');
+  const namesakes = earlier.filter(({ name }) => name.split('#')[0] === plain).length;
+  const name = namesakes === 0 ? plain : `${plain}#${namesakes + 1}`;
+  return inFakeTime(before.now, async () => {
+    const { world } = stage;
+    const trial = new Trial(world, stage.registry);
+    const outcome = await trial.run({ info, args });
+    await world.idle();
+    if (world.faults.length > 0) throw new Error(`The simulator failed in ${name}.`, { cause: world.faults[0] });
+    if ('result' in outcome && trial.failures.length > 0)
+      throw new Error(`Undisturbed, ${name} needed a retry: ${trial.failures[0]}`);
+    return { info, args, name, before, after: stage.still(), outcome };
+  });
 }
 
 export async function startRecorder(temporal: TestWorkflowEnvironment, stage: Stage) {
@@ -79,12 +97,13 @@ export async function startRecorder(temporal: TestWorkflowEnvironment, stage: St
     throw ApplicationFailure.nonRetryable(outcome.failure.message, outcome.failure.type, outcome.failure.details);
   }
 
-  /** These touch no host, and most run inside a workflow's task. */
+  /** These touch no host, so all that an interruption can do to one is to run it twice. */
   const twice = Object.entries(createOperationActivities(env)).map(([name, activity]) => [
     name,
     async (...args: unknown[]) => {
       const results = [await activity(...args), await activity(...args)];
-      if (!isDeepStrictEqual(results[0], results[1])) throw ApplicationFailure.nonRetryable(`${name} differs.`);
+      if (!isDeepStrictEqual(results[0], results[1]) && !REPEATED.has(name))
+        throw ApplicationFailure.nonRetryable(`${name} differs.`);
       ranTwice.add(name);
       return results[1];
     },
@@ -98,29 +117,13 @@ export async function startRecorder(temporal: TestWorkflowEnvironment, stage: St
   });
   const working = worker.run();
 
-  async function perform(task: Task, before: Still, steps: Step[]): Promise<Step> {
-    const plain = [task.info.activityType, hostOf(task)].filter(Boolean).join('@');
-    const earlier = steps.filter(({ name }) => name.split('#')[0] === plain).length;
-    const name = earlier === 0 ? plain : `${plain}#${earlier + 1}`;
-    return inFakeTime(before.now, async () => {
-      const { world } = stage;
-      const trial = new Trial(world, stage.registry);
-      const outcome = await trial.run(task);
-      await world.idle();
-      if (world.faults.length > 0) throw new Error(`The simulator failed in ${name}.`, { cause: world.faults[0] });
-      if ('result' in outcome && trial.failures.length > 0)
-        throw new Error(`Undisturbed, ${name} needed a retry: ${trial.failures[0]}`);
-      return { info: task.info, args: task.args, name, before, after: stage.still(), outcome };
-    });
-  }
-
   /** The stage must be as `start` has it. */
   async function record(handle: WorkflowHandle, start: Still, answer = attend): Promise<Step[]> {
     const steps: Step[] = [];
     for (let due; (due = await dueIn(temporal.client, handle.workflowId)) !== 'ended';) {
       const next = arrivals.get(due?.[0] ?? '');
       if (next && !next.answered) {
-        const step = await perform(next, steps.at(-1)?.after ?? start, steps);
+        const step = await perform(stage, next, steps.at(-1)?.after ?? start, steps);
         steps.push(step);
         next.answered = true;
         next.resolve(step.outcome);

@@ -2,12 +2,14 @@ import type { WorkflowHandle } from '@temporalio/client';
 import type * as workflows from '../../workflows/index.ts';
 import type { Layout } from '../sim/inventory.ts';
 import type { World } from '../sim/world.ts';
+import type { SlackStandIn } from '../slack-stand-in.ts';
 
 export interface Setting {
   world: World;
   /** Holds the scenario's inventory. */
   folder: string;
   inventory: string;
+  slack: SlackStandIn;
 }
 
 /** One run of one workflow. */
@@ -21,8 +23,8 @@ export interface Scenario {
   prepare?(setting: Setting): unknown;
   /** Beside `inventory` and `autoApprove`. */
   input?: object | ((setting: Setting) => object);
-  /** The worker's settings for approvals. */
-  env?(setting: Setting): NodeJS.ProcessEnv;
+  /** Gives the worker Slack, and these settings for approvals. */
+  slack?: NodeJS.ProcessEnv;
   /** Called whenever the workflow has nothing running. By default it approves, and fails at any question. */
   person?(handle: WorkflowHandle, setting: Setting): Promise<void>;
   /** What the workflow is meant to fail with. */

@@ -1,8 +1,11 @@
 /** What is swept. A test fails if a workflow type or an activity is in none of these. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { WorkflowHandle } from '@temporalio/client';
 import { generateIdentity, identityToRecipient } from 'age-encryption';
+import { slackProof } from '../../activities/approval/proof.ts';
 import { KEELSON } from '../../cluster/layout.ts';
+import { statusQuery, updates } from '../../workflows/operation/messages.ts';
 import { NEWER } from '../sim/inventory.ts';
 import { sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
@@ -32,6 +35,16 @@ function forgetKeelson({ world }: Setting): void {
 function leaveLease({ world }: Setting): void {
   const holder = { operation: 'applyCluster', workflowId: 'lost', runId: 'lost', since: new Date().toISOString() };
   for (const host of world.hosts.values()) host.disk.write(KEELSON.lease, `7 lost\n${JSON.stringify(holder)}\n`);
+}
+
+/** Gives one of the two approvals that it needs. */
+async function approveThenCancel(handle: WorkflowHandle, { slack }: Setting): Promise<void> {
+  const { state, plan } = await handle.query(statusQuery);
+  if (state !== 'awaiting-approval' || plan === undefined) return;
+  const claim = { runId: (await handle.describe()).runId, planHash: plan.hash, choice: 'approve' } as const;
+  const proof = slackProof(slack.secrets.botToken, 'U0ADA', claim);
+  await handle.executeUpdate(updates.approve, { args: [{ planHash: plan.hash, by: 'ada', proof }] });
+  await handle.signal('cancel', { by: 'grace' });
 }
 
 const CHANGES: Record<string, Scenario> = {
@@ -99,6 +112,13 @@ const CHANGES: Record<string, Scenario> = {
     outage: ONE_MEMBER,
   },
   reset: { workflow: 'resetCluster', after: 'install-small', batch: 2, outage: 'The cluster ends.' },
+  'cancel-a-reset': {
+    workflow: 'resetCluster',
+    after: 'install-small',
+    slack: { KEELSON_APPROVERS: 'ada=U0ADA grace=U0GRACE', KEELSON_APPROVALS_REQUIRED: '2' },
+    person: approveThenCancel,
+    fails: /cancel/i,
+  },
   'add-addon': {
     workflow: 'applyCluster',
     after: 'install-small',
@@ -183,4 +203,4 @@ const ERRANDS: Record<string, Scenario> = {
   'schedule-drift-reports': errand('scheduleDriftReports', { calendar: 'hourly' }),
 };
 
-export const SCENARIOS = { ...CHANGES, ...UPKEEP, ...ERRANDS };
+export const SCENARIOS: Record<string, Scenario> = { ...CHANGES, ...UPKEEP, ...ERRANDS };

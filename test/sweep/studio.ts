@@ -5,8 +5,10 @@ import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { TASK_QUEUE } from '../../cluster/request.ts';
 import { writeInventory, type Layout } from '../sim/inventory.ts';
 import { World } from '../sim/world.ts';
+import { SlackStandIn } from '../slack-stand-in.ts';
 import { startTemporal } from '../temporal.ts';
 import { inFakeTime } from './clock.ts';
+import { leftovers } from './invariants.ts';
 import { startRecorder, type Step } from './record.ts';
 import type { Scenario } from './scenario.ts';
 import { SCENARIOS } from './scenarios.ts';
@@ -16,25 +18,28 @@ export interface Recording {
   name: string;
   scenario: Scenario;
   layout: Layout;
-  input: object;
   handle: WorkflowHandle;
   start: Still;
   steps: Step[];
+  /** The activities that touch no host. Each was run twice, and is no step. */
+  hostless: string[];
   end: Still;
 }
 
 /** The fake clock runs ahead, and must stay behind the workflows' real one. */
 const HEAD_START_MS = 6 * 3_600_000;
 
-export async function startStudio(scenarios: Record<string, Scenario> = SCENARIOS, stage = new Stage()) {
+export async function startStudio() {
+  const stage = new Stage();
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const temporal = await startTemporal();
+  const slack = await SlackStandIn.start();
   const recorder = await startRecorder(temporal, stage);
   const recordings = new Map<string, Promise<Recording>>();
   const blank: Still = { world: new World().snapshot(), now: Date.now() - HEAD_START_MS, backups: new Map() };
 
   async function make(name: string): Promise<Recording> {
-    const scenario = scenarios[name];
+    const scenario = SCENARIOS[name];
     if (scenario === undefined) throw new Error(`There is no scenario ${name}.`);
     const earlier = scenario.after === undefined ? undefined : await recording(scenario.after);
     const vars = { keelson_backup_store: stage.store, ...earlier?.layout.vars, ...scenario.layout?.vars };
@@ -42,13 +47,15 @@ export async function startStudio(scenarios: Record<string, Scenario> = SCENARIO
     const folder = join(stage.folder, name);
     const { setting, start } = await inFakeTime(blank.now, async () => {
       stage.restore(earlier?.end ?? blank);
-      const setting = { world: stage.world, folder, inventory: await writeInventory(stage.world, folder, layout) };
+      const inventory = await writeInventory(stage.world, folder, layout);
+      const setting = { world: stage.world, folder, inventory, slack };
       await scenario.prepare?.(setting);
       await settle(stage.world);
       return { setting, start: stage.still() };
     });
     for (const key of Object.keys(recorder.env)) Reflect.deleteProperty(recorder.env, key);
-    Object.assign(recorder.env, scenario.env?.(setting));
+    if (scenario.slack) Object.assign(recorder.env, slack.env, scenario.slack);
+    recorder.ranTwice.clear();
 
     const own = typeof scenario.input === 'function' ? scenario.input(setting) : scenario.input;
     const input = { inventory: setting.inventory, autoApprove: true, ...own };
@@ -60,7 +67,10 @@ export async function startStudio(scenarios: Record<string, Scenario> = SCENARIO
       throw error;
     });
     await expectEnding(name, scenario, handle);
-    return { name, scenario, layout, input, handle, start, steps, end: steps.at(-1)?.after ?? start };
+    const left = leftovers(stage.world);
+    if (left.length > 0) throw new Error(`Undisturbed, ${name} leaves something behind. ${left.join(' ')}`);
+    const hostless = [...recorder.ranTwice];
+    return { name, scenario, layout, handle, start, steps, hostless, end: steps.at(-1)?.after ?? start };
   }
 
   /** One at a time. */
@@ -73,10 +83,10 @@ export async function startStudio(scenarios: Record<string, Scenario> = SCENARIO
     stage,
     temporal,
     recording,
-    ranTwice: recorder.ranTwice,
     async stop() {
       await recorder.stop();
       await temporal.teardown();
+      await slack.stop();
       stage.remove();
     },
   };
@@ -84,7 +94,7 @@ export async function startStudio(scenarios: Record<string, Scenario> = SCENARIO
 
 export type Studio = Awaited<ReturnType<typeof startStudio>>;
 
-export async function expectEnding(name: string, { fails }: Scenario, handle: WorkflowHandle): Promise<void> {
+async function expectEnding(name: string, { fails }: Scenario, handle: WorkflowHandle): Promise<void> {
   const failure = await handle.result().then(
     () => undefined,
     (error: Error) => (error.cause as Error | undefined)?.message ?? error.message,

@@ -4,7 +4,7 @@ import type { Outcome } from './attempt.ts';
 import { inFakeTime, setNow } from './clock.ts';
 import { nodesInService, watch } from './invariants.ts';
 import { differences, Painter, type Picture } from './picture.ts';
-import { pointsAt, type Point } from './points.ts';
+import { PointFinder, type Point } from './points.ts';
 import type { Step } from './record.ts';
 import { settle, worldFrom, type Stage } from './stage.ts';
 import type { Recording } from './studio.ts';
@@ -45,22 +45,24 @@ export class Sweep {
 
   /** Runs the step undisturbed, which must come out as it was recorded. */
   async pointsOf(step: Step): Promise<Point[]> {
-    const { trial, verdict } = await this.#run(step);
+    const finder = new PointFinder(step);
+    const verdict = await this.#run(step, undefined, finder);
     if (verdict.flaws.length > 0)
-      throw new Error(`Undisturbed, ${this.#recording.name} ${step.name} fails:\n${verdict.flaws.join('\n')}`);
-    return trial.moments.flatMap(pointsAt);
+      throw new Error(`Undisturbed, it does not do what was recorded:\n${verdict.flaws.join('\n')}`);
+    return finder.points;
   }
 
-  async judge(step: Step, point: Pick<Point, 'moment' | 'way'>): Promise<Verdict> {
-    return (await this.#run(step, point)).verdict;
+  judge(step: Step, point: Pick<Point, 'moment' | 'way'>): Promise<Verdict> {
+    return this.#run(step, point);
   }
 
-  #run(step: Step, point?: Pick<Point, 'moment' | 'way'>): Promise<{ trial: Trial; verdict: Verdict }> {
+  #run(step: Step, point?: Pick<Point, 'moment' | 'way'>, finder?: PointFinder): Promise<Verdict> {
     const stage = this.#stage;
     return inFakeTime(step.before.now, async () => {
       stage.restore(step.before);
       const { world } = stage;
       const trial = new Trial(world, stage.registry);
+      trial.onMoment = finder && ((moment) => finder.note(moment));
       const nodes = [...this.#nodes, ...nodesInService(world)];
       const breaches = watch(world, this.#recording.scenario, nodes, () => trial.restarted);
       const verdict: Verdict = { flaws: [], failures: trial.failures };
@@ -81,7 +83,7 @@ export class Sweep {
       }
       verdict.flaws.push(...breaches(), ...world.faults.map((fault) => `The simulator failed: ${String(fault)}`));
       await trial.dispose();
-      return { trial, verdict };
+      return verdict;
     });
   }
 

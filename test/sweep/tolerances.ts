@@ -13,6 +13,9 @@ export function isIgnored(path: string): boolean {
   return IGNORED.some(([pattern]) => pattern.test(path));
 }
 
+/** Slack takes no key by which it could know a message again, so one whose answer is lost is posted twice. */
+export const REPEATED = new Set(['postToSlack']);
+
 /** Times and random names. */
 const INCIDENTAL: [RegExp, string][] = [
   [/\d{4}-?\d\d-?\d\d[T-]\d\d[:-]?\d\d[:-]?\d\d(\.\d+)?Z?/g, 'TIME'],

@@ -3,16 +3,17 @@ import type { Host } from '../sim/host.ts';
 import type { World } from '../sim/world.ts';
 import { Attempt, type Outcome, type Registry, type Task } from './attempt.ts';
 import { sleep } from './clock.ts';
-import { Moments, type Moment, type Point } from './points.ts';
+import { Moments, type Moment } from './moments.ts';
+import type { Point } from './points.ts';
 
 /** How long a restarted host is away. */
-export const RESTART_MS = 20_000;
+const RESTART_MS = 20_000;
 /** A worker hears that its attempt is over in the answer to its next heartbeat. */
 const DISOWNED_MS = 3000;
 
 export class Trial {
-  /** Of the first attempt, up to the interruption. */
-  readonly moments: Moment[] = [];
+  /** Hears of the first attempt's moments, up to the interruption. */
+  onMoment?: (moment: Moment) => void;
   /** What each attempt that failed said. */
   readonly failures: string[] = [];
   interrupted = false;
@@ -78,7 +79,7 @@ export class Trial {
         }
       };
       const moments = new Moments(this.#world, (moment) => {
-        this.moments.push(moment);
+        this.onMoment?.(moment);
         if (moment.id !== point?.moment) return;
         this.interrupted = true;
         moments.stop();

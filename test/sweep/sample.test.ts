@@ -1,0 +1,109 @@
+/** A seeded sample of the sweep, and the proof that it can fail. `npm run test:sweep` is the whole. */
+import { Context } from '@temporalio/activity';
+import fc from 'fast-check';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { Shells } from '../../activities/ssh/shell.ts';
+import type { NodeScope } from '../../cluster/scope.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
+import { inFakeTime } from './clock.ts';
+import { overstated } from './coverage.ts';
+import { leftovers } from './invariants.ts';
+import { perform } from './record.ts';
+import { Stage, worldFrom } from './stage.ts';
+import { startStudio, type Studio } from './studio.ts';
+import { Sweep } from './sweep.ts';
+
+const SEED = 11;
+const STEPS = 8;
+const POINTS_OF_A_STEP = 4;
+
+let studio: Studio;
+beforeAll(async () => void (studio = await startStudio()));
+afterAll(() => studio.stop());
+
+function some<T>(all: T[], count: number, seed: number): T[] {
+  const length = Math.min(count, all.length);
+  return fc.sample(fc.subarray(all, { minLength: length, maxLength: length }), { seed, numRuns: 1 })[0]!;
+}
+
+test.each(['install-small', 'upgrade-systems', 'reset'])(
+  '%s ends as it does undisturbed',
+  async (name) => {
+    const recording = await studio.recording(name);
+    expect(overstated(recording)).toEqual([]);
+    const sweep = await Sweep.of(studio.stage, recording);
+    for (const [index, step] of some(recording.steps, STEPS, SEED).entries()) {
+      const points = await sweep.pointsOf(step);
+      expect(points).not.toEqual([]);
+      for (const point of some(points, POINTS_OF_A_STEP, SEED + index))
+        expect((await sweep.judge(step, point)).flaws, `${step.name} ${point.moment} ${point.way}`).toEqual([]);
+    }
+  },
+  180_000,
+);
+
+describe('an activity that', () => {
+  /** Sweeps one that sends this script to a cluster's only control plane. Gives each flaw, with the ways that show it. */
+  async function flawsOf(script: (isRetry: boolean) => Script): Promise<Record<string, string[]>> {
+    const installed = await studio.recording('install-small');
+    const task = installed.steps.find(({ name }) => name === 'initCluster@cp1')!;
+    const stage = new Stage((shells: Shells) => ({
+      initCluster: async (scope) =>
+        (await shells.exec((scope as NodeScope).host.login, script(Context.current().info.attempt > 1))).stdout,
+    }));
+    const start = installed.end;
+    await inFakeTime(start.now, async () => stage.restore(start));
+    const step = await perform(stage, task, start);
+    const sweep = await Sweep.of(stage, { ...installed, start, steps: [step], end: step.after });
+    const found: Record<string, string[]> = {};
+    for (const point of await sweep.pointsOf(step))
+      for (const flaw of (await sweep.judge(step, point)).flaws)
+        found[flaw] = [...new Set([...(found[flaw] ?? []), point.way])].sort();
+    stage.remove();
+    return found;
+  }
+
+  test('can run twice passes', async () => {
+    expect(await flawsOf(() => sh`echo once >/root/.count; mv /root/.count /root/count`)).toEqual({});
+  });
+
+  test('appends a line is caught in all four ways', async () => {
+    expect(await flawsOf(() => sh`echo once >>/root/count`)).toEqual({
+      'cp1:/root/count has "once\\nonce\\n", not "once\\n".': ['restart', 'server', 'ssh', 'worker'],
+    });
+  });
+
+  test("takes a file's presence for success is caught between two programs", async () => {
+    const script = sh`[[ -e /root/key ]] && exit; touch /root/key; chmod 600 /root/key`;
+    expect(await flawsOf(() => script)).toEqual({
+      'cp1:/root/key access has "file 644 0:0", not "file 600 0:0".': ['restart', 'ssh'],
+    });
+  });
+
+  test('answers otherwise the second time is caught', async () => {
+    const script = sh`[[ -e /root/mark ]] || { touch /root/mark; echo changed; }`;
+    expect(Object.keys(await flawsOf(() => script))).toEqual([expect.stringMatching(/^its result has/)]);
+  });
+
+  test('takes a node down for a while is caught', async () => {
+    const found = await flawsOf((isRetry) => (isRetry ? sh`systemctl restart kubelet` : sh`true`));
+    expect(Object.keys(found)).toContain('Down or cordoned at once: cp1.');
+  });
+
+  test('stops etcd for a while is caught', async () => {
+    const manifest = '/etc/kubernetes/manifests/etcd.yaml';
+    const script = sh`mv ${manifest} /root/etcd.yaml; sleep 30; mv /root/etcd.yaml ${manifest}`;
+    expect(Object.keys(await flawsOf((isRetry) => (isRetry ? script : sh`true`)))).toContain('etcd lost its quorum.');
+  });
+});
+
+test('a lease, a token and a cordon count as left behind', async () => {
+  async function leftAfter(scenario: string, step: string): Promise<string[]> {
+    const { after } = (await studio.recording(scenario)).steps.find(({ name }) => name === step)!;
+    return leftovers(worldFrom(after.world));
+  }
+  expect(await leftAfter('install-small', 'joinNode@w1')).toEqual(
+    expect.arrayContaining(['A join token is left.', 'w1 has a lease.']),
+  );
+  expect(await leftAfter('upgrade-systems', 'drainNode@w1')).toContain('w1 is cordoned.');
+});
