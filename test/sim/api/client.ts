@@ -44,6 +44,10 @@ export class Api {
     return this.#store.kinds;
   }
 
+  get servers(): string[] {
+    return this.#store.servers;
+  }
+
   kindOf(spelling: string): Kind {
     const kind = this.#server.store.kind(spelling);
     if (kind === undefined) throw new ApiError(400, `the server doesn't have a resource type "${spelling}"`);
@@ -114,7 +118,11 @@ export class Api {
   /** Without `force`, a pod stays until its kubelet has ended it. */
   delete(spelling: string, name: string, namespace?: string, force = false): void {
     const kind = this.kindOf(spelling);
-    new Controllers(this.#server.host.world, this.#store).delete(kind.table, this.#stored(kind, name, namespace), force);
+    new Controllers(this.#server.host.world, this.#store).delete(
+      kind.table,
+      this.#stored(kind, name, namespace),
+      force,
+    );
   }
 
   /** Refuses what a disruption budget does not allow. */
@@ -131,7 +139,8 @@ export class Api {
 
   /** Controllers ask after kubelets, so a kubelet's own requests do not wake them. */
   #watching(): Controllers | undefined {
-    if (this.user.groups.includes('system:nodes') || this.user.groups.includes('system:bootstrappers')) return undefined;
+    if (this.user.groups.includes('system:nodes') || this.user.groups.includes('system:bootstrappers'))
+      return undefined;
     return (this.#controllers ??= new Controllers(this.#server.host.world, this.#server.store));
   }
 
@@ -155,7 +164,10 @@ export class Api {
     const { name, namespace, resourceVersion = old?.metadata.resourceVersion } = given.metadata;
     if (namespace !== undefined) this.#stored(this.kindOf('Namespace'), namespace);
     if (old && resourceVersion !== old.metadata.resourceVersion)
-      throw new ApiError(409, `Operation cannot be fulfilled on ${kind.plural} "${name}": the object has been modified`);
+      throw new ApiError(
+        409,
+        `Operation cannot be fulfilled on ${kind.plural} "${name}": the object has been modified`,
+      );
     const object = admit(kind, { ...given, apiVersion: apiVersionOf(kind) }, old, this.user);
     return this.#store.save(kind.table, object, managers);
   }

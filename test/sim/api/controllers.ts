@@ -10,7 +10,6 @@ import { isReady, type ApiObject } from './objects.ts';
 import { mergePatch } from './patches.ts';
 import { createPod, isCurrent, isLeaving, isMirror, leaveNetworkConfig, nodeNameOf, ownerOf } from './pods.ts';
 import { placeFor, suits, withReadiness } from './pods.ts';
-import { controlPlanesOf } from './server.ts';
 import { covers, podsOf, REPLICATED, reportBudget, reportWorkload } from './statuses.ts';
 import type { Store } from './store.ts';
 
@@ -19,8 +18,8 @@ const TOLERATION_MS = 300_000;
 
 type Leader = { host: Host; process: Process };
 
-function leading(world: World, program: string): Leader | undefined {
-  for (const name of controlPlanesOf(world)) {
+function leading(world: World, store: Store, program: string): Leader | undefined {
+  for (const name of store.servers) {
     const host = world.host(name);
     if (!host.running(program)) host.tick();
     const process = host.running(program);
@@ -36,7 +35,7 @@ export class Controllers {
     readonly world: World,
     readonly store: Store,
   ) {
-    this.#manager = leading(world, 'kube-controller-manager');
+    this.#manager = leading(world, store, 'kube-controller-manager');
   }
 
   /** Before objects of this kind are read. With `nodeName`, it does no work for each of the other nodes. */
@@ -77,7 +76,7 @@ export class Controllers {
   /** With all that depends on it. */
   delete(table: string, object: ApiObject, force = false): void {
     const { store } = this;
-    const { name, uid } = object.metadata;
+    const { name } = object.metadata;
     if (table === 'Pod' && !force && nodeNameOf(object) && !isMirror(object)) {
       const metadata = { deletionTimestamp: new Date().toISOString() };
       if (!isLeaving(object)) store.save(table, mergePatch(object, { metadata }) as ApiObject);
@@ -87,8 +86,9 @@ export class Controllers {
     const sweep = (kind: string, depends: (one: ApiObject) => boolean): void => {
       for (const one of store.all(kind).filter(depends)) store.remove(kind, one);
     };
-    if (['DaemonSet', ...REPLICATED].includes(table)) sweep('Pod', (pod) => ownerOf(pod)?.uid === uid);
-    if (table === 'Node') sweep('Lease', ({ metadata }) => metadata.name === name);
+    for (const pod of store.podsOf(object)) store.remove('Pod', pod);
+    const lease = table === 'Node' && store.find('Lease', name, 'kube-node-lease');
+    if (lease) store.remove('Lease', lease);
     if (table === 'CustomResourceDefinition') sweep(name, () => true);
     if (table === 'Namespace')
       for (const kind of store.kinds) sweep(kind.table, ({ metadata }) => metadata.namespace === name);
@@ -147,7 +147,8 @@ export class Controllers {
       else this.delete('Pod', pod, isOrphan || !isCurrent(pod, workload));
     }
     while (kept.length < wanted) kept.push(createPod(store, workload));
-    const isUsable = (node: ApiObject): boolean => isReady(this.shown(node)) && !!leading(world, 'kube-scheduler');
+    const isUsable = (node: ApiObject): boolean =>
+      isReady(this.shown(node)) && !!leading(world, store, 'kube-scheduler');
     for (const pod of kept) {
       const bound = nodeNameOf(pod);
       const node = bound ? store.find('Node', bound) : placeFor(store, pod, isUsable);

@@ -10,6 +10,7 @@ import type { Store } from './store.ts';
 const HASH = 'pod-template-hash';
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const CNI_CONFIG = '/etc/cni/net.d';
+const ENOUGH_NODES = 100;
 
 const hashes = new WeakMap<ApiObject, string>();
 
@@ -22,7 +23,8 @@ function templateHash(workload: ApiObject): string {
 }
 
 export const nodeNameOf = (pod: ApiObject): string | undefined => at(pod, 'spec', 'nodeName') as string | undefined;
-export const ownerOf = (pod: ApiObject): { kind: string; uid?: string } | undefined => pod.metadata.ownerReferences?.[0];
+export const ownerOf = (pod: ApiObject): { kind: string; uid?: string } | undefined =>
+  pod.metadata.ownerReferences?.[0];
 export const isLeaving = (pod: ApiObject): boolean => pod.metadata.deletionTimestamp !== undefined;
 export const isCurrent = (pod: ApiObject, of: ApiObject): boolean => pod.metadata.labels?.[HASH] === templateHash(of);
 export const isMirror = (pod: ApiObject): boolean =>
@@ -60,7 +62,9 @@ export function suits(spec: Json | undefined, node: ApiObject): boolean {
     effect === 'PreferNoSchedule' ||
     itemsAt(spec, 'tolerations').some(
       (one) =>
-        (one.key ?? key) === key && (one.effect ?? effect) === effect && (one.operator === 'Exists' || one.value === value),
+        (one.key ?? key) === key &&
+        (one.effect ?? effect) === effect &&
+        (one.operator === 'Exists' || one.value === value),
     );
   return (
     isSelected({ matchLabels: (at(spec, 'nodeSelector') ?? {}) as Labels }, labels) &&
@@ -69,15 +73,17 @@ export function suits(spec: Json | undefined, node: ApiObject): boolean {
   );
 }
 
-/** The emptiest of the nodes that may take it. */
+/** The emptiest of the nodes that may take it. As the real scheduler, it stops looking once it has enough to choose from. */
 export function placeFor(store: Store, pod: ApiObject, isUsable: (node: ApiObject) => boolean): ApiObject | undefined {
   const terms = itemsAt(pod, 'spec', 'affinity', 'podAntiAffinity', REQUIRED);
-  const repels = (other: ApiObject): boolean => terms.some((one) => isSelected(one.labelSelector, other.metadata.labels));
-  return store
-    .all('Node')
-    .filter((node) => !at(node, 'spec', 'unschedulable') && suits(pod.spec, node))
-    .map((node) => ({ node, pods: store.podsOn(node.metadata.name).filter((one) => !isMirror(one)) }))
-    .filter(({ pods }) => !pods.some(repels))
-    .sort((a, b) => a.pods.length - b.pods.length || (a.node.metadata.name < b.node.metadata.name ? -1 : 1))
-    .find(({ node }) => isUsable(node))?.node;
+  const repels = (other: ApiObject): boolean =>
+    terms.some((one) => isSelected(one.labelSelector, other.metadata.labels));
+  const candidates: { node: ApiObject; load: number }[] = [];
+  for (const node of store.each('Node')) {
+    if (at(node, 'spec', 'unschedulable') || !suits(pod.spec, node)) continue;
+    const pods = store.podsOn(node.metadata.name).filter((one) => !isMirror(one));
+    if (pods.some(repels) || !isUsable(node)) continue;
+    if (candidates.push({ node, load: pods.length }) === ENOUGH_NODES) break;
+  }
+  return candidates.sort((a, b) => a.load - b.load || (a.node.metadata.name < b.node.metadata.name ? -1 : 1))[0]?.node;
 }

@@ -7,7 +7,6 @@ import type { Credentials } from '../kubeadm/kubeconfig.ts';
 import { certificatesIn, whyDistrusted } from '../kubeadm/pki.ts';
 import { Crash, TlsFailure, type Daemon, type Process } from '../process.ts';
 import { NotSimulated } from '../program.ts';
-import { slot } from '../state.ts';
 import { hostPathOf, requiredFile } from './container.ts';
 import { ApiError, itemsAt, timestamp, type ApiObject } from './objects.ts';
 import { Store } from './store.ts';
@@ -27,9 +26,6 @@ export interface User {
 }
 
 export const ANONYMOUS = 'system:anonymous';
-
-/** Hosts on which an API server has ever run, so that nothing need search all hosts for a control plane. */
-export const controlPlanesOf = slot('control planes', () => new Set<string>());
 
 /** The first word of each of its flags, which is enough to tell one that was made up. */
 const FLAG_FAMILIES = new Set(
@@ -76,6 +72,7 @@ export class Server {
       if (!(error instanceof EtcdError)) throw error;
       throw new ApiError(500, `etcdserver: request timed out: ${error.message}`);
     }
+    this.#store.noteServer(this.host.name);
     if (!this.#store.find('Namespace', 'default')) begin(this.#store, this);
     return this.#store;
   }
@@ -136,7 +133,6 @@ export const apiServer: Daemon<ServerState> = {
         'etcd-certfile': watch('etcd-certfile'),
       },
     };
-    controlPlanesOf(host.world).add(host.name);
   },
 
   serve(host, process, { path, address, tls }) {

@@ -2,13 +2,13 @@
 import { same, type JsonObject } from '../../../cluster/json.ts';
 import { at } from '../../../cluster/settings.ts';
 import { isReady, isSelected, type ApiObject } from './objects.ts';
-import { isCurrent, isLeaving, ownerOf, suits } from './pods.ts';
+import { isCurrent, isLeaving, suits } from './pods.ts';
 import type { Store } from './store.ts';
 
 export const REPLICATED = ['Deployment', 'StatefulSet'];
 
 export function podsOf(store: Store, workload: ApiObject): ApiObject[] {
-  return store.all('Pod').filter((pod) => ownerOf(pod)?.uid === workload.metadata.uid && !isLeaving(pod));
+  return store.podsOf(workload).filter((pod) => !isLeaving(pod));
 }
 
 /** Counts of zero are left out, as the API leaves them out. */
@@ -32,7 +32,9 @@ export function reportWorkload(store: Store, workload: ApiObject): void {
 
 export function covers(budget: ApiObject, pod: ApiObject): boolean {
   const selector = at(budget, 'spec', 'selector');
-  return budget.metadata.namespace === pod.metadata.namespace && !!selector && isSelected(selector, pod.metadata.labels);
+  return (
+    budget.metadata.namespace === pod.metadata.namespace && !!selector && isSelected(selector, pod.metadata.labels)
+  );
 }
 
 export function reportBudget(store: Store, budget: ApiObject): void {

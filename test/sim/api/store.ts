@@ -14,10 +14,17 @@ interface Entry {
 type Table = Map<string, Entry>;
 
 const keyOf = ({ name, namespace = '' }: { name: string; namespace?: string }): string => `${namespace}/${name}`;
-const nodeOf = (pod: ApiObject): string => String(at(pod, 'spec', 'nodeName') ?? '');
+
+/** A pod is filed under its node, and under its owner. */
+function headingsOf(pod: ApiObject): string[] {
+  return [
+    `on ${(at(pod, 'spec', 'nodeName') as string | undefined) ?? ''}`,
+    `of ${pod.metadata.ownerReferences?.[0]?.uid}`,
+  ];
+}
 
 /** Made anew for each copy of the data, so it is no part of a snapshot. */
-const podsByNode = new WeakMap<Table, Map<string, Set<string>>>();
+const podIndexes = new WeakMap<Table, Map<string, Set<string>>>();
 
 export class Store {
   constructor(readonly keyspace: Keyspace) {}
@@ -42,9 +49,26 @@ export class Store {
     return Array.from(this.#table(table).values(), ({ object }) => object);
   }
 
+  /** One at a time, for a search that ends early. */
+  *each(table: string): Generator<ApiObject> {
+    for (const { object } of this.#table(table).values()) yield object;
+  }
+
   podsOn(node: string): ApiObject[] {
-    const pods = this.#table('Pod');
-    return Array.from(this.#keysOn(node), (key) => pods.get(key)!.object);
+    return this.#podsUnder(`on ${node}`);
+  }
+
+  podsOf(owner: ApiObject): ApiObject[] {
+    return this.#podsUnder(`of ${owner.metadata.uid}`);
+  }
+
+  /** The hosts whose API servers have ever used this data, so that nothing need search all hosts for a control plane. */
+  get servers(): string[] {
+    return [...this.#table('masterleases').keys()];
+  }
+
+  noteServer(host: string): void {
+    (this.#table('masterleases') as Map<string, unknown>).set(host, true);
   }
 
   /** A write that changes nothing leaves the version as it is. */
@@ -55,19 +79,26 @@ export class Store {
     const { uid = `uid-${revision}`, creationTimestamp = timestamp(), resourceVersion } = old?.metadata ?? {};
     const metadata = { ...given.metadata, uid, creationTimestamp, ...(resourceVersion && { resourceVersion }) };
     if ('spec' in given && table !== 'Node' && table !== 'Pod')
-      metadata.generation = (old?.metadata.generation ?? 0) + (old?.spec === given.spec || same(old?.spec, given.spec) ? 0 : 1);
+      metadata.generation =
+        (old?.metadata.generation ?? 0) + (old?.spec === given.spec || same(old?.spec, given.spec) ? 0 : 1);
     let object = { ...given, metadata } as ApiObject;
     if (old && same(old, object)) object = old;
     else object.metadata.resourceVersion = String((this.keyspace.revision = revision));
-    if (table === 'Pod' && old) this.#keysOn(nodeOf(old)).delete(key);
-    if (table === 'Pod') this.#keysOn(nodeOf(object)).add(key);
+    if (table === 'Pod') {
+      for (const heading of old ? headingsOf(old) : []) this.#keysUnder(heading).delete(key);
+      for (const heading of headingsOf(object)) this.#keysUnder(heading).add(key);
+    }
     this.#table(table).set(key, { object, applied: applied ?? earlier });
     return object;
   }
 
   remove(table: string, object: ApiObject): void {
-    if (table === 'Pod') this.#keysOn(nodeOf(object)).delete(keyOf(object.metadata));
-    if (this.#table(table).delete(keyOf(object.metadata))) this.keyspace.revision++;
+    const key = keyOf(object.metadata);
+    const stored = this.#table(table).get(key)?.object;
+    if (stored === undefined) return;
+    if (table === 'Pod') for (const heading of headingsOf(stored)) this.#keysUnder(heading).delete(key);
+    this.#table(table).delete(key);
+    this.keyspace.revision++;
   }
 
   #table(name: string): Table {
@@ -76,14 +107,19 @@ export class Store {
     return tables.get(name) as Table;
   }
 
-  #keysOn(node: string): Set<string> {
+  #podsUnder(heading: string): ApiObject[] {
     const pods = this.#table('Pod');
-    if (!podsByNode.has(pods)) {
-      podsByNode.set(pods, new Map());
-      for (const [key, { object }] of pods) this.#keysOn(nodeOf(object)).add(key);
+    return Array.from(this.#keysUnder(heading), (key) => pods.get(key)!.object);
+  }
+
+  #keysUnder(heading: string): Set<string> {
+    const pods = this.#table('Pod');
+    if (!podIndexes.has(pods)) {
+      podIndexes.set(pods, new Map());
+      for (const [key, { object }] of pods) for (const one of headingsOf(object)) this.#keysUnder(one).add(key);
     }
-    const index = podsByNode.get(pods)!;
-    if (!index.has(node)) index.set(node, new Set());
-    return index.get(node)!;
+    const index = podIndexes.get(pods)!;
+    if (!index.has(heading)) index.set(heading, new Set());
+    return index.get(heading)!;
   }
 }

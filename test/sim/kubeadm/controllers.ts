@@ -2,7 +2,6 @@
 import { ApiError, connectApi } from '../api/client.ts';
 import type { Host } from '../host.ts';
 import { Crash, type Daemon, type Process } from '../process.ts';
-import { slot } from '../state.ts';
 import { flagOf } from './flags.ts';
 import { readKubeconfig, type Credentials } from './kubeconfig.ts';
 import { certificatesIn, isPair, type Pair } from './pki.ts';
@@ -12,9 +11,6 @@ const MANAGER = 'kube-controller-manager';
 interface Controller {
   credentials: Credentials;
 }
-
-/** Those that have ever run one, so that a search for it does not visit every host. */
-const managerHosts = slot('controller managers', () => new Set<string>());
 
 function signerOf({ disk }: Host, process: Process): Pair | undefined {
   const file = (flag: string): string => disk.text(flagOf(process, `cluster-signing-${flag}-file`) ?? '') ?? '';
@@ -41,13 +37,12 @@ export const CONTROLLERS = {
   'kube-scheduler': controller(10259),
   [MANAGER]: controller(10257, (host, process) => {
     if (!signerOf(host, process)) throw new Crash('error reading CA cert file: expected 1 certificate and its key');
-    managerHosts(host.world).add(host.name);
   }),
 };
 
-/** The CA of a controller manager that is let into the API which holds this request, if one is. */
-export function signerFor({ world }: Host, request: string): Pair | undefined {
-  for (const name of managerHosts(world)) {
+/** The CA of a controller manager on one of `hosts` that is let into the API which holds this request, if one is. */
+export function signerFor({ world }: Host, hosts: string[], request: string): Pair | undefined {
+  for (const name of hosts) {
     const host = world.host(name);
     host.tick();
     const process = host.running<Controller>(MANAGER);

@@ -38,7 +38,8 @@ export function loadIdentity(host: Host, process: Process, rotates: boolean): Id
     return { credentials: { ...own, certificate: pem, key: pem } };
   }
   const joiner = readKubeconfig(host.disk, bootstrapPath);
-  if (joiner === undefined) throw new Crash(`failed to run Kubelet: unable to load bootstrap kubeconfig ${bootstrapPath}`);
+  if (joiner === undefined)
+    throw new Crash(`failed to run Kubelet: unable to load bootstrap kubeconfig ${bootstrapPath}`);
   const files = { 'client-certificate': CLIENT_PEM, 'client-key': CLIENT_PEM };
   host.disk.put(path, kubeconfigText(joiner, 'default-cluster', 'default-auth', files), 0o600);
   const { server, authorities } = joiner;
@@ -59,7 +60,7 @@ export function askForCertificate(host: Host, identity: Identity, node: string):
     const request = { apiVersion: 'certificates.k8s.io/v1', kind, metadata: { generateName: 'csr-' }, spec };
     identity.request = api.create(request).metadata.name;
   }
-  const signer = signerFor(host, identity.request);
+  const signer = signerFor(host, api.servers, identity.request);
   if (signer === undefined) return;
   api.patch(kind, identity.request, undefined, { status: { conditions: [{ type: 'Approved', status: 'True' }] } });
   const holder = { commonName: `system:node:${node}`, groups: ['system:nodes'] };

@@ -21,7 +21,7 @@ export function findProgram({ host, cwd }: Process, name: Bytes, searchPath = '/
   });
 }
 
-function mounted({ run, cwd }: Process, name: Bytes): string {
+export function mounted({ run, cwd }: Pick<Process, 'run' | 'cwd'>, name: Bytes): string {
   const path = absolute(cwd, name);
   for (const [folder, source] of run.mounts ?? [])
     if (`${path}/`.startsWith(`${folder}/`)) return source + path.slice(folder.length);

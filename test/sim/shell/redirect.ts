@@ -1,6 +1,7 @@
 import type { Bytes } from '../disk.ts';
 import { NotSimulated } from '../program.ts';
 import { fieldsOf, textOf } from './expand.ts';
+import { mounted } from './programs.ts';
 import { Failure, type Shell } from './shell.ts';
 import { descriptorAt, nowhere, Stream, writerOf } from './streams.ts';
 import type { Redirection } from './syntax.ts';
@@ -25,7 +26,7 @@ function dial({ host }: Shell, path: string): Stream {
 function open(shell: Shell, operator: string, name: Bytes): Stream | undefined {
   if (operator.endsWith('&')) return name === '-' ? undefined : copyOf(shell, Number(name));
   const { disk } = shell.host;
-  const path = shell.path(name);
+  const path = mounted(shell, shell.path(name));
   if (path === '/dev/null') return nowhere();
   const fd = descriptorAt(path);
   if (fd !== undefined) return copyOf(shell, fd);

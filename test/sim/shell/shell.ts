@@ -12,7 +12,7 @@ export interface Run {
   killed: AbortSignal;
   beforeProgram?: (argv: Bytes[]) => void | Promise<void>;
   jobs: Promise<number>[];
-  /** Inside `unshare`: the folder that is mounted over each folder. Programs see them, and the shell does not. */
+  /** Inside `unshare`: the folder that is mounted over each folder. Programs and redirections see them. */
   mounts?: Map<string, string>;
 }
 

@@ -127,10 +127,14 @@ export const KERNEL: Record<string, Program> = {
     const process = processOf(call);
     return runProgram({ ...process, run: { ...process.run, mounts: new Map(process.run.mounts) } }, operands, call.env);
   }),
-  mount: tool('mount bind', (call, options) => {
-    const { mounts } = processOf(call).run;
-    if (!mounts || !options.has('bind')) throw new NotSimulated('a mount that is not bound, or not private');
-    const [source = '', folder = ''] = options.operands.map(call.path);
+  mount: tool('mount bind t= o=', (call, options) => {
+    const { mounts, pid } = processOf(call).run;
+    const inMemory = options.get('t') === 'tmpfs';
+    if (!mounts || !(options.has('bind') || inMemory)) throw new NotSimulated('a mount of a disk, or not in private');
+    const [named = '', folder = ''] = options.operands.map(call.path);
+    // Its files end with the process.
+    const source = inMemory ? `/proc/${pid}/tmpfs/${mounts.size}` : named;
+    if (inMemory) call.host.disk.makeFolders(source, 0o700);
     if (!call.host.disk.stat(source)) return complain(call, `mount: special device ${source} does not exist.`, 32);
     if (!call.host.disk.stat(folder)) return complain(call, `mount: ${folder}: mount point does not exist.`, 32);
     mounts.set(folder, source);
