@@ -84,6 +84,14 @@ export const TEXT: Record<string, Program> = {
   tr,
   sort,
   base64,
+  od: tool('od A= t= j=', (call, options) => {
+    if (options.get('A') !== 'n' || options.get('t') !== 'u1') throw new NotSimulated(`od ${call.args.join(' ')}`);
+    const [text, skipped] = [call.read('-'), Number(options.get('j') ?? 0)];
+    if (text.length < skipped) return complain(call, 'od: cannot skip past end of combined input');
+    const numbers = (row: Bytes): Bytes => row.replace(/./gs, (byte) => String(byte.charCodeAt(0)).padStart(4));
+    call.out(asLines((text.slice(skipped).match(/.{1,16}/gs) ?? []).map(numbers)));
+    return 0;
+  }),
   sha256sum: tool('sha256sum', (call, options) =>
     filter(call, options, (text, name) => `${createHash('sha256').update(text, 'latin1').digest('hex')}  ${name}\n`),
   ),
