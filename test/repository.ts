@@ -11,12 +11,13 @@ const BLANK = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONF
 
 /** A git repository in a scratch folder. */
 export class Repository {
-  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'keelson-repository-')));
+  readonly folder: string;
   /** The Authorization header of each request that `serve` got. */
   readonly logins: (string | undefined)[] = [];
   private server?: ReturnType<typeof createServer>;
 
-  constructor() {
+  constructor(folder = mkdtempSync(join(tmpdir(), 'keelson-repository-'))) {
+    this.folder = realpathSync(folder);
     this.git('init', '--initial-branch=main');
   }
 

@@ -115,7 +115,9 @@ export async function takeLease(session: Session, hosts: Peer[], anyNumber = fal
   }
 
   const records = found.map(({ text }) => parseLease(text));
-  const lease = { epoch: records.reduce((highest, { epoch }) => Math.max(highest, epoch), 0) + 1, runId };
+  // Every attempt arrives at one epoch, so that one which runs on beside its retry cannot outbid it.
+  const bids = records.map(({ epoch, holder }) => (holder?.runId === runId ? epoch : epoch + 1));
+  const lease = { epoch: bids.reduce((highest, bid) => Math.max(highest, bid), 1), runId };
   const conflict = await conflictWith(records.map(({ holder }) => holder));
   if (conflict !== undefined) {
     await Promise.allSettled(found.map(({ host }) => giveUp(host, lease)));

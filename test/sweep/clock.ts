@@ -6,8 +6,12 @@ const realTimeout = setTimeout;
 const realNow = performance.now.bind(performance);
 
 /** What Node calls work that ends by itself in real time: the worker reading its inventory, for example. */
-const REAL_WORK = /^(FSReq|CloseReq|FileHandleCloseReq|Immediate)/;
+const REAL_WORK = /^(FSReq|CloseReq|FileHandleCloseReq|ProcessWrap)/;
 const STUCK_MS = 30_000;
+/** Most of that work is over within so many turns of the event loop. */
+const SPINS = 20;
+
+const realPause = (): Promise<unknown> => new Promise((resolve) => realTimeout(resolve, 1));
 
 let beforeTick: (() => void) | undefined;
 let setTime: ((now: number) => void) | undefined;
@@ -37,18 +41,19 @@ export async function inFakeTime<T>(now: number, action: () => Promise<T>): Prom
     const outcome = action();
     void Promise.allSettled([outcome]).then(() => (over = true));
     let idleSince: number | undefined;
-    const quiet = async (): Promise<boolean> => {
+    for (let turns = 1; ; turns++) {
       await new Promise(setImmediate);
-      return !over && !process.getActiveResourcesInfo().some((kind) => REAL_WORK.test(kind));
-    };
-    while (!over) {
-      if (!(await quiet())) continue;
-      if (clock.countTimers() > 0) {
+      if (over) break;
+      const resources = process.getActiveResourcesInfo();
+      if (resources.includes('Immediate')) continue;
+      if (resources.some((kind) => REAL_WORK.test(kind))) {
+        if (turns % SPINS === 0) await realPause();
+      } else if (clock.countTimers() > 0) {
         idleSince = undefined;
         beforeTick?.();
         clock.next();
       } else if (realNow() - (idleSince ??= realNow()) < STUCK_MS) {
-        await new Promise((resolve) => realTimeout(resolve, 1));
+        await realPause();
       } else {
         throw new Error('Everything waits, and no timer is set.');
       }

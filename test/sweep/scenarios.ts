@@ -6,6 +6,7 @@ import { generateIdentity, identityToRecipient } from 'age-encryption';
 import { slackProof } from '../../activities/approval/proof.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { statusQuery, updates } from '../../workflows/operation/messages.ts';
+import { Repository } from '../repository.ts';
 import { NEWER } from '../sim/inventory.ts';
 import { sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
@@ -25,6 +26,12 @@ function writeHook({ folder }: Setting): void {
 function writeFleet({ folder, inventory }: Setting): object {
   writeFileSync(join(folder, 'fleet.yml'), JSON.stringify({ waves: [{ clusters: [{ name: 'edge', inventory }] }] }));
   return { inventory: join(folder, 'fleet.yml') };
+}
+
+function commitInventory({ folder }: Setting): object {
+  const repository = new Repository(folder);
+  repository.commit();
+  return { inventory: { git: repository.folder, path: 'hosts.yml' } };
 }
 
 /** What is left is what kubeadm and a careful person would have made. */
@@ -156,6 +163,7 @@ const UPKEEP: Record<string, Scenario> = {
   backup: { workflow: 'backupCluster', after: 'install' },
   restore: { workflow: 'restoreCluster', after: 'backup', batch: 4, outage: 'Every member gets new data.' },
   'backup-small': { workflow: 'backupCluster', after: 'install-small' },
+  'backup-from-git': { workflow: 'backupCluster', after: 'backup-small', input: commitInventory },
   'restore-on-blank-host': {
     workflow: 'restoreCluster',
     after: 'backup-small',

@@ -33,6 +33,8 @@ export async function startStudio() {
   const stage = new Stage();
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const temporal = await startTemporal();
+  // A worker keeps its checkouts of inventories there.
+  process.env.XDG_CACHE_HOME = join(stage.folder, 'cache');
   const slack = await SlackStandIn.start();
   const recorder = await startRecorder(temporal, stage);
   const recordings = new Map<string, Promise<Recording>>();

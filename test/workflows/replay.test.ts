@@ -4,9 +4,11 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { beforeAll, expect, test } from 'vitest';
 import { bundlePath } from '../../workers/bundle.ts';
 import { sinks } from '../../workers/monitoring/metrics.ts';
+import * as workflows from '../../workflows/index.ts';
 
 interface Event {
   eventType: string;
+  workflowExecutionStartedEventAttributes?: { workflowType: { name: string } };
   activityTaskScheduledEventAttributes?: { activityType: { name: string } };
 }
 
@@ -39,8 +41,10 @@ async function replayErrors(histories: Event[][]): Promise<(Error | undefined)[]
 
 beforeAll(() => void Runtime.install({ logger: new DefaultLogger('ERROR') }));
 
-test('there are recorded histories', () => {
-  expect(names).not.toEqual([]);
+test('each workflow type has a history', () => {
+  const kept = names.map((name) => eventsIn(name)[0]?.workflowExecutionStartedEventAttributes?.workflowType.name);
+  const lacking = Object.keys(workflows).filter((type) => !kept.includes(type));
+  expect(lacking, 'Add one with `npm run test:sweep -- --keep SCENARIO`').toEqual([]);
 });
 
 test.each(names)('%s replays, whole and in flight', async (name) => {
