@@ -47,8 +47,8 @@ function callOf(process: Process, args: Bytes[], env: Call['env'], version?: str
       if (stream === undefined) throw new DiskError('ENOENT', name);
       return stream.take();
     },
-    out: (text) => fds.get(1)?.write?.(text),
-    err: (text) => fds.get(2)?.write?.(text),
+    out: (text) => void fds.get(1)?.write?.(text),
+    err: (text) => void fds.get(2)?.write?.(text),
     descriptor: (fd) => fds.get(fd),
     run: (argv, changes) =>
       runProgram({ run, host, fds, cwd, umask, signal: changes?.signal ?? signal }, argv, changes?.env ?? env),
