@@ -42,7 +42,8 @@ const CASES: Case[] = [
 on 1 endpoint health --cluster &>/dev/null && echo healthy
 refusal 1 member add m2 --learner --peer-urls="$(peer 2)"; refusal 1 member add m3 --learner --peer-urls="$(peer 3)"
 on 1 member remove $second >/dev/null; refusal 1 member remove $second`,
-    stdout: /^"name":"m1"\n"isLearner":true\nhealthy\n.*Peer URLs already exists\n.*too many learner.*\n.*not found\n$/i,
+    stdout:
+      /^"name":"m1"\n"isLearner":true\nhealthy\n.*Peer URLs already exists\n.*too many learner.*\n.*not found\n$/i,
   },
   {
     name: 'a voter cannot be promoted again, and a member that is removed ends and cannot come back',
@@ -72,7 +73,7 @@ stop 1; flock --timeout 0 m1/member/snap/db true && echo free`,
   },
   {
     name: 'a restore takes only a whole snapshot and an empty folder, and forgets the old members',
-    script: `${PAIR}on 1 snapshot save saved.db &>/dev/null; stop 1; stop 2; head -c 100 saved.db >cut.db
+    script: `${PAIR}on 1 snapshot save saved.db &>/dev/null; stop 1; stop 2; head -c 30 saved.db >cut.db
 restore() {
   ./etcdutl snapshot restore $1 --data-dir=$2 --name=m1 --initial-advertise-peer-urls="$(peer 1)" --initial-cluster=$one \\
     --initial-cluster-token=anew --bump-revision=1000000 --mark-compacted &>/dev/null && echo restored || echo refused

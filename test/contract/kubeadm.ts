@@ -115,11 +115,11 @@ mv $manifest /etc/kubernetes/manifests/.hidden; soon gone; rm /etc/kubernetes/ma
     stdout: 'same\n',
   },
   {
-    name: 'a static pod with a flag that it does not know ends the old one, and says so in its log',
-    script: String.raw`${SCHEDULER}sed 's/^\( *\)- kube-scheduler$/&\n\1- --no-such-flag=true/' kept | place; soon gone
-logged() { cat /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log | cut -d ' ' -f 4- | grep no-such-flag; }
+    name: 'a static pod that cannot start ends the old one, and says so in its log',
+    script: `${SCHEDULER}sed 's|--kubeconfig=[a-z/.]*|--kubeconfig=/nothing|' kept | place; soon gone
+logged() { cat /var/log/pods/kube-system_kube-scheduler-*/kube-scheduler/*.log | cut -d ' ' -f 4- | grep /nothing; }
 soon logged; head -n 1 said`,
-    stdout: /unknown flag: --no-such-flag\n$/,
+    stdout: /\/nothing: no such file or directory/,
   },
   {
     name: 'a kubelet without its file starts well, and then keeps exiting',

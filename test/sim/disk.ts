@@ -1,11 +1,16 @@
 /** A simulated host's files. The tree is plain data, so a copy of it is a snapshot. */
 import { posix } from 'node:path';
+import { Mishap } from './mishap.ts';
+import { remembered } from './remembered.ts';
 
 /** Text with one character for each byte, as a shell in the C locale sees it. */
 export type Bytes = string;
 
-export const toBytes = (text: string | Uint8Array): Bytes => Buffer.from(text).toString('latin1');
-export const toText = (bytes: Bytes): string => Buffer.from(bytes, 'latin1').toString();
+const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
+
+export const toBytes = (text: string | Uint8Array): Bytes =>
+  typeof text === 'string' && isAscii(text) ? text : Buffer.from(text).toString('latin1');
+export const toText = (bytes: Bytes): string => (isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1').toString());
 
 interface Access {
   mode: number;
@@ -30,7 +35,7 @@ const REASONS = {
 };
 
 /** A program that lets one through prints it, and exits with 1. */
-export class DiskError extends Error {
+export class DiskError extends Mishap {
   constructor(
     readonly code: keyof typeof REASONS,
     path: string,
@@ -39,8 +44,10 @@ export class DiskError extends Error {
   }
 }
 
+const namesIn = remembered((path): readonly string[] => path.split('/').filter((name) => name !== '' && name !== '.'));
+
 interface Place {
-  path: string;
+  names: readonly string[];
   parent: Folder;
   name: string;
   inode?: Inode;
@@ -63,7 +70,7 @@ export class Disk {
 
   /** The last name need not exist. */
   realPath(path: string): string {
-    return this.#place(path, true).path;
+    return `/${this.#place(path, true).names.join('/')}`;
   }
 
   read(path: string): Bytes {
@@ -181,21 +188,23 @@ export class Disk {
     return place;
   }
 
+  /** The simulator's hottest path, so it makes nothing that it can do without. */
   #find(path: string, follow: boolean, hops = 0): Place | undefined {
     if (hops > 40) throw new DiskError('ELOOP', path);
-    const names = path.split('/').filter((name) => name !== '' && name !== '.');
-    let place: Place = { path: '/', parent: this.root, name: '', inode: this.root };
-    for (const [index, name] of names.entries()) {
-      const { inode: parent, path: above } = place;
-      if (parent?.kind !== 'folder') return undefined;
-      const inode = parent.entries.get(name);
-      const through = (target: string): Place | undefined =>
-        this.#find([target, ...names.slice(index + 1)].join('/'), follow, hops + 1);
-      if (name === '..') return through(posix.dirname(above));
-      if (inode?.kind === 'link' && (follow || index < names.length - 1))
-        return through(inode.target.startsWith('/') ? inode.target : `${above}/${inode.target}`);
-      place = { path: above === '/' ? `/${name}` : `${above}/${name}`, parent, name, inode };
+    const names = namesIn(path);
+    let parent = this.root;
+    let inode: Inode | undefined = parent;
+    for (let depth = 0; depth < names.length; depth++) {
+      if (inode?.kind !== 'folder') return undefined;
+      parent = inode;
+      inode = parent.entries.get(names[depth]!);
+      const isFollowed: boolean = inode?.kind === 'link' && (follow || depth < names.length - 1);
+      if (!isFollowed && names[depth] !== '..') continue;
+      const above = `/${names.slice(0, depth).join('/')}`;
+      const target = inode?.kind === 'link' ? inode.target : posix.dirname(above);
+      const rest = names.slice(depth + 1).join('/');
+      return this.#find(`${target.startsWith('/') ? '' : above}/${target}/${rest}`, follow, hops + 1);
     }
-    return place;
+    return { names, parent, name: names.at(-1) ?? '', inode };
   }
 }

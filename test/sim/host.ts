@@ -1,4 +1,5 @@
 import { Disk, type Folder } from './disk.ts';
+import { Mishap } from './mishap.ts';
 import { Crash, type Exit, type Launch, type Process } from './process.ts';
 import type { Program } from './program.ts';
 import { slot, type State } from './state.ts';
@@ -147,4 +148,4 @@ export class Host {
 }
 
 /** Why a process's signal fired. */
-export class Killed extends Error {}
+export class Killed extends Mishap {}

@@ -1,5 +1,6 @@
 import type { Bytes } from './disk.ts';
 import type { Host } from './host.ts';
+import { Mishap } from './mishap.ts';
 import type { Program } from './program.ts';
 
 /** What `crictl` shows of a process that runs in a pod. */
@@ -64,10 +65,10 @@ export interface Response {
 }
 
 /** A daemon throws it from `start` or `tick` to exit with an error. */
-export class Crash extends Error {}
+export class Crash extends Mishap {}
 
 /** A daemon throws it from `serve` when the client would not trust it, or it does not trust the client. */
-export class TlsFailure extends Error {}
+export class TlsFailure extends Mishap {}
 
 /** How a long-running program behaves. It has no timers: it catches up when its host ticks. */
 export interface Daemon<S = unknown> {

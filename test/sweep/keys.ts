@@ -1,6 +1,6 @@
 /** Keys are random, so a key is known by where it was first seen, and a certificate by what it says and who signed it. */
 import { certificatesIn, publicKeyOf, whyDistrusted, type Certificate } from '../sim/kubeadm/pki.ts';
-import { remembered } from '../sim/kubeadm/remembered.ts';
+import { remembered } from '../sim/remembered.ts';
 
 const PEM = /-----BEGIN ([A-Z ]+)-----[^-]*-----END \1-----/g;
 /** How any PEM begins in base64, as in a kubeconfig. */

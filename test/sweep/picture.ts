@@ -2,7 +2,7 @@
 import { dumpCluster, storeOf } from '../sim/api/observe.ts';
 import type { Folder } from '../sim/disk.ts';
 import type { Host } from '../sim/host.ts';
-import { remembered } from '../sim/kubeadm/remembered.ts';
+import { remembered } from '../sim/remembered.ts';
 import { packages } from '../sim/system/apt.ts';
 import { routes } from '../sim/system/interfaces.ts';
 import { firewall } from '../sim/system/iptables.ts';

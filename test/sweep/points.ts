@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { NodeScope } from '../../cluster/scope.ts';
 import type { Host } from '../sim/host.ts';
-import { remembered } from '../sim/kubeadm/remembered.ts';
+import { remembered } from '../sim/remembered.ts';
 import type { Task } from './attempt.ts';
 import { Changes } from './changes.ts';
 import type { Moment } from './moments.ts';

@@ -1,7 +1,7 @@
 import { endpointOf } from '../etcd/daemon.ts';
 import type { Host } from '../host.ts';
 import type { Credentials } from '../kubeadm/kubeconfig.ts';
-import { remembered } from '../kubeadm/remembered.ts';
+import { remembered } from '../remembered.ts';
 import { connect } from '../network.ts';
 import { ApiError } from './objects.ts';
 import { Server, type User } from './server.ts';

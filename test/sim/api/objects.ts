@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../../cluster/json.ts';
 import { at } from '../../../cluster/settings.ts';
+import { Mishap } from '../mishap.ts';
 import { NotSimulated } from '../program.ts';
 
 export type Labels = Record<string, string>;
@@ -30,7 +31,7 @@ const REASONS: Record<number, string> = {
   500: 'InternalError',
 };
 
-export class ApiError extends Error {
+export class ApiError extends Mishap {
   constructor(
     /** HTTP's, or 0 if there was no answer. */
     readonly status: number,
@@ -56,7 +57,8 @@ export const isReady = (object: JsonObject): boolean => conditionOf(object, 'Rea
 /** For a selector as a command line has it. */
 export function selecting(selector = ''): (valueOf: (key: string) => Json | undefined) => boolean {
   const tests = (selector.match(/(?:[^,(]|\([^)]*\))+/g) ?? []).map((term) => {
-    const [, not, key, operator, operand = ''] = /^(!?)([\w./-]+)(?:(!=|==?| in | notin )(.*))?$/.exec(term.trim()) ?? [];
+    const [, not, key, operator, operand = ''] =
+      /^(!?)([\w./-]+)(?:(!=|==?| in | notin )(.*))?$/.exec(term.trim()) ?? [];
     if (key === undefined) throw new NotSimulated(`The selector ${selector}`);
     const values = operand.replace(/[() ]/g, '').split(',');
     const negated = not === '!' || operator === '!=' || operator === ' notin ';

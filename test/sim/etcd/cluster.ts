@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Host } from '../host.ts';
 import { whyDistrusted } from '../kubeadm/pki.ts';
+import { Mishap } from '../mishap.ts';
 import type { Process } from '../process.ts';
 import { slot } from '../state.ts';
 import type { World } from '../world.ts';
@@ -56,7 +57,7 @@ export interface Running {
   process: Process<EtcdState>;
 }
 
-export class EtcdError extends Error {}
+export class EtcdError extends Mishap {}
 
 export const clustersOf = slot('etcd', (): Cluster[] => []);
 

@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import type { Disk } from '../disk.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../remembered.ts';
 
 /** A kubeconfig's current context, with the files that it names read. Certificates and keys are in PEM. */
 export interface Credentials {

@@ -1,4 +1,5 @@
 /** The static pods of a control plane, as kubeadm writes them. */
+import { posix } from 'node:path';
 import type { JsonObject } from '../../../cluster/json.ts';
 import type { Component, Configuration, Volume } from './configuration.ts';
 import { patched } from './patches.ts';
@@ -119,6 +120,12 @@ function controllerManagerFlags({ cluster }: Configuration): Flags {
   };
 }
 
+function externalEtcdVolumes({ cluster: { etcd, certificatesDir } }: Configuration): Volume[] {
+  const files = etcd.external ? [etcd.external.caFile, etcd.external.certFile, etcd.external.keyFile] : [];
+  const folders = new Set(files.filter((file) => !file.startsWith(`${certificatesDir}/`)).map(posix.dirname));
+  return [...folders].sort().map((folder, index) => volume(`etcd-certs-${index}`, folder));
+}
+
 export function writeControlPlanePod(run: Run, configuration: Configuration, part: string): void {
   const { cluster, node } = configuration;
   const { advertiseAddress: host, bindPort: port } = node.localAPIEndpoint;
@@ -128,7 +135,8 @@ export function writeControlPlanePod(run: Run, configuration: Configuration, par
   run.say(`[control-plane] Creating static Pod manifest for "${name}"`);
   if (part === 'apiserver') {
     return write(run, configuration, {
-      ...{ name, image, component: cluster.apiServer, flags: apiServerFlags(configuration), volumes: certificates },
+      ...{ name, image, component: cluster.apiServer, flags: apiServerFlags(configuration) },
+      volumes: [...certificates, ...externalEtcdVolumes(configuration)],
       probe: { host, port, scheme: 'HTTPS', live: '/livez', ready: '/readyz' },
       annotations: { [API_ENDPOINT]: `${host}:${port}` },
     });

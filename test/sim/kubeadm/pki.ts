@@ -11,7 +11,7 @@ import {
 import { isIP } from 'node:net';
 import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
 import * as x509 from '@peculiar/asn1-x509';
-import { remembered } from './remembered.ts';
+import { remembered } from '../remembered.ts';
 
 export const DAY_MS = 86_400_000;
 const [COMMON_NAME, ORGANIZATION, ECDSA_WITH_SHA256] = ['2.5.4.3', '2.5.4.10', '1.2.840.10045.4.3.2'];

@@ -8,15 +8,16 @@ import { ApiError } from '../api/objects.ts';
 import { toBytes } from '../disk.ts';
 import { EtcdError } from '../etcd/cluster.ts';
 import type { Host } from '../host.ts';
+import { Mishap } from '../mishap.ts';
 import type { Call } from '../program.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../remembered.ts';
 
 export const ROOT = '/etc/kubernetes';
 export const MANIFESTS = `${ROOT}/manifests`;
 export const KUBELET = '/var/lib/kubelet';
 
 /** The program prints it, and exits with 1. */
-export class Failure extends Error {}
+export class Failure extends Mishap {}
 
 /** Do not change what it gives. */
 export const documentsIn = remembered((text): JsonObject[] => allFromYaml(text));

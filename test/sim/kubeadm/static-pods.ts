@@ -5,7 +5,7 @@ import { canonical } from '../../../cluster/json.ts';
 import type { Host } from '../host.ts';
 import { Crash, type Process } from '../process.ts';
 import { hasImage, pullImage } from '../system/containerd.ts';
-import { remembered } from './remembered.ts';
+import { remembered } from '../remembered.ts';
 import { documentsIn } from './run.ts';
 
 export type Manifest = {

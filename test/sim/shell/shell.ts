@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import type { Bytes } from '../disk.ts';
 import type { Host } from '../host.ts';
+import { Mishap } from '../mishap.ts';
 import type { Descriptors } from './streams.ts';
 import type { Command } from './syntax.ts';
 
@@ -38,10 +39,10 @@ export interface Variable {
 export type Jump = { kind: 'exit' | 'return' } | { kind: 'break' | 'continue'; loops: number };
 
 /** Ends the shell, whatever its options. */
-export class Fatal extends Error {}
+export class Fatal extends Mishap {}
 
 /** Fails one command. */
-export class Failure extends Error {}
+export class Failure extends Mishap {}
 
 export function absolute(cwd: string, name: Bytes): string {
   if (name.startsWith('/')) return name;

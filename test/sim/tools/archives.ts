@@ -4,7 +4,8 @@ import { packTar, unpackTar, type TarEntry, type TarHeader } from 'modern-tar';
 import type { Bytes } from '../disk.ts';
 import { NotSimulated, type Call, type Program } from '../program.ts';
 import { inodeOf, inside } from './inodes.ts';
-import { asLines, complain, forEach, linesOf, remembered, tool, type Options } from './options.ts';
+import { remembered } from '../remembered.ts';
+import { asLines, complain, forEach, linesOf, tool, type Options } from './options.ts';
 import { literal, wildcardSource } from './patterns.ts';
 import { substitute, substitutionOf } from './sed.ts';
 

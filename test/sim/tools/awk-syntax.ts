@@ -1,5 +1,6 @@
 import { NotSimulated } from '../program.ts';
-import { remembered, unescaped } from './options.ts';
+import { remembered } from '../remembered.ts';
+import { unescaped } from './options.ts';
 
 /** `text` is a constant's value, or the name of a variable, an array or a function. */
 export interface Term {

@@ -1,8 +1,9 @@
 import { DiskError, type Bytes } from '../disk.ts';
+import { Mishap } from '../mishap.ts';
 import { NotSimulated, type Call, type Program } from '../program.ts';
 
 /** What a program says before it gives up on an operand. */
-export class Complaint extends Error {}
+export class Complaint extends Mishap {}
 
 /** A command line as GNU's programs read it. An option goes by the first of its names. */
 export class Options {
@@ -100,14 +101,4 @@ export function unescaped(text: Bytes): Bytes {
   return text.replace(/\\([0-7]{1,3}|.)/gs, (_, code: string) =>
     /^[0-7]/.test(code) ? String.fromCharCode(parseInt(code, 8)) : (ESCAPES[code] ?? code),
   );
-}
-
-/** Keeps what `make` gave for the latest texts. */
-export function remembered<T>(make: (text: string) => T): (text: string) => T {
-  const made = new Map<string, T>();
-  return (text) => {
-    if (made.size > 500) made.clear();
-    if (!made.has(text)) made.set(text, make(text));
-    return made.get(text)!;
-  };
 }

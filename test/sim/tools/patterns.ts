@@ -1,6 +1,6 @@
 /** POSIX's regular expressions and wildcards, in JavaScript's spelling. */
 import { NotSimulated } from '../program.ts';
-import { remembered } from './options.ts';
+import { remembered } from '../remembered.ts';
 
 const SPACE = ' \\t-\\r';
 const CLASSES: Record<string, string> = {
