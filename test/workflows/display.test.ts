@@ -22,7 +22,9 @@ test('an upgrade shows its plan and progress, and each of its activities has a s
   expect(currentDetails).toContain(
     '**Waiting for a person**\n\n> **drain node2**: A budget \\| holds \\[it\\](http://x).',
   );
-  expect(currentDetails).toMatch(/\| node2 \| drain \| waiting \|.*\n\| node1 \| uncordon \| done \|/);
+  expect(currentDetails).toMatch(
+    /\| node2\u2003\| drain\u2003\| waiting\u2003\|.*\n\| node1\u2003\| uncordon\u2003\| done/,
+  );
   expect(currentDetails).toMatch(/### Plan \w+\n\nKubernetes 1\.33\.4 → 1\.34\.3\n\n\| Hosts/);
 
   await run.tell('resume');

@@ -7,6 +7,8 @@ const MOST_ROWS = 30;
 const MOST_NAMES = 8;
 const LONGEST_CELL = 300;
 const LONGEST_REASON = 1500;
+/** The UI leaves no room between a table's columns. Markdown trims plain spaces, but not an em space. */
+const GUTTER = '\u2003';
 
 const STATES: Record<OperationState, string> = {
   planning: 'Reading the hosts and planning',
@@ -34,9 +36,9 @@ function some(names: string[]): string {
 }
 
 function table(head: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cut(cell, LONGEST_CELL)).join(' | ')} |`;
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cut(cell, LONGEST_CELL)).join(`${GUTTER}| `)} |`;
   const rest = rows.length > MOST_ROWS ? ['', `And ${rows.length - MOST_ROWS} more.`] : [];
-  return [...[head, head.map(() => '---'), ...rows.slice(0, MOST_ROWS)].map(line), ...rest].join('\n');
+  return [line(head), `|${' :-- |'.repeat(head.length)}`, ...rows.slice(0, MOST_ROWS).map(line), ...rest].join('\n');
 }
 
 function planSection({ hash, changes, path, problems }: Plan): string[] {
