@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { expectNothingLeft, nodes } from '../e2e/cluster.ts';
 import { lab, until, type Layout } from '../e2e/lab.ts';
 import { showJournalsOnFailure } from '../e2e/members.ts';
-import { endState } from './end-state.ts';
+import { differences, endState } from './end-state.ts';
 import { disturb } from './faults.ts';
 import { operate, start } from './operate.ts';
 import { choosePoints, type Point, type Traced } from './points.ts';
@@ -106,10 +106,7 @@ describe('disturbed', () => {
     writeFileSync(pathOf('disturbed', chapter.name), JSON.stringify(outcome));
     tally[chapter.name] = outcome.struck;
     const { state } = outcomeOf('undisturbed', chapter.name);
-    expect({
-      missing: state.filter((line) => !outcome.state.includes(line)),
-      extra: outcome.state.filter((line) => !state.includes(line)),
-    }).toEqual({ missing: [], extra: [] });
+    expect(differences(state, outcome.state)).toEqual({ missing: [], extra: [] });
   });
 
   test('every workflow was struck, at 40 or more points in all, in all seven ways', () => {

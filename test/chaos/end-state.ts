@@ -12,11 +12,12 @@ grep -o '"operation":"[^"]*"\\|"outcome":"[^"]*"' /var/lib/keelson/operations.lo
 ps -eo comm= | grep -xE 'kubelet|containerd|etcd|kube-.*|nginx'
 ip route; true`;
 
-/** Names hold times and ids, and kubeadm lists etcd's members in the order of their random ids. */
+/** Names hold times and ids, manifests hold digests of new certificates, and kubeadm lists etcd's members in the order of their random ids. */
 function steady(line: string): string {
   return line
     .replace(/\d{4}-?\d\d-?\d\d[T-][\d:.-]+Z?/g, 'TIME')
     .replace(/[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}/g, 'ID')
+    .replace(/(?<=kubeadm-kubelet-config)\d+|(?<=value: )"?[0-9a-f]{16}"?$/, 'ID')
     .replace(/(?<=--initial-cluster=).*/, (members) => members.split(',').sort().join());
 }
 
@@ -34,5 +35,16 @@ export async function endState(hosts: number[], hasApi: boolean): Promise<string
   const onHosts = await Promise.all(
     hosts.map(async (n) => (await lab.on(n, ON_A_HOST)).split('\n').map((line) => `node${n} ${line}`)),
   );
-  return [...new Set([...onHosts.flat(), ...(hasApi ? await inTheApi() : [])].map(steady))].sort();
+  return [...onHosts.flat(), ...(hasApi ? await inTheApi() : [])];
+}
+
+/** kubectl's cache is left out: it is on whichever control plane was asked. */
+export function differences(expected: string[], found: string[]): { missing: string[]; extra: string[] } {
+  const [before, after] = [expected, found].map(
+    (lines) => new Set(lines.filter((line) => !line.includes('/.kube/cache/')).map(steady)),
+  );
+  return {
+    missing: [...before].filter((line) => !after.has(line)),
+    extra: [...after].filter((line) => !before.has(line)),
+  };
 }
