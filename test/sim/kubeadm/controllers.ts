@@ -21,7 +21,9 @@ function signerOf({ disk }: Host, process: Process): Pair | undefined {
 function controller(port: number, started?: (host: Host, process: Process) => void): Daemon<Controller> {
   return {
     start(host, process) {
-      const credentials = readKubeconfig(host.disk, flagOf(process, 'kubeconfig') ?? '');
+      const path = flagOf(process, 'kubeconfig') ?? '';
+      if (!host.disk.stat(path)) throw new Crash(`stat ${path}: no such file or directory`);
+      const credentials = readKubeconfig(host.disk, path);
       if (credentials === undefined) throw new Crash('invalid configuration: no configuration has been provided');
       const bound = flagOf(process, 'bind-address') ?? '::';
       Object.assign(process, { state: { credentials }, ports: [Number(flagOf(process, 'secure-port') ?? port)] });
