@@ -45,7 +45,7 @@ export function minorOf(version: string): string {
 }
 
 /** Suffixes such as an image's `-0` or a distribution's `+ds1` do not count. */
-function older(version: string, than: string): boolean {
+export function older(version: string, than: string): boolean {
   return semver.lt(semver.coerce(version) ?? '0.0.0', semver.coerce(than) ?? '0.0.0');
 }
 

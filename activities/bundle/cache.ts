@@ -8,6 +8,11 @@ import { hasDigest, pathOf, sha256, type Blob, type Download } from '../../clust
 import { Refused } from '../../cluster/problem.ts';
 import { requireOk, type Reply } from './http.ts';
 
+export const MIB = 2 ** 20;
+
+/** Far above any release's archive. It keeps a body that never ends from filling the worker's disk. */
+const LARGEST_FILE = 8192 * MIB;
+
 /** Where blobs are read from. The stream fails, and does not end, unless it gave just that blob. */
 export interface Shelf {
   read(blob: Blob): AsyncIterable<Buffer>;
@@ -32,7 +37,10 @@ class Spool extends Writable {
   #file?: FileHandle;
   #size = 0;
 
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    readonly most: number,
+  ) {
     super();
   }
 
@@ -41,8 +49,9 @@ class Spool extends Writable {
   }
 
   override _write(chunk: Buffer, _encoding: string, done: (error?: Error) => void): void {
-    for (const hash of this.#hashes) hash.update(chunk);
     this.#size += chunk.length;
+    if (this.#size > this.most) return done(new Error(`it is larger than ${Math.floor(this.most / MIB)} MiB`));
+    for (const hash of this.#hashes) hash.update(chunk);
     this.#file?.writeFile(chunk).then(() => done(), done);
   }
 
@@ -109,11 +118,11 @@ export class Cache implements Shelf {
     });
   }
 
-  /** Keeps a body, unless it lacks the digest. */
-  async receive(digest: string | undefined, transfer: Transfer): Promise<Download> {
+  /** Keeps a body, unless it lacks the digest or has more than `most` bytes. */
+  async receive(digest: string | undefined, transfer: Transfer, most = LARGEST_FILE): Promise<Download> {
     const partial = this.#partial();
     try {
-      const found = (requireOk(await transfer(() => new Spool(partial))).sink as Spool).described();
+      const found = (requireOk(await transfer(() => new Spool(partial, most))).sink as Spool).described();
       if (!hasDigest(found, digest)) {
         const shown = digest?.startsWith('sha512:') ? `sha512:${found.sha512}` : found.digest;
         throw new Error(`it has the checksum ${shown}, not ${digest}`);

@@ -1,5 +1,4 @@
 /** Gets a chart's archive as `helm pull` would, from a repository, a registry or a URL. */
-import { buffer } from 'node:stream/consumers';
 import semver from 'semver';
 import { parse } from 'yaml';
 import { z } from 'zod';
@@ -16,6 +15,7 @@ import { Repository } from './registry.ts';
 export type PulledChart = Download & { version?: string };
 
 const CONTENT = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
+const LARGEST_CHART_MIB = 100;
 const LARGEST_INDEX_MIB = 64;
 
 const listed = z.array(z.object({ version: z.string(), urls: z.array(z.string()), digest: z.string().optional() }));
@@ -66,8 +66,7 @@ async function fromRegistry(line: Line, cache: Cache, chart: Chart, registries: 
   const { layers } = await repository.document(digest ?? String(version).replaceAll('+', '_'));
   const content = layers.find(({ mediaType }) => mediaType === CONTENT);
   if (content === undefined) throw new Refused(`${name} is not a chart.`);
-  await repository.blob(content);
-  return { ...(await cache.keep(await buffer(cache.read(content)))), version };
+  return { ...(await cache.keep(await repository.content(content, LARGEST_CHART_MIB))), version };
 }
 
 export function pullChart(line: Line, cache: Cache, chart: Chart, registries: Registries): Promise<PulledChart> {

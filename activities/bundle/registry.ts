@@ -1,14 +1,16 @@
 /** Pulls over the OCI distribution protocol, through the mirrors and with the logins that the hosts' runtime has. */
 import type { Writable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
 import { blobsOfImage, sha256, type Blob, type Descriptor, type StoredImage } from '../../cluster/bundle/format.ts';
 import { fullName, imageNamed } from '../../cluster/bundle/image-name.ts';
 import { endpointsOf, type Endpoint, type Registries } from '../../cluster/bundle/registries.ts';
 import { Refused } from '../../cluster/problem.ts';
 import type { Arch } from '../../cluster/spec.ts';
-import type { Cache } from './cache.ts';
+import { MIB, type Cache } from './cache.ts';
 import { follow, fromAny, Gathered, readSmall, requireOk, type Line, type Reply, type Request } from './http.ts';
 
+const LARGEST_CONFIG_MIB = 16;
 const INDEX = 'application/vnd.oci.image.index.v1+json';
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 const ACCEPTED = [
@@ -62,11 +64,20 @@ export class Repository {
   }
 
   blob(blob: Blob): Promise<void> {
+    // A redirect or a challenge comes the same way, and may be longer than a small blob.
+    const most = blob.size + MIB;
     return this.#cache.ensure(blob, () =>
       this.#fromAny(false, (endpoint) =>
-        this.#cache.receive(blob.digest, (newSink) => this.#get(endpoint, `blobs/${blob.digest}`, newSink)),
+        this.#cache.receive(blob.digest, (newSink) => this.#get(endpoint, `blobs/${blob.digest}`, newSink), most),
       ),
     );
+  }
+
+  /** A blob that is read into memory. */
+  async content(blob: Blob, mostMiB: number): Promise<Buffer> {
+    if (blob.size > mostMiB * MIB) throw new Refused(`${this.#name} has a part of more than ${mostMiB} MiB.`);
+    await this.blob(blob);
+    return buffer(this.#cache.read(blob));
   }
 
   /** One that has answered is asked first from then on, so that a mirror that is down is waited for only once. */
@@ -131,10 +142,8 @@ export function pullImage(
     const build = builds?.find((one) => ['v1', 'v8', undefined].includes(one.platform?.variant));
     const { descriptor, config, layers } = builds ? await repository.document((build ?? refuse()).digest) : top;
     if (config === undefined) return refuse();
-    await repository.blob(config);
-    const chunks: Buffer[] = [];
-    for await (const chunk of cache.read(config)) chunks.push(chunk);
-    if (!builds && platform.parse(JSON.parse(Buffer.concat(chunks).toString())).architecture !== arch) refuse();
+    const settings = await repository.content(config, LARGEST_CONFIG_MIB);
+    if (!builds && platform.parse(JSON.parse(settings.toString())).architecture !== arch) refuse();
     for (const layer of layers) await repository.blob(layer);
     const bare = ({ digest, size }: Blob): Blob => ({ digest, size });
     return {

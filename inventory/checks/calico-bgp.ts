@@ -1,5 +1,5 @@
 /** A peering that is asked for and not made, or a node that is left with none. */
-import { same } from '../../cluster/json.ts';
+import { isObject, same } from '../../cluster/json.ts';
 import { someOf } from '../../cluster/some-of.ts';
 import type { Spec } from '../../cluster/spec.ts';
 import { reflectorsOf, routersOf, setOf, speakingMembers, usesReflectors, type Member } from '../addons/calico/bgp.ts';
@@ -81,6 +81,22 @@ function checkRouters(scope: Scope, first: Member, members: Member[]): void {
   );
 }
 
+/** `peers` is a common word, so it may be the user's own unless it lists routers. */
+function checkUnusedRouting({ source: { definitions }, reader }: Scope, members: Member[]): void {
+  const peering = members.filter(({ own }) => own.get('peer_with_router'));
+  if (peering.length === members.length) return;
+  for (const name of ['peers', 'local_as']) {
+    const used = new Set(peering.map(({ host }) => definitions.of(host.name).get(name)));
+    for (const definition of definitions.uses.get(name)?.keys() ?? []) {
+      const { raw, origin } = definition;
+      const asks = name === 'peers' ? [raw].flat().some((one) => isObject(one) && 'router_id' in one) : Boolean(raw);
+      if (!asks || used.has(definition)) continue;
+      const message = `${name} has no effect without peer_with_router, in Kubespray either.`;
+      reader.findings.add({ severity: 'warning', message, remedy: 'Set that to true, or remove this.', ...origin });
+    }
+  }
+}
+
 function checkBackend(scope: Scope, members: Member[]): void {
   const backend = scope.get('calico_network_backend');
   if (backend === 'bird') return;
@@ -106,5 +122,6 @@ export function checkBgp(scope: Scope, spec: Spec): void {
   if (!first) return;
   checkReflectors(scope, assertion(spec), first, members);
   checkRouters(scope, first, members);
+  checkUnusedRouting(scope, members);
   checkBackend(scope, members);
 }

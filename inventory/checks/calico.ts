@@ -16,6 +16,7 @@ const WITHOUT_USE: Record<string, string> = {
   calico_ipv4pool_ipip: 'Set calico_ipip_mode.',
   calico_kubeconfig_wait_timeout: "Keelson waits for Calico's pods.",
   calico_node_ignorelooserpf: 'Felix no longer has that setting.',
+  calico_pool_ipv6_conf: 'Kubespray only tests whether it is defined. Set calico_pool_cidr_ipv6 and the like.',
   calico_wireguard_packages: IN_KERNEL,
   calico_wireguard_repo: IN_KERNEL,
   calico_apiserver_digest_checksum: BY_TAG,

@@ -2,6 +2,7 @@ import { merge, type JsonObject } from '../../cluster/json.ts';
 import type { KubeletSettings } from '../../cluster/spec.ts';
 import type { Scope } from '../scope.ts';
 import { duration, secondsIn } from '../variables/kinds.ts';
+import { checkKubeletFields } from './component-fields.ts';
 import type { NodeRoles, Surroundings } from './host.ts';
 import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
 import { patchKubelet, type Patch } from './patches.ts';
@@ -53,7 +54,7 @@ function configOf(scope: Scope, cluster: Scope, roles: NodeRoles): JsonObject {
       tracing: tracing || undefined,
     }),
     withoutHeader(scope.get('kubelet_config_extra_args')),
-    roles.worker ? scope.get('kubelet_node_config_extra_args') : {},
+    roles.worker ? withoutHeader(scope.get('kubelet_node_config_extra_args')) : {},
     withoutHeader((inherits ? cluster : scope).get('kubelet_config')),
   );
 }
@@ -100,6 +101,7 @@ function check(scope: Scope, config: JsonObject): void {
 export function kubeletOf(scope: Scope, around: Surroundings, roles: NodeRoles, patches: Patch[]): KubeletSettings {
   const config = patchKubelet(scope, configOf(scope, around.scope, roles), patches);
   check(scope, config);
+  checkKubeletFields(scope, config, around.cluster.versions.kubernetes);
   const [verbosity, runtimeCgroups] = [scope.get('kube_log_level'), scope.get('kubelet_runtime_cgroups')];
   const allowed = (): string[] =>
     scope.get('kubelet_secure_addresses') ?? [

@@ -5,6 +5,7 @@ import { parseRange, type Family, type Range } from '../addresses.ts';
 import type { Scope } from '../scope.ts';
 import type { Name } from '../variables/table.ts';
 import { lifted } from './cluster-config.ts';
+import { checkKubeProxyFields } from './component-fields.ts';
 import { featureGatesOf, passedFields, present, withoutHeader } from './passed.ts';
 
 /** A range, and what to call it in a message. */
@@ -123,6 +124,7 @@ export function kubeProxyOf(scope: Scope): JsonObject | undefined {
   const replacement = SERVICE_PROXIES.get(scope.get('kube_network_plugin'));
   if (replacement !== undefined && scope.get(replacement) === true) return undefined;
   const own = withoutHeader(scope.get('kubeproxy_config'));
+  checkKubeProxyFields(scope, own);
   const mode = scope.peek('kubeproxy_config').mode || scope.get('kube_proxy_mode');
   if (typeof mode !== 'string' || !['iptables', 'ipvs', 'nftables'].includes(mode)) {
     scope.refuse('kubeproxy_config', 'kubeproxy_config.mode is unknown.', 'Make it iptables, ipvs or nftables.');

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -67,6 +67,17 @@ describe.each(['the worker', ...(has('curl') ? ['a host' as const] : [])] as con
     expect(image).toMatchObject({ name: 'docker.io/library/app:1', index: net.index('library/app:1') });
     expect(JSON.parse(String(await buffer(cache.read(image.config)))).architecture).toBe('amd64');
     expect(net.requests).toEqual([...new Set(net.requests)]);
+  });
+
+  test('a layer that runs past its size is cut off, and nothing of it is kept', async () => {
+    const { net, cache, pull } = await setUp(way);
+    const [config, layer] = [net.keep('config', { architecture: 'amd64' }), net.keep('layer', Buffer.from('small'))];
+    net.own.set('/v2/library/app/manifests/1', JSON.stringify({ config, layers: [layer] }));
+    net.own.set(layer.digest, Buffer.alloc(3 * 2 ** 20));
+    await expect(pull('app:1')).rejects.toThrow('it is larger than 1 MiB');
+    expect(readdirSync(join(cache.folder, 'partial'))).toEqual([]);
+    net.own.set('/v2/library/app/manifests/2', JSON.stringify({ config: { ...config, size: 2 ** 30 } }));
+    await expect(pull('app:2')).rejects.toThrow('has a part of more than 16 MiB');
   });
 
   test('URLs are tried in order, past one that is missing and one with other bytes', async () => {

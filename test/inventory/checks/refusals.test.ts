@@ -143,6 +143,12 @@ it.each([
 
 it.each([
   [{ kube_version: 'v1.29.5' }, 'can adopt'],
+  [{ kubelet_config: { evictionhard: { 'memory.available': '1Gi' } } }, 'Did you mean evictionHard?'],
+  [{ kubelet_config_extra_args: { authentication: { anonymous: { on: true } } } }, '"authentication.anonymous.on"'],
+  [{ kubelet_node_config_extra_args: { 'memorySwap.swapBehavior': 'NoSwap' } }, 'a map within a map'],
+  [{ kubeproxy_config: { ipvs: { strictArp: true } } }, 'Did you mean ipvs.strictARP?'],
+  [{ kubelet_config: { maxPod: 50 } }, 'no field "maxPod"'],
+  [{ kube_version: '1.32.3', kubelet_config: { mergeDefaultEvictionSettings: true } }, 'before Kubernetes 1.33'],
   [{ krew_enabled: true }, 'does not read it'],
   [{ kubeconfig_localhost: true }, 'keelson kubeconfig'],
   [{ kube_owner: 'ops' }, 'belong to root'],
