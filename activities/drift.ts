@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { Change } from '../cluster/plan.ts';
-import { describeProblem, Refused, type Problem } from '../cluster/problem.ts';
+import { describeProblem } from '../cluster/problem.ts';
 import type { ClusterReport } from '../cluster/report.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { readSource } from './backup/source.ts';
-import { deleteSchedule, findSchedule, putSchedule, scheduleWarnings, unschedulable } from './schedules.ts';
+import { setSchedule, type ScheduleOutcome } from './schedules.ts';
 import type { Secrets } from './secrets.ts';
 import type { Attempt } from './session.ts';
 import { slackSettings } from './slack/settings.ts';
@@ -16,12 +16,6 @@ export interface Drift extends Pick<ClusterReport, 'clusterId' | 'inFlight' | 'n
   obstacles: string[];
   /** Changes when the findings do. It is empty when there are none. */
   fingerprint: string;
-}
-
-export interface DriftSchedule {
-  existed: boolean;
-  nextRuns: string[];
-  problems: Problem[];
 }
 
 export function driftIn(report: ClusterReport): Drift {
@@ -46,17 +40,10 @@ export async function scheduleDrift(
   secrets: Secrets,
   origin: InventoryRequest,
   calendar: string | null,
-): Promise<DriftSchedule> {
+): Promise<ScheduleOutcome> {
   const { clusterId } = (await readSource(attempt, secrets)).session;
-  if (calendar === null) return { existed: await deleteSchedule(clusterId, 'drift'), nextRuns: [], problems: [] };
-  const obstacle = unschedulable(origin);
-  if (obstacle) throw new Refused([obstacle]);
-  const problems = scheduleWarnings();
-  if (slackSettings(process.env) === undefined) {
+  return setSchedule({ clusterId, kind: 'drift', calendar, origin }, () => {
     const message = 'The worker has no Slack settings, so the reports will only keep its metrics fresh.';
-    problems.push({ severity: 'warning', message });
-  }
-  const existed = (await findSchedule(clusterId, 'drift')) !== undefined;
-  await putSchedule({ clusterId, kind: 'drift', calendar, origin });
-  return { existed, nextRuns: (await findSchedule(clusterId, 'drift'))?.nextRuns ?? [], problems };
+    return slackSettings(process.env) === undefined ? [{ severity: 'warning', message }] : [];
+  });
 }

@@ -154,6 +154,31 @@ export function deleteSchedule(clusterId: string, kind: ScheduleKind, client = o
   return handle.delete().then(() => true, ifAbsent(false));
 }
 
+export interface ScheduleOutcome {
+  /** Whether there was one before. */
+  existed: boolean;
+  nextRuns: string[];
+  problems: Problem[];
+}
+
+/**
+ * Ends the schedule if `calendar` is null. Otherwise `check` gives its warnings, and refuses what would stop every run
+ * now, while somebody is looking.
+ */
+export async function setSchedule(
+  { calendar, ...order }: Omit<ScheduleOrder, 'calendar'> & { calendar: string | null },
+  check: () => Problem[] | Promise<Problem[]>,
+): Promise<ScheduleOutcome> {
+  const { clusterId, kind, origin } = order;
+  if (calendar === null) return { existed: await deleteSchedule(clusterId, kind), nextRuns: [], problems: [] };
+  const obstacle = unschedulable(origin);
+  if (obstacle) throw new Refused([obstacle]);
+  const problems = [...scheduleWarnings(), ...(await check())];
+  const existed = (await findSchedule(clusterId, kind)) !== undefined;
+  await putSchedule({ ...order, calendar });
+  return { existed, nextRuns: (await findSchedule(clusterId, kind))?.nextRuns ?? [], problems };
+}
+
 export async function endSchedules({ clusterId }: { clusterId: string }): Promise<void> {
   for (const kind of Object.keys(WORKFLOWS) as ScheduleKind[]) await deleteSchedule(clusterId, kind);
 }

@@ -187,3 +187,8 @@ export function reached(facts: HostFacts | undefined): ReachedHost | undefined {
 export function recordOf(facts: HostFacts | undefined): HostRecord | undefined {
   return facts?.state === 'joining' || facts?.state === 'member' ? facts.record : undefined;
 }
+
+/** By the first host that has a record. The planner is what refuses hosts that disagree. */
+export function recordedClusterId(hosts: Facts['hosts']): string | undefined {
+  return [...hosts.values()].map((seen) => recordOf(seen)?.clusterId).find(Boolean);
+}

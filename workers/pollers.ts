@@ -1,16 +1,25 @@
 import type { Client } from '@temporalio/client';
+import type { temporal } from '@temporalio/proto';
 
 /** A poll lasts a minute, and the server lists a poller for some minutes after its last one. */
 const SILENCE_SECONDS = 90;
 const WORKFLOW_QUEUE_TYPE = 1;
 
-/** The identities of the workers that have polled a queue lately. */
-export async function pollersOf(client: Client, taskQueue: string): Promise<string[]> {
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name: taskQueue },
+function describeQueue(
+  client: Client,
+  name: string,
+): Promise<temporal.api.workflowservice.v1.DescribeTaskQueueResponse> {
+  const { namespace } = client.options;
+  return client.workflowService.describeTaskQueue({
+    namespace,
+    taskQueue: { name },
     taskQueueType: WORKFLOW_QUEUE_TYPE,
   });
+}
+
+/** The identities of the workers that have polled a queue lately. */
+export async function pollersOf(client: Client, taskQueue: string): Promise<string[]> {
+  const { pollers } = await describeQueue(client, taskQueue);
   return pollers
     .filter(({ lastAccessTime }) => Date.now() / 1000 - Number(lastAccessTime?.seconds) < SILENCE_SECONDS)
     .map(({ identity }) => identity ?? '');
@@ -18,11 +27,7 @@ export async function pollersOf(client: Client, taskQueue: string): Promise<stri
 
 /** Whether the queue's tasks go to a deployment of serverless workers, none of which polls until it is woken. */
 export async function hasDeployment(client: Client, taskQueue: string): Promise<boolean> {
-  const { versioningInfo } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name: taskQueue },
-    taskQueueType: WORKFLOW_QUEUE_TYPE,
-  });
+  const { versioningInfo } = await describeQueue(client, taskQueue);
   return Boolean(versioningInfo?.currentDeploymentVersion?.buildId);
 }
 

@@ -1,6 +1,6 @@
 /** A backup changes nothing in the cluster, so it needs neither an approval nor the lease. */
-import type { BackupSchedule } from '../activities/backup/schedule.ts';
 import type { TakenBackup } from '../activities/backup/take.ts';
+import type { ScheduleOutcome } from '../activities/schedules.ts';
 import type { JsonObject } from '../cluster/json.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { activities, briefly } from './activities.ts';
@@ -63,7 +63,7 @@ export async function listBackups(input: InventoryRequest & StoreOptions): Promi
 
 export async function scheduleBackups(
   input: InventoryRequest & StoreOptions & { calendar: string | null },
-): Promise<BackupSchedule> {
+): Promise<ScheduleOutcome> {
   const request = withStoreOptions(input);
   if (typeof input.calendar !== 'string' && input.calendar !== null) {
     refuse('`calendar` must be a systemd calendar expression such as "daily", or null to end the schedule.');

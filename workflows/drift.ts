@@ -1,6 +1,7 @@
 import { proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { OperationActivities } from '../activities/approval/index.ts';
-import type { Drift, DriftSchedule } from '../activities/drift.ts';
+import type { Drift } from '../activities/drift.ts';
+import type { ScheduleOutcome } from '../activities/schedules.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
 import { briefly } from './activities.ts';
 import { clusterIn } from './display/summaries.ts';
@@ -42,7 +43,7 @@ export async function reportDrift(input: InventoryRequest & { scheduled?: boolea
 
 export async function scheduleDriftReports(
   input: InventoryRequest & { calendar: string | null },
-): Promise<DriftSchedule> {
+): Promise<ScheduleOutcome> {
   const request = requestOf(input);
   if (typeof input.calendar !== 'string' && input.calendar !== null) {
     refuse('`calendar` must be a systemd calendar expression such as "hourly", or null to end the schedule.');

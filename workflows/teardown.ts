@@ -1,6 +1,6 @@
 /** The runbooks of `remove` and `reset`. */
 import type { Survey } from '../activities/survey/survey.ts';
-import type { SurveySource } from '../activities/survey/teardown.ts';
+import type { SurveySource } from '../activities/survey/gather.ts';
 import type { Departure, ResetWork, Work } from '../cluster/work.ts';
 import { activities } from './activities.ts';
 import { requestOf } from './input.ts';

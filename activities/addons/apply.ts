@@ -1,39 +1,25 @@
 /** Brings one add-on to the spec. Its record comes first and last, so a crash loses track of nothing. */
-import type { Chart } from '../../cluster/addons/addon.ts';
-import { objectsForNodes, releaseKey } from '../../cluster/addons/changes.ts';
-import {
-  distinct,
-  find,
-  isFoundation,
-  names,
-  project,
-  refOf,
-  stub,
-  type NamedRef,
-} from '../../cluster/addons/objects.ts';
-import type { AddonReading } from '../../cluster/addons/plan.ts';
-import { hasFailed } from '../../cluster/addons/readiness.ts';
-import type { AddonRecord, AppliedChart, AppliedObject } from '../../cluster/addons/record.ts';
-import { render, type Rendered, type Surroundings } from '../../cluster/addons/render.ts';
-import { moduleOf, type AddonSpec, type AddonsSpec } from '../../cluster/addons/table.ts';
-import { same, type JsonObject } from '../../cluster/json.ts';
+import { objectsForNodes } from '../../cluster/addons/changes.ts';
+import { distinct, find, isFoundation, names, refOf, type NamedRef } from '../../cluster/addons/objects.ts';
+import type { AddonRecord, AppliedObject } from '../../cluster/addons/record.ts';
+import { render, type Surroundings } from '../../cluster/addons/render.ts';
+import type { AddonSpec, AddonsSpec } from '../../cluster/addons/table.ts';
+import type { JsonObject } from '../../cluster/json.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
-import { at } from '../../cluster/settings.ts';
-import { notYet } from '../session.ts';
+import { putChart } from './chart.ts';
 import {
   applyObjects,
-  deleteObjects,
+  deleteFailedJobs,
   existing,
   isWebhook,
   managerOf,
   put,
-  readLive,
   readRecords,
   writeRecord,
 } from './objects.ts';
 import { prune } from './prune.ts';
 import { readAddon } from './read.ts';
-import { currentRelease, keepThroughUpgrade, lastRevision, objectsOf } from './releases.ts';
+import { asApplied, isBareNamespace, recordIntent } from './records.ts';
 import type { Site } from './site.ts';
 import { canRunPods, checkReady, waitForPods } from './wait.ts';
 
@@ -47,87 +33,6 @@ export interface Turn {
   amend?: string[];
   /** What it must not delete, since another add-on takes it over. */
   yielded?: NamedRef[];
-}
-
-/** The record that it will have, before anything is applied. */
-function recordOf(site: Site, reading: AddonReading, rendered: Rendered, position: number): AddonRecord {
-  const { addon, input, manifests } = reading;
-  const { phase, onRemoval, leftovers = [] } = moduleOf(addon);
-  const { chart } = rendered;
-  // Not `input.files`: a key that only signs is in no object, and must not come into the cluster by this way.
-  const text = JSON.stringify([addon, rendered]);
-  return {
-    ...{ name: addon.name, module: addon.module, version: input.version, phase, position, onRemoval, leftovers },
-    settled: false,
-    manifests,
-    owned: [...rendered.objects, ...rendered.resources].map(refOf),
-    amended: rendered.amendments.map(refOf),
-    releases: chart ? [{ release: chart.release, namespace: chart.namespace }] : [],
-    objects: [],
-    amendments: [],
-    secrets: site.secrets().filter((secret) => text.includes(JSON.stringify(secret).slice(1, -1))),
-  };
-}
-
-/** All that it had, with all that is about to be made. */
-function intentOf(next: AddonRecord, last: AddonRecord = next): AddonRecord {
-  return {
-    ...next,
-    ...{ objects: last.objects, amendments: last.amendments, chart: last.chart },
-    owned: distinct([...last.owned, ...next.owned]),
-    amended: distinct([...last.amended, ...next.amended]),
-    releases: [...new Map([...last.releases, ...next.releases].map((one) => [releaseKey(one), one])).values()],
-    secrets: [...new Set([...last.secrets, ...next.secrets])],
-  };
-}
-
-async function asApplied({ api }: Site, objects: JsonObject[]): Promise<AppliedObject[]> {
-  const live = await readLive(api, objects.map(refOf));
-  return objects.map((asked) => ({ asked, got: project(find(live, refOf(asked)) ?? asked, asked) }));
-}
-
-async function isUntouched({ api }: Site, { asked, revision, objects }: AppliedChart): Promise<boolean> {
-  const live = await readLive(
-    api,
-    objects.map((one) => refOf(one.asked)),
-  );
-  const stands = (one: AppliedObject): boolean => {
-    const found = find(live, refOf(one.asked));
-    return found ? same(project(found, one.asked), one.got) : one.asked.kind === 'Job';
-  };
-  return objects.every(stands) && (await lastRevision(api, asked)) === revision;
-}
-
-async function deleteFailedJobs({ api }: Site, objects: JsonObject[]): Promise<boolean> {
-  const failed = (await readLive(api, objects.filter(({ kind }) => kind === 'Job').map(refOf))).filter(hasFailed);
-  await deleteObjects(api, failed.map(refOf));
-  return failed.length > 0;
-}
-
-/** Whoever installed it. */
-async function runningVersion({ api }: Site, asked: Chart): Promise<string | undefined> {
-  const running = (await currentRelease(api, asked))?.chart.metadata;
-  return running?.name === asked.chart.split('/').at(-1) ? running?.version : undefined;
-}
-
-/** Helm makes a revision and runs its hooks each time, so it runs only if something differs. */
-async function putChart(
-  site: Site,
-  asked: Chart,
-  last: AppliedChart | undefined,
-  spared: NamedRef[],
-): Promise<AppliedChart> {
-  const again = await deleteFailedJobs(site, last?.objects.map((one) => one.asked) ?? []);
-  if (last && !again && same(last.asked, asked) && (await isUntouched(site, last))) return last;
-  await keepThroughUpgrade(site.api, asked, spared);
-  await site.helm.install({ ...asked, version: asked.version ?? (await runningVersion(site, asked)) });
-  const release = (await currentRelease(site.api, asked)) ?? notYet(`Helm has no release ${asked.release}.`);
-  const objects = await asApplied(site, objectsOf(release));
-  return { asked, version: release.chart.metadata.version, revision: release.version, objects };
-}
-
-function isBareNamespace(object: JsonObject): boolean {
-  return object.kind === 'Namespace' && same(object, stub(refOf(object)));
 }
 
 /**
@@ -148,14 +53,6 @@ function putFoundations({ api, until }: Site, name: string, objects: JsonObject[
     );
     await checkReady(api, objects);
   });
-}
-
-/** Namespaces that it only needs, and that somebody else made. */
-async function borrowed({ api }: Site, { objects }: Rendered, records: AddonRecord[]): Promise<JsonObject[]> {
-  const owned = records.flatMap((record) => record.owned);
-  const unowned = objects.filter((one) => isBareNamespace(one) && !owned.some((ref) => names(ref, one)));
-  const live = await readLive(api, unowned.map(refOf));
-  return live.filter((one) => at(one, 'metadata', 'deletionTimestamp') === undefined);
 }
 
 async function amendOnly(
@@ -197,20 +94,12 @@ export async function takeTurn(
   const reading = await readAddon(site, { addon, mirrors: setup.mirrors }, around, records, digests);
   const rendered = render(addon, reading.input, reading.manifests);
   const amendments = await existing(api, rendered.amendments);
-  if (last && amend)
-    return amendOnly(
-      site,
-      last,
-      amendments.filter((one) => amend.includes(refOf(one).name)),
-      objectsForNodes(addon, rendered, amend),
-    );
+  if (last && amend) {
+    const onNodes = amendments.filter((one) => amend.includes(refOf(one).name));
+    return amendOnly(site, last, onNodes, objectsForNodes(addon, rendered, amend));
+  }
 
-  const position = last?.position ?? Math.max(0, ...records.map((one) => one.position)) + 1;
-  const next = recordOf(site, reading, rendered, position);
-  const theirs = await borrowed(site, rendered, records);
-  next.owned = next.owned.filter((ref) => !find(theirs, ref));
-  const intent = intentOf(next, last);
-  await writeRecord(api, intent);
+  const { intent, next } = await recordIntent(site, reading, rendered, records);
 
   const wait = setup.wait && !begin && (await canRunPods(api, around.cluster.network.plugin));
   // Unless its pods are awaited, a new webhook would turn away the add-on's own resources until they run.

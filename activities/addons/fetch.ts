@@ -3,13 +3,14 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { EnvHttpProxyAgent, fetch } from 'undici';
+import { fetch } from 'undici';
 import type { Source } from '../../cluster/addons/addon.ts';
 import { manifestIn } from '../../cluster/bundle/format.ts';
 import { placesOf, publicForm } from '../../cluster/bundle/supply.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { DownloadOptions } from '../../cluster/spec.ts';
+import { agentWith } from '../bundle/http.ts';
 import { admitFile } from '../confinement.ts';
 import { lacking } from '../bundle/archive.ts';
 import { openBundle } from '../bundle/open.ts';
@@ -41,8 +42,7 @@ export function throughWorker({ validateCertificates }: DownloadOptions, signal:
       ? { authorization: `Basic ${Buffer.from(login).toString('base64')}` }
       : {};
     url.username = url.password = '';
-    const tls = { rejectUnauthorized: validateCertificates };
-    const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
+    const dispatcher = agentWith({ rejectUnauthorized: validateCertificates });
     try {
       const response = await fetch(url, {
         headers,

@@ -2,6 +2,7 @@
 import type { ObjectRef } from '../../cluster/addons/addon.ts';
 import { distinct, find, groupOf, label, refOf, stub, WEBHOOKS, type NamedRef } from '../../cluster/addons/objects.ts';
 import { listAt } from '../../cluster/addons/patch.ts';
+import { hasFailed } from '../../cluster/addons/readiness.ts';
 import { RECORD_LABEL, recordIn, recordObject, type AddonRecord } from '../../cluster/addons/record.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
@@ -159,4 +160,10 @@ export async function isEmpty(api: Kubectl, namespace: string): Promise<boolean>
       (name) => name !== '' && !/^(events(\.events\.k8s\.io)?|leases\.coordination\.k8s\.io|endpoints)$/.test(name),
     );
   return (await get(api, [resources.join(','), `--namespace=${namespace}`])).every(isIncidental);
+}
+
+export async function deleteFailedJobs({ api }: Site, objects: JsonObject[]): Promise<boolean> {
+  const failed = (await readLive(api, objects.filter(({ kind }) => kind === 'Job').map(refOf))).filter(hasFailed);
+  await deleteObjects(api, failed.map(refOf));
+  return failed.length > 0;
 }

@@ -34,7 +34,7 @@ const PROGRAMS: Record<string, [file: string, ...args: string[]]> = {
 
 const SERVICES = ['kubelet', 'containerd', 'etcd'];
 
-export function examination(binDir: string): Script {
+function examination(binDir: string): Script {
   const files = [...FILES_TO_READ, ...origins().flatMap((origin) => origin.files ?? [])];
   return sh`${SECTIONS}
 PATH=${binDir}:$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/opt/bin
@@ -66,7 +66,7 @@ function certificateIn(text = ''): X509Certificate | undefined {
   return text.includes('END CERTIFICATE') ? new X509Certificate(text) : undefined;
 }
 
-export function parseFound(output: string, seen: Observation): Found {
+function parseFound(output: string, seen: Observation): Found {
   const sections = sectionsOf(output);
   const each = (word: string): Record<string, string> => Object.fromEntries(family(sections, word));
   const programs = family(sections, 'program').map(([name, text]): [string, FoundProgram] => {

@@ -6,15 +6,14 @@ import { asActivity, scoped } from '../define.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
 import type { Shells } from '../ssh/shell.ts';
-import { readInventory } from '../survey/gather.ts';
-import { readPinned, surveyOf, type Survey } from '../survey/survey.ts';
-import type { SurveySource } from '../survey/teardown.ts';
+import { isPinned, originOf, readInventory, readPinned, type SurveySource } from '../survey/gather.ts';
+import { surveyOf, type Survey } from '../survey/survey.ts';
 import { passOnLegacy } from './legacy.ts';
 import { adoptHost, adoptObjects } from './record.ts';
 import { awaitsAdoption, planAdoptionOf } from './survey.ts';
 
 async function surveyAdoption(attempt: Attempt, secrets: Secrets, source: SurveySource): Promise<Survey<AdoptionWork>> {
-  const pinned = 'profiles' in source;
+  const pinned = isPinned(source);
   const first = await (pinned ? readPinned(attempt, secrets, source) : readInventory(attempt, secrets, true));
   if (awaitsAdoption(first)) {
     const { reading, planned } = await planAdoptionOf(attempt, secrets, first, { pinned });
@@ -39,9 +38,7 @@ async function surveyAdoption(attempt: Attempt, secrets: Secrets, source: Survey
 export function adoptionActivities(shells: Shells) {
   return {
     surveyAdoption: (source: SurveySource) =>
-      asActivity(shells, 'profiles' in source ? source.cluster.origin : source, (attempt, secrets) =>
-        surveyAdoption(attempt, secrets, source),
-      ),
+      asActivity(shells, originOf(source), (attempt, secrets) => surveyAdoption(attempt, secrets, source)),
     ...scoped(shells, { adoptObjects, adoptHost, passOnLegacy }),
   };
 }

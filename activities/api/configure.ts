@@ -8,7 +8,6 @@ import { forKubeadm } from '../../cluster/kubeadm-format.ts';
 import { AUTOSCALER, corednsObjects, withReplicas } from '../../cluster/render/coredns.ts';
 import { etcdMetricsObjects } from '../../cluster/render/etcd-metrics.ts';
 import { QUICK_FAILOVER_ENVIRONMENT } from '../../cluster/render/kubelet-unit.ts';
-import type { Peer } from '../../cluster/scope.ts';
 import { at, compare, revise, type Applied } from '../../cluster/settings.ts';
 import {
   configMapText,
@@ -24,8 +23,8 @@ import type { PartName, SharedScope } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
 import { allFromYaml, toYaml } from '../../cluster/yaml.ts';
 import { reviseKubeProxy } from '../adoption/kube-proxy.ts';
-import { remote, type Session } from '../session.ts';
-import { Api, kubectl } from './kubectl.ts';
+import type { Session } from '../session.ts';
+import { Api, passes } from './kubectl.ts';
 import { clusterRecord, configMap, readObjects } from './live-cluster.ts';
 
 type SharedSession = Session & SharedScope;
@@ -37,14 +36,7 @@ async function chooseEndpoint(session: SharedSession, api: Api, live: Live): Pro
   const current = publishedEndpoint(live);
   const serving = (await api.controlPlane()).peer;
   const named = controlPlanes.find((peer) => externalEndpoint(cluster, [peer]) === current) ?? serving;
-  const answers = (peer: Peer): Promise<boolean> =>
-    remote(session, peer)
-      .ask(kubectl(cluster, ['get', '--raw', '/livez'], '5s'))
-      .then(
-        ({ code }) => code === 0,
-        () => false,
-      );
-  return externalEndpoint(cluster, [named === serving || (await answers(named)) ? named : serving]);
+  return externalEndpoint(cluster, [named === serving || (await passes(session, named, '/livez')) ? named : serving]);
 }
 
 async function applyKubeProxy(

@@ -24,6 +24,21 @@ export function kubectl(cluster: ClusterSpec, args: string[], timeout = '20s'): 
   return sh`${`${cluster.binDir}/kubectl`} --kubeconfig ${KUBERNETES.adminKubeconfig} --cache-dir ${cache} --request-timeout ${timeout} ${args}`;
 }
 
+/** Whether this control plane's own API server passes the check. A host that does not answer does not. */
+export function passes(session: Session, peer: Peer, check: '/livez' | '/readyz'): Promise<boolean> {
+  return remote(session, peer)
+    .ask(kubectl(session.cluster, ['get', '--raw', check], '5s'))
+    .then(
+      ({ code }) => code === 0,
+      () => false,
+    );
+}
+
+/** Succeeds on any answer from an API server behind `endpoint`, a refusal too. */
+export function reachApi(endpoint: string): Script {
+  return sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${`https://${endpoint}/livez`}`;
+}
+
 /** The first of `peers` on which `probe` succeeds. They are asked in order, and a slow one does not hold up the rest. */
 export async function firstThat<T>(peers: Peer[], probe: (peer: Peer) => Promise<T>, none: string): Promise<T> {
   const tries: Promise<T>[] = [];

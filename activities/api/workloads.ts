@@ -56,7 +56,7 @@ export async function listPods(api: Api, path: string): Promise<LivePod[]> {
   }));
 }
 
-export function parseDeprecatedApis(metrics: string): Workloads['deprecatedApis'] {
+function parseDeprecatedApis(metrics: string): Workloads['deprecatedApis'] {
   return [...metrics.matchAll(/^apiserver_requested_deprecated_apis\{(.*)\} 1$/gm)].flatMap(([, labels = '']) => {
     const label = (name: string): string => new RegExp(`\\b${name}="([^"]*)"`).exec(labels)?.[1] ?? '';
     const api = `${[label('group'), label('version')].filter(Boolean).join('/')} ${label('resource')}`;

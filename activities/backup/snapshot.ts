@@ -1,12 +1,11 @@
 /** A snapshot is saved and checked on its member's disk, and streamed from there. */
 import { PassThrough } from 'node:stream';
 import { SNAPSHOT, type ManifestFile } from '../../cluster/backup/manifest.ts';
-import { memberOf } from '../../cluster/etcd.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
-import { etcdctl, readMembers } from '../etcd/members.ts';
+import { etcdctl, healthyMember } from '../etcd/members.ts';
 import type { Remote } from '../remote.ts';
-import { notYet, remote, type Session } from '../session.ts';
+import { remote, type Session } from '../session.ts';
 
 export interface Saved {
   host: Remote;
@@ -15,11 +14,9 @@ export interface Saved {
   revision: number;
 }
 
-/** A healthy member has a quorum behind it. One that is cut off would give old data without a word. */
 export async function saveOnMember(session: Session, key: string): Promise<Saved> {
-  const { cluster, etcdHosts } = session;
-  const members = await readMembers(session);
-  const peer = etcdHosts.find((one) => memberOf(members, one)?.healthy) ?? notYet('No etcd member is healthy.');
+  const { cluster } = session;
+  const peer = await healthyMember(session);
   const host = remote(session, peer);
   const path = `${KEELSON.snapshots}/.backup-${key}`;
   const answer = await host.read(

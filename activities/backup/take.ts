@@ -12,7 +12,7 @@ import type { Peer } from '../../cluster/scope.ts';
 import { isForgotten } from '../../inventory/disk.ts';
 import { firstThat } from '../api/kubectl.ts';
 import { putPrivate } from '../host/files.ts';
-import { stateOfHolder } from '../host/lease.ts';
+import { operationInFlight } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import { notYet, remote, type Attempt, type Session } from '../session.ts';
 import { describeText, encrypterFor, writeArchive } from './archive.ts';
@@ -58,13 +58,13 @@ type Description = Pick<Manifest, 'release' | 'fixed' | 'renewalCalendar' | 'dur
 
 async function describeSource({ session, members }: Source): Promise<Description> {
   const seen = [...members.values()];
-  const holder = seen.map(({ lease }) => lease.holder).find(Boolean);
+
   const fixed = Object.entries(seen[0]?.record.fixed ?? {}).filter(([name]) => BINDING_SETTINGS.includes(name));
   return {
     release: runningRelease(session.cluster, seen),
     fixed: Object.fromEntries(fixed),
     renewalCalendar: seen.map(({ settings }) => settings[RENEWAL]?.asked.calendar as string | undefined).find(Boolean),
-    during: holder && (await stateOfHolder(holder)) !== 'ended' ? holder.operation : undefined,
+    during: (await operationInFlight(members))?.operation,
   };
 }
 

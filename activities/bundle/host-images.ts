@@ -27,7 +27,7 @@ function fields(message: Buffer, ...numbers: number[]): Buffer[] {
 }
 
 /** From the answer to the CRI's ListImages: each image's tags and digests. */
-export function imagesListed(frame: Buffer): Set<string> {
+function imagesListed(frame: Buffer): Set<string> {
   const names = fields(frame.subarray(FRAME_HEADER), 1).flatMap((image) => fields(image, 2, 3).map(String));
   return new Set(names.filter(parseImage).map(fullName));
 }

@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
-import { Agent, EnvHttpProxyAgent, request as send } from 'undici';
+import { Agent, EnvHttpProxyAgent, request as send, type buildConnector, type Dispatcher } from 'undici';
 import { basic } from '../../cluster/bundle/registries.ts';
 import { publicForm } from '../../cluster/bundle/supply.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
@@ -44,6 +44,12 @@ export interface Line {
   signal: AbortSignal;
 }
 
+/** Through the worker's proxies, if it has any. Destroy it after use. */
+export function agentWith(tls: buildConnector.BuildOptions): Dispatcher {
+  const proxies = proxySettings(process.env);
+  return proxies ? new EnvHttpProxyAgent({ ...proxies, connect: tls, requestTls: tls }) : new Agent({ connect: tls });
+}
+
 export function fromWorker(signal: AbortSignal): Http {
   // The inventory names the hosts' files, which the worker need not have.
   const ifThere = async (path?: string): Promise<string | undefined> => {
@@ -59,10 +65,7 @@ export function fromWorker(signal: AbortSignal): Http {
       cert: await ifThere(client[0]),
       key: await ifThere(client[1] || client[0]),
     };
-    const proxies = proxySettings(process.env);
-    const dispatcher = proxies
-      ? new EnvHttpProxyAgent({ ...proxies, connect: tls, requestTls: tls })
-      : new Agent({ connect: tls });
+    const dispatcher = agentWith(tls);
     try {
       const timeout = SILENCE_SECONDS * 1000;
       const reply = await send(url, {

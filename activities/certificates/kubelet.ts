@@ -6,6 +6,7 @@ import { KUBERNETES } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
 import { fromYaml, toYaml } from '../../cluster/yaml.ts';
 import { Api, firstThat } from '../api/kubectl.ts';
+import { leaseRenewal } from '../api/nodes.ts';
 import { approveServingCertificates } from '../api/refresh.ts';
 import { beside, owe, putPrivate, settle } from '../host/files.ts';
 import { restartKubelet } from '../host/kubelet.ts';
@@ -61,8 +62,7 @@ export async function waitUntilHeard(session: NodeSession): Promise<void> {
   const since = sh`date --date="$(TZ=UTC systemctl show --property=ExecMainStartTimestamp --value kubelet)" +%s`;
   const started = Number(await here(session).read('ask when the kubelet started', since)) * 1000;
   await until(session, `the API to hear from the kubelet on ${name}`, async () => {
-    const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${nodeName}`;
-    const { renewTime = '' } = (await api.get<{ spec: { renewTime?: string } }>(path)).spec;
+    const renewTime = (await leaseRenewal(api, nodeName)) ?? '';
     if (!(Date.parse(renewTime) >= started)) notYet(`It last renewed its lease at ${renewTime}.`);
   });
   await here(session).change('note the renewal', settle(KUBELET_DEBT));

@@ -1,6 +1,6 @@
 /** The beginning and the end of each certificate command's survey. */
-import { reached, recordOf, RECORD_FORMAT, type Facts, type ReachedHost } from '../../cluster/facts.ts';
-import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
+import { recordOf, RECORD_FORMAT, type Facts, type ReachedHost } from '../../cluster/facts.ts';
+import { pin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import type { Findings } from '../../cluster/planner/findings.ts';
 import { planHash } from '../../cluster/planner/plan.ts';
@@ -8,14 +8,14 @@ import { formerHosts } from '../../cluster/planner/removed.ts';
 import { runningRelease } from '../../cluster/planner/versions.ts';
 import { describeProblem, NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { HostSpec, Release, Spec } from '../../cluster/spec.ts';
-import type { Work } from '../../cluster/work.ts';
+import { NO_WORK, type Work } from '../../cluster/work.ts';
 import { Api } from '../api/kubectl.ts';
 import { readObjects } from '../api/live-cluster.ts';
 import { hideInProblem } from '../define.ts';
-import { conflictWith } from '../host/lease.ts';
+import { leaseStanding, type LeaseStanding } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt, Session } from '../session.ts';
-import { observeAll, orNothing, readingSession, readInventory, type Reading } from '../survey/gather.ts';
+import { orNothing, readingSession, readInventory, readPinned } from '../survey/gather.ts';
 
 /** The variables that decide what is signed, and when. A flaw in any other does not stop a rescue. */
 const USED = /\b(keelson_certs_renew_within_days|kube_(ca_)?cert_validity_period|kube_asymmetric_\w+|bin_dir)\b/;
@@ -31,23 +31,12 @@ export interface Members {
   silent: { host: HostSpec; reason: string }[];
 }
 
-export interface Surveyed<T> {
+export interface Surveyed<T> extends LeaseStanding {
   spec: PinnedSpec;
   plan: Plan;
   /** Who is in the cluster. It asks for nothing to be done. */
   roster: Work & { clusterId: string };
   work: T;
-  /** Names the operation that holds the hosts, if another does. */
-  conflict?: string;
-  /** The highest on any host. */
-  epoch: number;
-}
-
-async function read(attempt: Attempt, secrets: Secrets, pinned?: PinnedSpec): Promise<Omit<Reading, 'unbuilt'>> {
-  if (pinned === undefined) return readInventory(attempt, secrets, false);
-  const sealed = unpin(pinned);
-  const spec = await secrets.unseal(sealed);
-  return { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] };
 }
 
 /** One that is dead would count against the majority, and one that runs could never show itself healthy. */
@@ -64,7 +53,12 @@ export async function findMembers(
   pinned?: PinnedSpec,
   alsoUsed?: RegExp,
 ): Promise<Members> {
-  const { sealed, spec: listed, hosts, problems } = await read(attempt, secrets, pinned);
+  const {
+    sealed,
+    spec: listed,
+    hosts,
+    problems,
+  } = await (pinned ? readPinned(attempt, secrets, pinned) : readInventory(attempt, secrets, false));
   const errors = problems.filter(({ severity }) => severity === 'error');
   const fatal = errors.filter(({ message }) => USED.test(message) || alsoUsed?.test(message));
   if (fatal.length > 0) throw new Refused(fatal);
@@ -107,8 +101,7 @@ export async function conclude<T>(
   work: T,
 ): Promise<Surveyed<T>> {
   if (findings.refusals.length > 0) throw new Refused(findings.refusals);
-  const leases = [...hosts.values()].flatMap((one) => reached(one)?.lease ?? []);
-  const conflict = await conflictWith(leases.map(({ holder }) => holder));
+  const { epoch, conflict } = await leaseStanding(hosts);
   if (findings.blockers.length > 0 && conflict === undefined) {
     throw new NeedsPerson(findings.blockers.map(describeProblem).join('\n'));
   }
@@ -123,24 +116,15 @@ export async function conclude<T>(
     spec: pin(sealed),
     plan: { hash, changes, problems: findings.warnings.map((one) => hideInProblem(one, secrets)) },
     roster: {
+      ...NO_WORK,
       clusterId,
       controlPlanes: names([...session.controlPlanes, ...absent]),
       etcdHosts: names(session.etcdHosts),
       nodes: names(answering.map(({ host }) => host)),
       release,
-      ...{
-        joins: [],
-        attending: [],
-        refresh: [],
-        uncordon: [],
-        pull: [],
-        stages: [],
-        configure: false,
-        snapshot: false,
-      },
     },
     work,
     conflict,
-    epoch: leases.reduce((highest, { epoch }) => Math.max(highest, epoch), 0),
+    epoch,
   };
 }

@@ -18,7 +18,7 @@ for path in ${KUBERNETES.root}/*.conf; do
 done`;
 
 /** Of the first certificate in the text, which is the one that a key goes with. */
-export function describeCertificate(path: string, pem: string, holder?: string): HostCertificate {
+function describeCertificate(path: string, pem: string, holder?: string): HostCertificate {
   const kind = kindOf(path, holder);
   try {
     const { subject = '', issuer = '', serialNumber, validFrom, validTo } = new X509Certificate(pem);
@@ -38,7 +38,7 @@ export function describeCertificate(path: string, pem: string, holder?: string):
 }
 
 /** Each file's certificates, by its path. */
-export async function readPems(host: Remote): Promise<Map<string, string>> {
+async function readPems(host: Remote): Promise<Map<string, string>> {
   const listing = await host.read('read its certificates', LISTING);
   return new Map([...listing.matchAll(/([^\0]+)\0([^\0]*)\0/g)].map(([, path = '', pem = '']) => [path, pem]));
 }

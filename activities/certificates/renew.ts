@@ -1,16 +1,14 @@
 /** New certificates for a control plane or an etcd host. */
-import { X509Certificate } from 'node:crypto';
 import { RENEWAL_DEBT, renewalScript } from '../../cluster/certificates/kubeadm.ts';
 import { READERS_AT_START } from '../../cluster/certificates/renewal.ts';
 import { kubeadmPair, loopbackUrl, servicePair } from '../../cluster/etcd-layout.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
-import { sh } from '../../cluster/shell.ts';
 import { etcdDeployment } from '../etcd/deployment.ts';
 import { owe, settle } from '../host/files.ts';
-import { waitUntilServed } from '../kubeadm/certificate.ts';
+import { waitForSerial, waitUntilServed } from '../kubeadm/certificate.ts';
 import { restartPods } from '../kubeadm/parked-pods.ts';
 import { tail } from '../remote.ts';
-import { here, notYet, until, type NodeSession } from '../session.ts';
+import { here, type NodeSession } from '../session.ts';
 
 /** Replaces the files and restarts nothing. */
 export async function reissueCertificates(session: NodeSession): Promise<void> {
@@ -30,15 +28,8 @@ async function waitUntilEtcdServes(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
   const { kind, stores } = etcdDeployment(cluster);
   const { certificate } = kind === 'stacked' ? kubeadmPair('etcd/server') : servicePair(`member-${host.name}`);
-  const serial = (pem: string): string => new X509Certificate(pem).serialNumber;
-  const wanted = serial(await here(session).read("read etcd's certificate", sh`cat ${certificate}`));
   for (const store of stores) {
-    const address = new URL(loopbackUrl(host, store)).host;
-    const ask = sh`{ timeout 5 openssl s_client -connect ${address} </dev/null 2>/dev/null || true; } | openssl x509`;
-    await until(session, `${store.name} on ${host.name} to serve its new certificate`, async () => {
-      const served = serial(await here(session).read('ask for its certificate', ask));
-      if (served !== wanted) notYet(`It serves the serial ${served}, not ${wanted}.`);
-    });
+    await waitForSerial(session, store.name, new URL(loopbackUrl(host, store)).host, certificate);
   }
 }
 

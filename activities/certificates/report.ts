@@ -1,7 +1,7 @@
 import { daysLeft, matters, type CertificateReport } from '../../cluster/certificates/expiry.ts';
 import { isDue } from '../../cluster/certificates/renewal.ts';
 import { ROTATION_DEBT } from '../../cluster/certificates/rotation.ts';
-import { reached, recordOf } from '../../cluster/facts.ts';
+import { reached, recordedClusterId } from '../../cluster/facts.ts';
 import { findSchedule } from '../schedules.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, together, type Attempt } from '../session.ts';
@@ -29,7 +29,7 @@ export async function reportCertificates(
         })),
       ),
   );
-  const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
+  const clusterId = recordedClusterId(hosts);
   const schedule = clusterId === undefined ? undefined : await findSchedule(clusterId, 'certificates');
   return {
     certificates: found.flat(),

@@ -58,7 +58,7 @@ async function setTrust(session: NodeSession, stage: RotationStage): Promise<voi
 }
 
 /** A signer that the inventory has put elsewhere is left alone. */
-export function withSigner(certDir: string, view: JsonObject, from: string, to: string): JsonObject {
+function withSigner(certDir: string, view: JsonObject, from: string, to: string): JsonObject {
   const container = '[kube-controller-manager]';
   const path = at(view, 'spec', 'containers', container, 'command', SIGNER_FLAG);
   const folder = [certDir, KUBERNETES.pki].find((one) => path === `${one}/${from}`);

@@ -4,7 +4,7 @@ import type { Peer } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
 import type { Secrets } from '../secrets.ts';
 import { messageOf, type Attempt } from '../session.ts';
-import { ConnectionLost } from '../ssh/shell.ts';
+import { reconnecting } from '../ssh/shell.ts';
 
 /** How every failure begins that comes after SSH has let the user in. */
 const NO_ROOT = /^(Cannot get a root shell|No root shell started|The sudo password)/;
@@ -13,10 +13,7 @@ export async function checkHost({ shells, signal }: Attempt, { name: host, login
   const ssh: Check = { name: 'ssh', state: 'ok', host, detail: `Logged in as ${login.user}.` };
   const whoAmI = async (): Promise<string> => (await shells.exec(login, sh`id -u`, { signal })).stdout.trim();
   try {
-    // A connection that was kept open does not outlive a reboot.
-    const uid = await whoAmI().catch((error: unknown) =>
-      error instanceof ConnectionLost ? whoAmI() : Promise.reject(error),
-    );
+    const uid = await reconnecting(whoAmI);
     if (uid !== '0') return [ssh, { name: 'sudo', state: 'failed', host, detail: `Commands run as uid ${uid}.` }];
     const detail = login.user === 'root' ? 'Not needed for root.' : 'Gives a root shell.';
     return [ssh, { name: 'sudo', state: 'ok', host, detail }];

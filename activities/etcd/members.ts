@@ -12,7 +12,7 @@ import { NeedsPerson } from '../../cluster/problem.ts';
 import type { Peer } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec } from '../../cluster/spec.ts';
-import { firstThat, kubectl } from '../api/kubectl.ts';
+import { firstThat, passes } from '../api/kubectl.ts';
 import { notYet, remote, Unhealthy, until, type Session } from '../session.ts';
 
 export function etcdctl(cluster: ClusterSpec, host: Peer, args: string[], store?: EtcdStore): Script {
@@ -63,19 +63,20 @@ printf '\0'; ${run('endpoint', 'status', '--cluster')} || true`;
   return firstThat(hosts, ask, 'No etcd member answers.');
 }
 
+/** A healthy member has a quorum behind it. One that is cut off would give old data without a word. */
+export async function healthyMember(session: Session): Promise<Peer> {
+  const members = await readMembers(session);
+  return session.etcdHosts.find((peer) => memberOf(members, peer)?.healthy) ?? notYet('No etcd member is healthy.');
+}
+
 /** Asked at the moment before these hosts' API servers stop, and `withEtcd` their members too. */
 export async function checkQuorum(session: Session, stopping: string[], withEtcd = true): Promise<void> {
   const { cluster, controlPlanes, etcdHosts } = session;
   const leaving = (peer: Peer): boolean => stopping.includes(peer.name);
-  const serves = (peer: Peer): Promise<boolean> =>
-    remote(session, peer)
-      .ask(kubectl(cluster, ['get', '--raw', '/readyz'], '5s'))
-      .then(
-        ({ code }) => code === 0,
-        () => false,
-      );
   await until(session, `the cluster to be able to spare ${stopping.join(' and ')}`, async () => {
-    const ready = await Promise.all(controlPlanes.map(async (peer) => ((await serves(peer)) ? [peer] : [])));
+    const ready = await Promise.all(
+      controlPlanes.map(async (peer) => ((await passes(session, peer, '/readyz')) ? [peer] : [])),
+    );
     const serving = ready.flat();
     for (const store of withEtcd ? storesOf(cluster) : []) {
       // With no API server and no member answering there is nothing left to lose, and the change may be the repair.

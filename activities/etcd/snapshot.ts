@@ -1,17 +1,14 @@
-import { memberOf } from '../../cluster/etcd.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
-import { notYet, remote, type Session } from '../session.ts';
-import { etcdctl, readMembers } from './members.ts';
+import { remote, type Session } from '../session.ts';
+import { etcdctl, healthyMember } from './members.ts';
 
 const SNAPSHOTS_KEPT = 3;
 
 /** Saves a verified snapshot on one healthy member, and gives `host:path`. */
 export async function saveSnapshot(session: Session, name: string): Promise<string> {
   const { cluster } = session;
-  const members = await readMembers(session);
-  const peer =
-    session.etcdHosts.find((host) => memberOf(members, host)?.healthy) ?? notYet('No etcd member is healthy.');
+  const peer = await healthyMember(session);
   const [path, partial] = [`${KEELSON.snapshots}/${name}.db`, `${KEELSON.snapshots}/.partial`];
   await remote(session, peer).change(
     'save a snapshot of etcd',

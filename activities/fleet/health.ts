@@ -1,7 +1,6 @@
-import { reached } from '../../cluster/facts.ts';
 import { healthOf, type ClusterHealth, type SystemWorkload } from '../../cluster/fleet/health.ts';
 import { Api } from '../api/kubectl.ts';
-import { stateOfHolder } from '../host/lease.ts';
+import { operationInFlight } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
 import { gather, readingSession, readInventory } from '../survey/gather.ts';
@@ -28,11 +27,10 @@ export async function readHealth(attempt: Attempt, secrets: Secrets): Promise<Cl
   const session = readingSession(attempt, spec, hosts);
   const facts = await gather(session, hosts, true);
   const workloads = facts.cluster ? await readSystemWorkloads(new Api(session)) : [];
-  const holder = [...hosts.values()].map((one) => reached(one)?.lease.holder).find(Boolean);
-  const holds = holder !== undefined && (await stateOfHolder(holder)) !== 'ended';
+  const holder = await operationInFlight(hosts);
   return {
     ...healthOf(spec.hosts, facts, workloads),
-    inFlight: holds ? { operation: holder.operation, workflowId: holder.workflowId } : undefined,
+    inFlight: holder && { operation: holder.operation, workflowId: holder.workflowId },
   };
 }
 

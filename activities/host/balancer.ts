@@ -7,6 +7,7 @@ import { KEELSON } from '../../cluster/layout.ts';
 import { balancerReloadScript } from '../../cluster/render/balancer.ts';
 import { sh } from '../../cluster/shell.ts';
 import { repointOwnProxy } from '../adoption/packages/haproxy.ts';
+import { reachApi } from '../api/kubectl.ts';
 import { here, until, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { owe, putPrivate, settle } from './files.ts';
@@ -39,8 +40,7 @@ export async function stopBalancer(session: NodeSession, seen: Observation): Pro
 export async function waitForBalancer(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
   if (cluster.api.localBalancer && runsBalancer(cluster, host)) {
-    const url = `https://127.0.0.1:${cluster.api.localBalancer.port}/livez`;
-    const probe = sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${url}`;
+    const probe = reachApi(`127.0.0.1:${cluster.api.localBalancer.port}`);
     await until(session, `the balancer on ${host.name}`, () => here(session).read('reach the API through it', probe));
   }
   await here(session).change('note the restart', settle('balancer'));

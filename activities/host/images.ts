@@ -27,7 +27,7 @@ function firstField(bytes: Buffer): Buffer {
 }
 
 /** Both requests are `{image: {image: name}}`, in a gRPC frame. */
-export function imageRequest(image: string): Buffer {
+function imageRequest(image: string): Buffer {
   const message = firstField(firstField(Buffer.from(image)));
   const header = Buffer.alloc(5);
   header.writeUInt32BE(message.length, 1);

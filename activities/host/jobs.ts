@@ -36,7 +36,7 @@ elif [[ -e ${folder}/script ]]; then echo lost
 else echo none; fi`;
 }
 
-export async function jobState(host: Remote, key: string): Promise<JobState> {
+async function jobState(host: Remote, key: string): Promise<JobState> {
   return (await host.read('look for a running job', stateScript(key))).trim() as JobState;
 }
 

@@ -8,7 +8,7 @@ import { KUBE_VIP_MANIFEST, kubeVipRestartScript, kubeVipRunsScript } from '../.
 import { sh } from '../../cluster/shell.ts';
 import { REVISION } from '../../cluster/static-pods.ts';
 import { fromYaml } from '../../cluster/yaml.ts';
-import { kubectl } from '../api/kubectl.ts';
+import { kubectl, reachApi } from '../api/kubectl.ts';
 import { isReady, type PodObject } from '../api/workloads.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
 import { stopwatch } from '../stopwatch.ts';
@@ -59,8 +59,7 @@ async function waitForAddress(session: NodeSession): Promise<void> {
   const { cluster, host } = session;
   const { address, cp_enable } = host.settings.controlPlane?.kubeVip?.environment ?? {};
   if (address === undefined || cp_enable !== 'true' || boundAddress(host) !== undefined) return;
-  const url = `https://${hostPort(address, cluster.api.port)}/livez`;
-  const probe = sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${url}`;
+  const probe = reachApi(hostPort(address, cluster.api.port));
   await until(session, `the API to answer at ${address}`, async () => {
     const { items } = await readPods<{ items: JsonObject[] }>(session, '?labelSelector=k8s-app=kube-vip');
     const others = items.flatMap((pod) => listAt(containerOf(pod), 'env'));

@@ -2,7 +2,7 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { majorityOf } from '../../cluster/etcd.ts';
-import { RECORD_FORMAT, type LeaseHolder } from '../../cluster/facts.ts';
+import { reached, RECORD_FORMAT, type Facts, type LeaseHolder, type LeaseRecord } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { Lease, Peer } from '../../cluster/scope.ts';
@@ -43,22 +43,50 @@ export async function stateOfHolder({ workflowId, runId }: LeaseHolder): Promise
   }
 }
 
-/** Why this workflow cannot have the hosts that these holders have, if so. */
-export async function conflictWith(holders: (LeaseHolder | undefined)[]): Promise<string | undefined> {
+/** A host that missed the end of one operation still names it, beside those that name the next. */
+async function liveHolder(leases: LeaseRecord[]): Promise<{ holder: LeaseHolder; known: boolean } | undefined> {
   const ownRun = Context.current().info.workflowExecution?.runId;
   const others = new Map(
-    holders.flatMap((holder) => (holder && holder.runId !== ownRun ? [[holder.runId, holder]] : [])),
+    leases.flatMap(({ holder }) => (holder && holder.runId !== ownRun ? [[holder.runId, holder]] : [])),
   );
   for (const holder of others.values()) {
     const state = await stateOfHolder(holder);
-    if (state === 'ended') continue;
-    const remedy =
-      state === 'running'
-        ? 'Wait for it, or cancel it.'
-        : 'It is not on this Temporal server. If it is dead, run `keelson unlock`.';
-    return `Another operation holds these hosts: ${holder.operation} (workflow ${holder.workflowId}), since ${holder.since}. ${remedy}`;
+    if (state !== 'ended') return { holder, known: state === 'running' };
   }
   return undefined;
+}
+
+/** Why this workflow cannot have the hosts with these leases, if so. */
+async function conflictWith(leases: LeaseRecord[]): Promise<string | undefined> {
+  const live = await liveHolder(leases);
+  if (live === undefined) return undefined;
+  const { operation, workflowId, since } = live.holder;
+  const remedy = live.known
+    ? 'Wait for it, or cancel it.'
+    : 'It is not on this Temporal server. If it is dead, run `keelson unlock`.';
+  return `Another operation holds these hosts: ${operation} (workflow ${workflowId}), since ${since}. ${remedy}`;
+}
+
+function leasesOn(hosts: Facts['hosts']): LeaseRecord[] {
+  return [...hosts.values()].flatMap((seen) => reached(seen)?.lease ?? []);
+}
+
+export async function operationInFlight(hosts: Facts['hosts']): Promise<LeaseHolder | undefined> {
+  return (await liveHolder(leasesOn(hosts)))?.holder;
+}
+
+/** What a plan knows of the leases on the hosts that it was made from. */
+export interface LeaseStanding {
+  /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
+  epoch: number;
+  /** Names the operation that holds the hosts, if another does. */
+  conflict?: string;
+}
+
+export async function leaseStanding(hosts: Facts['hosts']): Promise<LeaseStanding> {
+  const leases = leasesOn(hosts);
+  const epoch = leases.reduce((highest, lease) => Math.max(highest, lease.epoch), 0);
+  return { epoch, conflict: await conflictWith(leases) };
 }
 
 async function claim(host: Remote, before: string, content: string): Promise<void> {
@@ -118,7 +146,7 @@ export async function takeLease(session: Session, hosts: Peer[], anyNumber = fal
   // Every attempt arrives at one epoch, so that one which runs on beside its retry cannot outbid it.
   const bids = records.map(({ epoch, holder }) => (holder?.runId === runId ? epoch : epoch + 1));
   const lease = { epoch: bids.reduce((highest, bid) => Math.max(highest, bid), 1), runId };
-  const conflict = await conflictWith(records.map(({ holder }) => holder));
+  const conflict = await conflictWith(records);
   if (conflict !== undefined) {
     await Promise.allSettled(found.map(({ host }) => giveUp(host, lease)));
     throw new Refused(conflict);

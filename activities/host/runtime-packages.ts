@@ -1,13 +1,12 @@
 /** For a runtime that comes from the system's packages. */
 import type { Observation } from '../../cluster/facts.ts';
-import { NeedsPerson, Refused } from '../../cluster/problem.ts';
+import { NeedsPerson } from '../../cluster/problem.ts';
 import { runtimeOf } from '../../cluster/runtimes/table.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
 import { here, type NodeSession } from '../session.ts';
-import { installPackages } from '../systems/packages.ts';
+import { asRefusal, installPackages } from '../systems/packages.ts';
 import { owe, settle } from './files.ts';
-import { JobFailed } from './jobs.ts';
 
 /** Owed while the first packages are installed: one of them can bring the program, and the rest still be missing. */
 const FIRST_PACKAGES = 'runtime-packages';
@@ -21,10 +20,7 @@ export async function stageRuntimePackages(session: NodeSession, seen: Observati
   try {
     await installPackages(session, seen, packages, { repositories, downloadOnly: true });
   } catch (error) {
-    if (!(error instanceof JobFailed)) throw error;
-    const message = error.message.replace(`${host.name}: c`, 'C');
-    const remedy = `Check the repository of ${title}, and the inventory's versions.`;
-    throw new Refused([{ severity: 'error', host: host.name, message, remedy }]);
+    throw asRefusal(error, session, `Check the repository of ${title}, and the inventory's versions.`);
   }
 }
 

@@ -32,13 +32,23 @@ cat ${certDir}/apiserver.crt`,
   await here(session).change('record the certificate', recordSettings('certificate', applied));
 }
 
-export async function waitUntilServed(session: NodeSession): Promise<void> {
-  const { cluster, host } = session;
+/** Until `server`, at `endpoint`, shows the certificate that the host has at `path`. */
+export async function waitForSerial(
+  session: NodeSession,
+  server: string,
+  endpoint: string,
+  path: string,
+): Promise<void> {
   const serial = (pem: string): string => new X509Certificate(pem).serialNumber;
-  const wanted = serial(await here(session).read('read a certificate', sh`cat ${`${KUBERNETES.pki}/apiserver.crt`}`));
-  await until(session, `the API server on ${host.name} to serve its new certificate`, async () => {
-    const ask = sh`{ timeout 5 openssl s_client -connect ${localEndpoint(cluster, host)} </dev/null 2>/dev/null || true; } | openssl x509`;
+  const wanted = serial(await here(session).read('read a certificate', sh`cat ${path}`));
+  const ask = sh`{ timeout 5 openssl s_client -connect ${endpoint} </dev/null 2>/dev/null || true; } | openssl x509`;
+  await until(session, `${server} on ${session.host.name} to serve its new certificate`, async () => {
     const served = serial(await here(session).read('ask for its certificate', ask));
     if (served !== wanted) notYet(`It serves the serial ${served}, not ${wanted}.`);
   });
+}
+
+export function waitUntilServed(session: NodeSession): Promise<void> {
+  const endpoint = localEndpoint(session.cluster, session.host);
+  return waitForSerial(session, 'the API server', endpoint, `${KUBERNETES.pki}/apiserver.crt`);
 }

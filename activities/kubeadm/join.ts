@@ -36,7 +36,7 @@ function kubeletPatchPath({ cluster }: NodeSession): string {
 }
 
 /** From one host's disk to another's through this worker's memory, so the keys are never stored in the cluster. */
-export async function copyOfPki(donor: Remote, names: readonly string[] = SHARED_PKI): Promise<Script> {
+async function copyOfPki(donor: Remote, names: readonly string[] = SHARED_PKI): Promise<Script> {
   const text = await donor.read(
     "read the cluster's keys",
     sh`cd ${KUBERNETES.pki}; for name in ${names}; do if [[ -f $name ]]; then printf '%s\0' "$name"; cat "$name"; printf '\0'; fi; done`,

@@ -34,7 +34,7 @@ const KUBECONFIGS = ['admin', 'super-admin', 'kubelet', 'controller-manager', 's
 const ALONE = sh`install -d -m 700 ${KEELSON.jobs}; exec 9>${`${KEELSON.jobs}/running.lock`}; flock 9`;
 
 /** A restore moves no host to another version. */
-export function asInstalled<S extends NodeSession>(session: S, seen: ReachedHost): S {
+function asInstalled<S extends NodeSession>(session: S, seen: ReachedHost): S {
   return { ...session, release: { ...session.release, ...installedOn(seen) } };
 }
 

@@ -1,8 +1,8 @@
 /** Reads the hosts and the whole backup, and plans. Nothing here changes anything. */
 import { snapshotOf } from '../../cluster/backup/manifest.ts';
 import { backupsAmong } from '../../cluster/backup/names.ts';
-import { reached, recordOf, type Facts } from '../../cluster/facts.ts';
-import { pin, unpin } from '../../cluster/pinned.ts';
+import { recordedClusterId, type Facts } from '../../cluster/facts.ts';
+import { pin } from '../../cluster/pinned.ts';
 import { planHash } from '../../cluster/planner/plan.ts';
 import { planRestore, type RestoreWork } from '../../cluster/planner/restore.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
@@ -12,10 +12,10 @@ import { absolutePlace } from '../backup/store.ts';
 import { ownStore } from '../backup/take.ts';
 import { checkBundleForRestore } from '../bundle/survey.ts';
 import { hideInProblem } from '../define.ts';
-import { conflictWith } from '../host/lease.ts';
+import { leaseStanding } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
-import { observeAll, readInventory } from '../survey/gather.ts';
+import { readInventory, readPinned } from '../survey/gather.ts';
 import type { Survey } from '../survey/survey.ts';
 import { readKeyFacts } from './key-facts.ts';
 import { withBackup, type BackupRef } from './open.ts';
@@ -28,7 +28,7 @@ export interface RestoreSurvey extends Survey {
 
 async function newest(secrets: Secrets, hosts: Facts['hosts']): Promise<string> {
   const { place, store } = await ownStore(secrets);
-  const clusterId = [...hosts.values()].map((seen) => recordOf(seen)?.clusterId).find(Boolean);
+  const clusterId = recordedClusterId(hosts);
   const backups = backupsAmong(await store.list()).filter((one) => (clusterId ?? one.clusterId) === one.clusterId);
   const look = '`keelson backup --list` shows what it has.';
   if (backups[0] === undefined) {
@@ -62,7 +62,7 @@ async function planFor(
   const keys = await readKeyFacts(attempt, spec, hosts, saved);
   const { verdict, plan, work } = planRestore(spec, { hosts, keys, location: backup.location, manifest, flaws });
   if (verdict === 'ready') await checkBundleForRestore(spec, { hosts }, work, attempt.signal);
-  const leases = [...hosts.values()].map((seen) => reached(seen)?.lease);
+
   return {
     spec: pin(sealed),
     verdict,
@@ -74,8 +74,7 @@ async function planFor(
     work,
     backup: { ...backup, sha256: snapshotOf(manifest).sha256 },
     flaws: flaws.map((one) => hideInProblem(one, secrets)),
-    epoch: leases.reduce((highest, lease) => Math.max(highest, lease?.epoch ?? 0), 0),
-    conflict: await conflictWith(leases.map((lease) => lease?.holder)),
+    ...(await leaseStanding(hosts)),
   };
 }
 
@@ -104,7 +103,6 @@ export async function surveyRestoreAgain(
   secrets: Secrets,
   { spec, backup, flaws }: Pick<RestoreSurvey, 'spec' | 'backup' | 'flaws'>,
 ): Promise<RestoreSurvey> {
-  const sealed = unpin(spec);
-  const hosts = await observeAll(attempt, await secrets.unseal(sealed));
+  const { sealed, hosts } = await readPinned(attempt, secrets, spec);
   return planFor(attempt, secrets, { sealed, hosts, backup, flaws });
 }

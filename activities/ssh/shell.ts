@@ -28,3 +28,8 @@ export interface Shells {
   exec(login: Login, script: Script, options?: ExecOptions): Promise<ExecResult>;
   close(): Promise<void>;
 }
+
+/** A connection that is kept from an earlier command does not outlive a reboot, and the host may be back. */
+export function reconnecting<T>(read: () => Promise<T>): Promise<T> {
+  return read().catch((error: unknown) => (error instanceof ConnectionLost ? read() : Promise.reject(error)));
+}

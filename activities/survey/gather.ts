@@ -1,8 +1,10 @@
 import { inherit, inheritanceOf, layoutsOf } from '../../cluster/adoption/inherit.ts';
 import { missedRestore } from '../../cluster/backup/missed.ts';
-import { reached, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
+import { reached, recordedClusterId, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
+import { unpin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Problem } from '../../cluster/problem.ts';
 import { Refused } from '../../cluster/problem.ts';
+import type { InventoryRequest } from '../../cluster/request.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
 import { Api } from '../api/kubectl.ts';
 import { readCluster } from '../api/live-cluster.ts';
@@ -11,7 +13,7 @@ import { readMembers } from '../etcd/members.ts';
 import { observe } from '../host/observe.ts';
 import type { Secrets } from '../secrets.ts';
 import { messageOf, type Attempt, type Session } from '../session.ts';
-import { ConnectionLost } from '../ssh/shell.ts';
+import { reconnecting } from '../ssh/shell.ts';
 
 /** An inventory, read in the light of its hosts. */
 export interface Reading {
@@ -26,13 +28,8 @@ export interface Reading {
 
 export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Promise<Facts['hosts']> {
   const facts = hosts.map(async (host): Promise<[string, HostFacts]> => {
-    const look = (): Promise<HostFacts> => observe({ ...attempt, cluster, host });
     try {
-      // A connection that is kept from an earlier command does not outlive a reboot, and the host may be back.
-      return [
-        host.name,
-        await look().catch((error: unknown) => (error instanceof ConnectionLost ? look() : Promise.reject(error))),
-      ];
+      return [host.name, await reconnecting(() => observe({ ...attempt, cluster, host }))];
     } catch (error) {
       if (attempt.signal.aborted || error instanceof Refused) throw error;
       return [host.name, { state: 'unreachable', reason: messageOf(error).replace(`${host.name}: `, '') }];
@@ -80,6 +77,27 @@ export async function readingOf(
   return { sealed, spec: await secrets.unseal(sealed), hosts, problems, unbuilt };
 }
 
+export async function readPinned(
+  attempt: Attempt,
+  secrets: Secrets,
+  pinned: PinnedSpec,
+): Promise<Omit<Reading, 'unbuilt'>> {
+  const sealed = unpin(pinned);
+  const spec = await secrets.unseal(sealed);
+  return { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] };
+}
+
+/** An inventory to read, or the spec that an earlier survey pinned. */
+export type SurveySource = InventoryRequest | PinnedSpec;
+
+export function isPinned(source: SurveySource): source is PinnedSpec {
+  return 'profiles' in source;
+}
+
+export function originOf(source: SurveySource): InventoryRequest {
+  return isPinned(source) ? source.cluster.origin : source;
+}
+
 function asError(problem: Problem): Problem {
   return { ...problem, severity: 'error' };
 }
@@ -111,7 +129,7 @@ export function orNothing<T>(reading: Promise<T>): Promise<T | undefined> {
 }
 
 export async function gather(session: Session, hosts: Facts['hosts'], withEtcd: boolean): Promise<Facts> {
-  const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
+  const clusterId = recordedClusterId(hosts);
   const [cluster, etcd, renewalSchedule] = await Promise.all([
     orNothing(readCluster(new Api(session), session.cluster.certificates.approveKubeletServing)),
     withEtcd ? orNothing(readMembers(session)) : undefined,

@@ -1,7 +1,7 @@
 /** The commands of a rescue. None of them is stopped by a flaw in the inventory that it does not depend on. */
 import { armor, Encrypter } from 'age-encryption';
 import { externalEndpoint } from '../../cluster/endpoints.ts';
-import { reached, recordOf, type LeaseHolder } from '../../cluster/facts.ts';
+import { reached, recordedClusterId, type LeaseHolder } from '../../cluster/facts.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { planCluster } from '../../cluster/planner/plan.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
@@ -11,7 +11,7 @@ import { sh } from '../../cluster/shell.ts';
 import { readRecords } from '../addons/objects.ts';
 import { Api, firstThat } from '../api/kubectl.ts';
 import { hideInProblem } from '../define.ts';
-import { breakLease, stateOfHolder } from '../host/lease.ts';
+import { breakLease, operationInFlight, stateOfHolder } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import { remote, together, type Attempt } from '../session.ts';
 import { driftWithAddons } from './addons.ts';
@@ -27,19 +27,19 @@ export interface BrokenLease extends Pick<LeaseHolder, 'operation' | 'workflowId
 
 export async function inspect(attempt: Attempt, secrets: Secrets): Promise<ClusterReport> {
   const { spec, hosts, problems, unbuilt } = await readInventory(attempt, secrets, false);
-  const clusterId = [...hosts.values()].map((one) => recordOf(one)?.clusterId).find(Boolean);
+  const clusterId = recordedClusterId(hosts);
   const members = spec.hosts.filter(({ name }) => hosts.get(name)?.state === 'member');
   const session = readingSession(attempt, spec, hosts);
   const [facts, records, upkeep] = await Promise.all([
     gather(session, hosts, true),
+    // If this fails, `driftWithAddons` reads them again and reports why.
     readRecords(new Api(session)).catch(() => undefined),
     readUpkeep(attempt, members, clusterId),
   ]);
   const planned = planCluster(spec, facts, { goal: 'apply' });
   const plan = await driftWithAddons({ session, secrets, spec, facts, records }, planned);
   const nodes = new Map(facts.cluster?.nodes.map((node) => [node.name, node]));
-  const holder = [...hosts.values()].map((one) => reached(one)?.lease.holder).find(Boolean);
-  const inFlight = holder && (await stateOfHolder(holder)) !== 'ended' ? holder : undefined;
+  const inFlight = await operationInFlight(hosts);
   return {
     ...upkeep,
     clusterId,

@@ -1,6 +1,5 @@
 /** Facts never leave these activities: a history holds the spec and the plan, which have no secrets. */
-import { reached } from '../../cluster/facts.ts';
-import { pin, unpin, type PinnedSpec } from '../../cluster/pinned.ts';
+import { pin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import { planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
 import { Refused, type Problem } from '../../cluster/problem.ts';
@@ -10,10 +9,10 @@ import { awaitsAdoption, planAdoptionOf } from '../adoption/survey.ts';
 import { Api } from '../api/kubectl.ts';
 import { withSupply } from '../bundle/survey.ts';
 import { hideInProblem } from '../define.ts';
-import { conflictWith } from '../host/lease.ts';
+import { leaseStanding, type LeaseStanding } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
 import type { Attempt } from '../session.ts';
-import { gather, observeAll, orNothing, readingSession, readInventory, type Reading } from './gather.ts';
+import { gather, orNothing, readingSession, readInventory, readPinned, type Reading } from './gather.ts';
 import { planWith } from './plan.ts';
 
 export interface SurveyOptions extends PlanOptions {
@@ -23,15 +22,11 @@ export interface SurveyOptions extends PlanOptions {
   preview?: boolean;
 }
 
-export interface Survey<W extends Work = Work> {
+export interface Survey<W extends Work = Work> extends LeaseStanding {
   spec: PinnedSpec;
   verdict: Planned['verdict'];
   plan: Plan;
   work: W;
-  /** Names the operation that holds the hosts, if another does. */
-  conflict?: string;
-  /** The highest on any host. If a lease gets the next one, nobody has changed the cluster since. */
-  epoch: number;
 }
 
 /** The first of each diff is kept, since it is mostly the same on every host and a payload has a limit. */
@@ -91,8 +86,7 @@ export async function surveyOf<W extends Work>(
     verdict: planned.verdict,
     plan: { ...planned.plan, hash: planHash(sealed, changes), changes, problems },
     work: planned.work,
-    epoch: [...hosts.values()].reduce((highest, one) => Math.max(highest, reached(one)?.lease.epoch ?? 0), 0),
-    conflict: await conflictWith([...hosts.values()].map((one) => reached(one)?.lease.holder)),
+    ...(await leaseStanding(hosts)),
   };
 }
 
@@ -109,14 +103,4 @@ export async function surveyAgain(
   options: SurveyOptions,
 ): Promise<Survey> {
   return planFor(attempt, secrets, await readPinned(attempt, secrets, pinned), options);
-}
-
-export async function readPinned(
-  attempt: Attempt,
-  secrets: Secrets,
-  pinned: PinnedSpec,
-): Promise<Omit<Reading, 'unbuilt'>> {
-  const sealed = unpin(pinned);
-  const spec = await secrets.unseal(sealed);
-  return { sealed, spec, hosts: await observeAll(attempt, spec), problems: [] };
 }

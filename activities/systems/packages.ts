@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
-import { NeedsPerson } from '../../cluster/problem.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import {
   checkPackages,
@@ -184,6 +184,13 @@ export async function installPackages(
   // A name without a version may be met by a package that is called something else.
   const left = lacking(due, await stockOf(session, manager)).filter(({ version }) => version !== undefined);
   if (left.length > 0) throw new Error(`${session.host.name}: its package manager did not install ${described(left)}.`);
+}
+
+/** For a download that comes before any change. What the package manager could not get refuses the operation. */
+export function asRefusal(error: unknown, { host }: NodeSession, remedy: string): unknown {
+  if (!(error instanceof JobFailed)) return error;
+  const message = error.message.replace(`${host.name}: c`, 'C');
+  return new Refused([{ severity: 'error', host: host.name, message, remedy }]);
 }
 
 export async function removePackages(session: NodeSession, seen: Seen, names: string[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { BackupSchedule } from '../../activities/backup/schedule.ts';
 import type { TakenBackup } from '../../activities/backup/take.ts';
+import type { ScheduleOutcome } from '../../activities/schedules.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { clusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
@@ -52,7 +52,7 @@ async function list(options: BackupOptions, output: Output, extra: object): Prom
 async function schedule(options: BackupOptions, output: Output, extra: object): Promise<ExitCode> {
   const { runErrand } = await import('../errand.ts');
   const calendar = options.schedule ?? null;
-  const result = await runErrand<BackupSchedule>('scheduleBackups', options, output, { ...extra, calendar });
+  const result = await runErrand<ScheduleOutcome>('scheduleBackups', options, output, { ...extra, calendar });
   output.problems(result.problems);
   if (calendar === null)
     output.print(result.existed ? 'Backups are no longer scheduled.' : 'No backups were scheduled.');

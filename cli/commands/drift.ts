@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import type { DriftSchedule } from '../../activities/drift.ts';
+import type { ScheduleOutcome } from '../../activities/schedules.ts';
 import { parseCalendar } from '../../cluster/calendar.ts';
 import type { DriftReport } from '../../workflows/drift.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
@@ -21,7 +21,7 @@ function calendar(typed: string): string {
 async function schedule(options: DriftOptions, output: Output): Promise<ExitCode> {
   const { runErrand } = await import('../errand.ts');
   const calendar = options.schedule ?? null;
-  const result = await runErrand<DriftSchedule>('scheduleDriftReports', options, output, { calendar });
+  const result = await runErrand<ScheduleOutcome>('scheduleDriftReports', options, output, { calendar });
   output.problems(result.problems);
   if (calendar === null) output.print(`Drift reports ${result.existed ? 'are no longer' : 'were not'} scheduled.`);
   else output.print(`Drift reports are scheduled. The next runs: ${result.nextRuns.join(', ') || 'none'}.`);

@@ -1,6 +1,7 @@
 /** An operation's plan and progress, as the Markdown that Temporal's UI shows under "Current details". */
-import type { Change, Plan } from '../../cluster/plan.ts';
+import type { Plan } from '../../cluster/plan.ts';
 import type { OperationState, OperationStatus, ProgressEvent } from '../operation/messages.ts';
+import { grouped } from './grouped.ts';
 import { literal, stepSummary } from './summaries.ts';
 
 const MOST_ROWS = 30;
@@ -43,12 +44,8 @@ function table(head: string[], rows: string[][]): string {
 
 function planSection({ hash, changes, path, problems }: Plan): string[] {
   if (changes.length === 0) return ['### Plan', 'Nothing to change.'];
-  const groups = new Map<string, { change: Change; hosts: string[] }>();
-  for (const change of changes) {
-    const key = `${change.action}\n${change.reason}`;
-    if (!groups.get(key)?.hosts.push(change.host)) groups.set(key, { change, hosts: [change.host] });
-  }
-  const rows = [...groups.values()].map(({ change, hosts }) => [some(hosts), change.action, change.reason]);
+  const groups = grouped(changes, ({ action, reason }) => [action, reason]);
+  const rows = groups.map((group) => [some(group.map(({ host }) => host)), group[0].action, group[0].reason]);
   return [
     `### Plan ${literal(hash)}`,
     ...(path && path.length > 1 ? [`Kubernetes ${literal(path.join(' → '))}`] : []),

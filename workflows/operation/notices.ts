@@ -1,6 +1,7 @@
 import type { Drift } from '../../activities/drift.ts';
 import type { Notice, PlanDigest, Sample } from '../../activities/slack/notice.ts';
 import type { Plan } from '../../cluster/plan.ts';
+import { grouped } from '../display/grouped.ts';
 import { stillNeeded } from './approval.ts';
 import { describeProblem } from './errors.ts';
 import type { OperationInput, ProgressEvent } from './messages.ts';
@@ -16,15 +17,6 @@ function sample<T, Shown>(all: T[], most: number, show: (item: T) => Shown): Sam
 
 function hostsOf(items: { host?: string }[]): Sample<string> {
   return sample([...new Set(items.flatMap(({ host }) => host ?? []))], 8, String);
-}
-
-function grouped<T>(items: Iterable<T>, key: (item: T) => unknown[]): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const name = JSON.stringify(key(item));
-    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
-  }
-  return [...groups.values()];
 }
 
 function digest({ hash, path, changes, problems }: Plan): PlanDigest {

@@ -3,6 +3,7 @@ import { servesOnly } from '../../../cluster/adoption/packages/haproxy-config.ts
 import { configPathOf, following, HAPROXY_CONFIG, ownProxyOf } from '../../../cluster/adoption/packages/haproxy.ts';
 import { NeedsPerson } from '../../../cluster/problem.ts';
 import { sh, type Script } from '../../../cluster/shell.ts';
+import { reachApi } from '../../api/kubectl.ts';
 import { beside } from '../../host/files.ts';
 import { tail } from '../../remote.ts';
 import { here, until, type NodeSession } from '../../session.ts';
@@ -32,7 +33,7 @@ ${proxy.stack === undefined ? sh`systemctl reload-or-restart haproxy` : compose(
   if (code === REJECTED)
     throw new NeedsPerson(`${host.name}: HAProxy rejects ${path}, so it is unchanged.\n${tail(stderr)}`);
   if (code !== 0) throw new Error(`${host.name}: could not reload HAProxy (exit ${code}).\n${tail(stderr)}`);
-  const probe = sh`curl --silent --show-error --insecure --noproxy '*' --max-time 5 --output /dev/null ${`https://127.0.0.1:${proxy.port}/livez`}`;
+  const probe = reachApi(`127.0.0.1:${proxy.port}`);
   await until(session, `HAProxy on ${host.name}`, () => host.read('reach the API through it', probe));
 }
 

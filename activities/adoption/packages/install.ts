@@ -17,9 +17,8 @@ import { clusterFor } from '../../../cluster/systems/own-programs.ts';
 import type { Package } from '../../../cluster/systems/system.ts';
 import { programPath, signatureOf } from '../../host/facts-script.ts';
 import { beside, put } from '../../host/files.ts';
-import { JobFailed } from '../../host/jobs.ts';
 import { here, Unhealthy, type NodeSession } from '../../session.ts';
-import { holdPackages, installedPackages, installPackages } from '../../systems/packages.ts';
+import { asRefusal, holdPackages, installedPackages, installPackages } from '../../systems/packages.ts';
 import { withRepository } from './repository.ts';
 import { noteForRollBack, takeBackNewer } from './roll-back.ts';
 
@@ -67,10 +66,11 @@ async function download(session: NodeSession, seen: Observation, due: Due[], kub
     await holdPackages(session, seen, [...(await installedPackages(session, seen, present)).keys()], true);
     await withRepository(session, seen, kubernetes, fetch);
   } catch (error) {
-    if (!(error instanceof JobFailed)) throw error;
-    const remedy = "Check the host's repositories, kubernetes_repository, and the inventory's versions.";
-    const message = error.message.replace(`${session.host.name}: c`, 'C');
-    throw new Refused([{ severity: 'error', host: session.host.name, message, remedy }]);
+    throw asRefusal(
+      error,
+      session,
+      "Check the host's repositories, kubernetes_repository, and the inventory's versions.",
+    );
   }
 }
 
