@@ -5,7 +5,7 @@ import type { InventoryRequest } from '../cluster/request.ts';
 import type { NamedScope, Scope } from '../cluster/scope.ts';
 import { confined } from './confinement.ts';
 import { Transcript } from './output/transcript.ts';
-import { ownStep } from './own-step.ts';
+import { ownOperation, ownStep } from './own-step.ts';
 import { Secrets } from './secrets.ts';
 import { messageOf, Unhealthy, type Attempt, type Session } from './session.ts';
 import type { Shells } from './ssh/shell.ts';
@@ -39,7 +39,8 @@ export async function asActivity<T>(
   const context = Context.current();
   const secrets = new Secrets(origin);
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
-  const { activityId, activityType, workflowExecution: { workflowId = '', runId = '' } = {} } = context.info;
+  const { activityId, activityType } = context.info;
+  const { workflowId, runId } = ownOperation();
   // An activity that a stopping worker handed over comes again as `ID+ATTEMPTS`, and its attempts count on from there.
   const [id = '', earlier = 0] = activityId.split('+');
   const activity = { id, attempt: Number(earlier) + context.info.attempt };

@@ -9,7 +9,7 @@ export interface Lease {
   runId: string;
 }
 
-/** The slice of a spec that an activity gets, so that its input does not grow with the cluster. */
+/** The part of a spec that an activity gets, so that its input does not grow with the cluster. */
 export interface Scope {
   cluster: ClusterSpec;
   /** Those that are in the cluster, or will be by the end of the operation. */

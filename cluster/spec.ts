@@ -253,6 +253,8 @@ export interface RolloutSettings {
   systemUpgrade?: { reboot: 'on-upgrade' | 'always' | 'never' };
   /** How long a restarted component or node may take to become healthy. */
   healthTimeoutSeconds: number;
+  /** How many hosts one child workflow takes, if the inventory says. */
+  sliceSize?: number;
 }
 
 export interface DrainSettings {

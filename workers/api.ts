@@ -2,7 +2,7 @@
 import type * as workflows from '../workflows/index.ts';
 
 /** Each workflow's function type, by its name: `client.workflow.start<Workflows['applyCluster']>('applyCluster', …)`. */
-export type Workflows = typeof workflows;
+export type Workflows = Omit<typeof workflows, 'workOnSlice'>;
 export type WorkflowType = keyof Workflows;
 export type InputOf<Type extends WorkflowType> = Parameters<Workflows[Type]>[0];
 export type ResultOf<Type extends WorkflowType> = Awaited<ReturnType<Workflows[Type]>>;

@@ -43,7 +43,8 @@ export function asStep(context: Context): ActivityInterceptors {
         else if (activityId.includes('+')) handOvers.inc();
         context.log.info('Activity started');
         const carried = { ...header?.carried };
-        const [outcome] = await Promise.allSettled([ownStep.run({ label: step, carried }, async () => next(input))]);
+        const own = { label: step, carried, partOf: header?.partOf };
+        const [outcome] = await Promise.allSettled([ownStep.run(own, async () => next(input))]);
         const { workerShutdown, cancelRequested } = context.cancellationDetails ?? {};
         // Even a result is not to be trusted by now: an activity may have taken the abort for a host's silence.
         if (header?.handOver && workerShutdown && !cancelRequested) {

@@ -7,6 +7,7 @@ import { Refused } from '../cluster/problem.ts';
 import { TASK_QUEUE } from '../cluster/request.ts';
 import { checkConfinement } from '../inventory/confinement/policy.ts';
 import { aboutWorkflow } from '../workflows/display/summaries.ts';
+import { compressing } from './compression.ts';
 import { encryptingCodec } from './embedded/codec.ts';
 import { payloadKey, type Form } from './embedded/home.ts';
 import { keyringCodec } from './encryption/codec.ts';
@@ -61,7 +62,7 @@ export function temporalSetup(env: NodeJS.ProcessEnv = process.env, own?: OwnSer
   const keys = embedded ? [] : payloadKeysIn(env);
   const keyIds = keys.map(({ id }) => id);
   const dataConverter: DataConverter = {
-    payloadCodecs: [embedded ? encryptingCodec(payloadKey(own.home)) : keyringCodec(keys)],
+    payloadCodecs: [compressing(embedded ? encryptingCodec(payloadKey(own.home)) : keyringCodec(keys))],
   };
   return {
     connection: server.connectionOptions,

@@ -6,6 +6,8 @@ import type { Release } from '../cluster/spec.ts';
 import { activities } from './activities.ts';
 import { step, unlessSkipped } from './operation/index.ts';
 import type { Run } from './run.ts';
+import { onEachHost } from './slices/chores.ts';
+import { stepOnEach } from './slices/steps.ts';
 
 function setupOf({ spec }: Run): AddonSetup {
   const { wanted, tools, ...setup } = spec.addons as AddonsSpec;
@@ -61,25 +63,25 @@ async function remove(run: Run, name: string): Promise<void> {
   if (passedOver()) return;
   if (!leftovers?.length) return take(`remove ${name}`, false);
   await take(`remove ${name}`, true);
-  await run.onEach(nodes, (node) =>
-    step(node.host.name, `delete the files of ${name}`, () => activities.clearLeftovers(node, leftovers), {
-      skippable: true,
-    }),
-  );
+  const label = `delete the files of ${name}`;
+  await stepOnEach(run, nodes, { label, activity: 'clearLeftovers', args: () => [leftovers], skippable: true });
   if (!passedOver()) await take(`forget ${name}`, false);
 }
 
+const setTools = onEachHost<{ host: string; release: Release; tools: AddonsSpec['tools'] }>(
+  'set tools',
+  (node, _run, { host, release, tools }) =>
+    unlessSkipped(
+      step(host, 'set its tools', () => activities.setTools({ ...node, release }, tools), { skippable: true }),
+    ),
+);
+
 /** What goes is removed last, once its replacement stands and no kubelet depends on it. */
 export async function applyAddons(run: Run): Promise<void> {
-  await run.onEach(run.work.tools ?? [], (node) =>
-    unlessSkipped(
-      step(
-        node.host.name,
-        'set its tools',
-        () => activities.setTools({ ...node, release: finalRelease(run) }, run.spec.addons?.tools ?? []),
-        { skippable: true },
-      ),
-    ),
+  const wanted = { release: finalRelease(run), tools: run.spec.addons?.tools ?? [] };
+  await setTools(
+    run,
+    (run.work.tools ?? []).map((host) => ({ host, ...wanted })),
   );
   await applyEach(run, ({ ahead }) => ahead === undefined);
   for (const name of run.work.addons?.removals ?? []) await unlessSkipped(remove(run, name));

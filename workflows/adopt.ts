@@ -7,8 +7,9 @@ import { requestOf } from './input.ts';
 import { FRESH_MS, whileLeased } from './lease.ts';
 import { operate, refuse, skippedHosts, step, type OperationInput, type OperationResult } from './operation/index.ts';
 import { Run } from './run.ts';
+import { stepOnEach } from './slices/steps.ts';
 
-const { surveyAdoption, adoptObjects, adoptHost } = activities;
+const { surveyAdoption, adoptObjects } = activities;
 
 async function adopt(
   run: Run,
@@ -19,9 +20,12 @@ async function adopt(
     await step(undefined, "adopt the cluster's own objects", () => adoptObjects(shared));
   }
   const adoptEach = (names: string[], skippable: boolean): Promise<void> =>
-    run.onEach(names, ({ host: { name } }) =>
-      step(name, 'adopt the host', () => adoptHost(run.node(name, releases[name])), { skippable }),
-    );
+    stepOnEach(run, names, {
+      label: 'adopt the host',
+      activity: 'adoptHost',
+      release: (name) => releases[name],
+      skippable,
+    });
   // The others reach the API through these.
   const first = attending.filter((name) => controlPlanes.includes(name));
   await adoptEach(first, false);

@@ -6,10 +6,10 @@ import { activities } from './activities.ts';
 import { applyAddons, applyFoundations } from './addons.ts';
 import { approvedPlan } from './approved-plan.ts';
 import { setAutomaticRenewal } from './certificates/schedule.ts';
-import { uncordon } from './drain.ts';
+import { uncordonEach } from './drain.ts';
 import { repointApiServers } from './etcd.ts';
-import { configure, grow, newcomersOf, refresh } from './grow.ts';
-import { hooks } from './hooks.ts';
+import { configure, grow, newcomersOf, refreshEach } from './grow.ts';
+import { hooks, hooksOnEach } from './hooks.ts';
 import { FRESH_MS, whileLeased } from './lease.ts';
 import {
   fail,
@@ -22,6 +22,7 @@ import {
 } from './operation/index.ts';
 import { prove, roll } from './roll.ts';
 import { Run } from './run.ts';
+import { stepOnEach, type HostActivity, type HostStep } from './slices/steps.ts';
 
 /** Each host that gets new programs, with the releases that it goes through. */
 function releasesByHost(run: Run): Map<string, Release[]> {
@@ -43,50 +44,43 @@ async function runbook(run: Run, releases: Map<string, Release[]>, everyone: str
       work.stages.flatMap((stage) => [...stage.controlPlanes, ...stage.workers].flat().map(({ host }) => host)),
     ),
   ];
-  const stage = (label: string, action: typeof activities.stageImages, names: string[]): Promise<void> =>
-    run.onEach(names, (node) =>
-      step(node.host.name, label, () => action(node, releases.get(node.host.name) ?? []), {
-        skippable: node.host.name !== work.init,
-      }),
-    );
+  const itsReleases = (name: string): [Release[]] => [releases.get(name) ?? []];
+  const onEach = <Name extends HostActivity>(names: string[], what: HostStep<Name>): Promise<void> =>
+    stepOnEach(run, names, { ...what, skippable: true });
 
   await run.onEach(controlPlanes, (node) => hooks(node, 'pre_run', 'post_preflight_cp'));
-  await run.onEach(everyone, (node) => hooks(node, 'post_preflight_nodes'));
-  await run.onEach(work.provision ?? [], (node) =>
-    step(node.host.name, 'prepare the system', () => activities.provisionHost(node), {
-      skippable: node.host.name !== work.init,
-    }),
-  );
-  await stage('download', activities.stageDownloads, [...releases.keys()]);
-  await run.onEach(work.preload?.hosts ?? [], (node) =>
-    step(node.host.name, 'load images', () => activities.stageImages(node, work.preload?.releases ?? []), {
-      skippable: true,
-    }),
-  );
+  await hooksOnEach(run, everyone, 'post_preflight_nodes');
+  await onEach(work.provision ?? [], { label: 'prepare the system', activity: 'provisionHost' });
+  await onEach([...releases.keys()], { label: 'download', activity: 'stageDownloads', args: itsReleases });
+  await onEach(work.preload?.hosts ?? [], {
+    label: 'load images',
+    activity: 'stageImages',
+    args: () => [work.preload?.releases ?? []],
+  });
 
   await run.onEach(controlPlanes, (node) => hooks(node, 'pre_config_update'));
   if (newcomers.length > 0) await grow(run);
-  await run.onEach(work.refresh, refresh);
-  await run.onEach(newcomers, refresh);
+  await refreshEach(run, work.refresh);
+  await refreshEach(run, newcomers);
   await repointApiServers(run);
   await applyFoundations(run);
 
-  await stage('pull images', activities.stageImages, work.pull);
+  await onEach(work.pull, { label: 'pull images', activity: 'stageImages', args: itsReleases });
   const failures = await roll(run);
   if (work.configure && work.stages.length === 0) await configure(run, work.release);
   await run.onEach(controlPlanes, (node) => hooks(node, 'post_config_update'));
 
   if (work.renewal) await setAutomaticRenewal(run, work.renewal);
-  await run.onEach(work.uncordon, uncordon);
+  await uncordonEach(run, work.uncordon);
   // A kubelet that was told to ask for a serving certificate has done so by now.
-  if (run.spec.cluster.certificates.approveKubeletServing) await run.onEach(rolled, refresh);
+  if (run.spec.cluster.certificates.approveKubeletServing) await refreshEach(run, rolled);
   await applyAddons(run);
   await prove(
     run,
     everyone.filter((name) => !run.leftBehind.has(name)),
     'prove the cluster',
   );
-  await run.onEach(everyone, (node) => hooks(node, 'post_run'));
+  await hooksOnEach(run, everyone, 'post_run');
   if (failures.length > 0) fail(`The rest is done, but these workers failed:\n${failures.join('\n')}`);
 }
 

@@ -12,6 +12,7 @@ import {
   waitForPerson,
   waitSeconds,
 } from './operation/index.ts';
+import { onEachHost } from './slices/chores.ts';
 
 const { drainNode, uncordonNode } = activities;
 
@@ -33,6 +34,8 @@ export async function pause(
 export async function uncordon(node: NamedScope): Promise<boolean> {
   return followThrough(node.host.name, 'uncordon', () => uncordonNode(node));
 }
+
+export const uncordonEach = onEachHost('uncordon', uncordon);
 
 export interface DrainOptions {
   /** Without it, the node is only cordoned. */

@@ -8,6 +8,7 @@ import { growEtcd } from './etcd.ts';
 import { hooks, roleHooks } from './hooks.ts';
 import { step } from './operation/index.ts';
 import { together, type Run } from './run.ts';
+import { onEachHost } from './slices/chores.ts';
 
 const { prepareHost, initCluster, joinNode, refreshHost, configureCluster, markRemoved } = activities;
 
@@ -24,7 +25,7 @@ export async function configure(run: Run, release: Release, without: string[] = 
   );
 }
 
-export function refresh(node: NodeScope): Promise<void> {
+function refresh(node: NodeScope): Promise<void> {
   return step(node.host.name, 'set routes, balancer and labels', () => refreshHost(node), { skippable: true });
 }
 
@@ -49,6 +50,10 @@ async function join(run: Run, node: NodeScope, refreshLater = false): Promise<vo
   if (run.work.init !== undefined && !refreshLater) await refresh(node);
   await roleHooks(node, 'post', 'join');
 }
+
+export const refreshEach = onEachHost('set routes, balancers and labels', refresh);
+const prepareEach = onEachHost('prepare hosts', (node, run) => prepare(run, node));
+const joinEach = onEachHost('join workers', (node, run) => join(run, node));
 
 /** Whether a newcomer can be prepared while the cluster is begun. A stacked etcd begins with one member. */
 function canPrepareMeanwhile(run: Run, name: string): boolean {
@@ -77,19 +82,21 @@ export async function grow(run: Run): Promise<void> {
   // A user's hook may count on every host having got as far as its own.
   const overlap = run.spec.cluster.hooks.length === 0 && patched('prepare-meanwhile');
   const meanwhile = (name: string): boolean => overlap && canPrepareMeanwhile(run, name);
-  const prepareEach = (names: string[]): Promise<void> => run.onEach(names, (node) => prepare(run, node));
 
   const readmitted = (run.work.readmit ?? []).map((name) => run.host(name).nodeName);
   if (readmitted.length > 0)
     await step(undefined, 'let removed hosts back in', () => markRemoved(run.scope, readmitted, false));
-  await prepareEach(newcomersOf(run).filter((name) => !meanwhile(name)));
+  await prepareEach(
+    run,
+    newcomersOf(run).filter((name) => !meanwhile(name)),
+  );
   await growEtcd(run, newcomersOf(run));
   try {
-    await together([openForJoins(run), prepareEach(joins.filter(meanwhile))]);
+    await together([openForJoins(run), prepareEach(run, joins.filter(meanwhile))]);
     const oneAtATime = async (): Promise<void> => {
       for (const name of controlPlanes) await run.on(name, (node) => join(run, node, overlap));
     };
-    await together([oneAtATime(), run.onEach(workers, (node) => join(run, node))]);
+    await together([oneAtATime(), joinEach(run, workers)]);
   } finally {
     // They expire within the hour in any case.
     await briefly.deleteTokens(run.scope).catch(() => undefined);

@@ -9,6 +9,8 @@ export interface StepHeader {
   /** The workflow will schedule the activity again if it fails with `HANDED_OVER`. */
   handOver: boolean;
   carried?: HandOver['carried'];
+  /** From a slice: the operation that it works for. */
+  partOf?: { workflowId: string; runId: string };
 }
 
 /** The failure of an activity whose worker is stopping. Its one detail is a `HandOver`. */

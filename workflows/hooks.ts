@@ -1,6 +1,8 @@
 import type { NodeScope } from '../cluster/scope.ts';
 import { activities } from './activities.ts';
 import { followThrough, step, unlessSkipped } from './operation/index.ts';
+import type { Run } from './run.ts';
+import { onEachHost } from './slices/chores.ts';
 
 /** These open a piece of work, so a pause or a cancel holds them back. The others finish one, or run on a drained node. */
 const OPENING = /^(early_\w+|post_preflight_\w+|pre_(run|init|config_update|apiserver_proxy|\w+_join))$/;
@@ -12,6 +14,18 @@ export async function hooks(node: NodeScope, ...events: string[]): Promise<void>
     const run = OPENING.test(hook.event) ? step : followThrough;
     await unlessSkipped(run(node.host.name, label, () => activities.runHook(node, hook), { skippable: true }));
   }
+}
+
+const runHooks = onEachHost<{ host: string; event: string }>('run hooks', (node, _run, { event }) =>
+  hooks(node, event),
+);
+
+export async function hooksOnEach(run: Run, names: string[], event: string): Promise<void> {
+  if (!run.spec.cluster.hooks.some((hook) => hook.event === event)) return;
+  await runHooks(
+    run,
+    names.map((host) => ({ host, event })),
+  );
 }
 
 /** ansible-kubeadm names most hooks twice: for the host's own kind, and for any node. */

@@ -12,6 +12,7 @@ export { restoreCluster } from './restore.ts';
 export { exportKubeconfig, inspectCluster, planCluster, unlockCluster } from './errands.ts';
 export { inspectFleet } from './fleet/inspect.ts';
 export { upgradeFleet } from './fleet/upgrade.ts';
+export { workOnSlice } from './slices/slice.ts';
 export { removeNodes, resetCluster } from './teardown.ts';
 
 export function applyCluster(input: OperationInput): Promise<OperationResult> {

@@ -7,7 +7,9 @@ const REQUEST = ['inventory', 'vars', 'defaults', 'vaultPasswords', 'limit', 'di
 const OPERATION = ['autoApprove', 'by', 'scheduled'];
 const STORE = ['store', 'recipients', 'keep', 'keepDays'];
 
-const OWN_OPTIONS: Record<keyof typeof workflows, string[]> = {
+type StartedByUsers = Exclude<keyof typeof workflows, 'workOnSlice'>;
+
+const OWN_OPTIONS: Record<StartedByUsers, string[]> = {
   adoptCluster: [],
   applyCluster: [],
   backupCluster: STORE,
@@ -52,7 +54,7 @@ function refuseWrongKinds(input: object): void {
 
 /** People type inputs by hand. A misspelt `limit`, or `hosts` on a reset, must not turn one host into all of them. */
 function refuseUnknownFields(input: object): void {
-  const type = workflowInfo().workflowType as keyof typeof workflows;
+  const type = workflowInfo().workflowType as StartedByUsers;
   const fromFleet = workflowInfo().parent ? ['mandate', 'commits'] : [];
   const known = [...REQUEST, ...OPERATION, ...OWN_OPTIONS[type], ...fromFleet];
   const unknown = Object.keys(input).find((field) => !known.includes(field));

@@ -20,10 +20,13 @@ const DETAILS_QUERY = '__temporal_workflow_metadata';
 function labelled<T extends ActivityInput | LocalActivityInput>(input: T, handOver: boolean): T {
   const { label, host } = currentStep() ?? { label: labelOf(input.activityType), host: placeOf(input.args[0]).host };
   const { carried } = input.options as Resumption;
-  const header = defaultPayloadConverter.toPayload({ label, handOver, carried } satisfies StepHeader);
+  const { partOf } = operation;
+  const header = defaultPayloadConverter.toPayload({ label, handOver, carried, partOf } satisfies StepHeader);
+  // Hosts tell an operation's activities apart by their ids, and each slice would count from 1.
+  const id = partOf && { activityId: `${partOf.slice}.${input.seq}` };
   return {
     ...input,
-    options: { ...input.options, summary: input.options.summary ?? stepSummary(label, host) },
+    options: { ...id, ...input.options, summary: input.options.summary ?? stepSummary(label, host) },
     headers: { ...input.headers, [STEP_HEADER]: header },
   };
 }

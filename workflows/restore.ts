@@ -6,13 +6,14 @@ import { activities } from './activities.ts';
 import { approvedSurvey } from './approved-plan.ts';
 import { withStoreOptions } from './backup.ts';
 import { setAutomaticRenewal } from './certificates/schedule.ts';
-import { uncordon } from './drain.ts';
-import { configure, refresh } from './grow.ts';
+import { uncordonEach } from './drain.ts';
+import { configure, refreshEach } from './grow.ts';
 import { FRESH_MS, whileLeased } from './lease.ts';
 import { followThrough, operate, refuse, safePoint, skippedHosts, step } from './operation/index.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
 import { prove } from './roll.ts';
 import { Run } from './run.ts';
+import { stepOnEach } from './slices/steps.ts';
 
 export interface RestoreInput extends OperationInput {
   /** A path, an S3 URL, or a name in the store. By default, the store's newest of this cluster. */
@@ -25,9 +26,6 @@ function surveyAgain({ spec, backup, flaws }: RestoreSurvey): Promise<RestoreSur
   return activities.surveyRestoreAgain({ spec, backup, flaws });
 }
 
-/** A cluster can be back without one of its nodes. */
-const skippable: typeof step = (host, label, action) => step(host, label, action, { skippable: true });
-
 async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: string): Promise<void> {
   const { joins, rebuilds, servers, etcdHosts, attending } = work;
   const members = etcdHosts.map((name) => run.host(name));
@@ -38,9 +36,13 @@ async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: stri
     action: (node: NodeScope & { restored: string }) => Promise<unknown>,
   ): Promise<void> => run.onEach(names, (node) => how(node.host.name, label, () => action({ ...node, restored })));
 
-  await on(work.provision ?? [], step, 'prepare the system', activities.provisionHost);
-  await on(joins, step, 'download', (node) => activities.stageDownloads(node, [node.release]));
-  await on(joins, step, 'prepare the host', activities.prepareHost);
+  await stepOnEach(run, work.provision ?? [], { label: 'prepare the system', activity: 'provisionHost' });
+  await stepOnEach(run, joins, {
+    label: 'download',
+    activity: 'stageDownloads',
+    args: (name) => [[run.node(name).release]],
+  });
+  await stepOnEach(run, joins, { label: 'prepare the host', activity: 'prepareHost' });
   await on(rebuilds, step, 'rebuild', (node) => activities.rebuildHost(node, backup, work.donors));
   await on(etcdHosts, step, 'unpack the snapshot', (node) => activities.unpackSnapshot(node, backup, members));
 
@@ -60,11 +62,12 @@ async function runbook(run: Run, { work, backup }: RestoreSurvey, restored: stri
   await step(undefined, 'correct the restored objects', () =>
     activities.correctRestoredObjects(run.scope, work.droppedNodes, nodeNames),
   );
-  await on(attending, skippable, 'reconnect', activities.reconnectNode);
+  // A cluster can be back without one of its nodes.
+  await stepOnEach(run, attending, { label: 'reconnect', activity: 'reconnectNode', skippable: true });
   if (work.configure) await configure(run, work.release);
-  await run.onEach(attending, refresh);
-  await on(attending, skippable, 'wait until Ready', activities.hearFromNode);
-  await run.onEach(attending, uncordon);
+  await refreshEach(run, attending);
+  await stepOnEach(run, attending, { label: 'wait until Ready', activity: 'hearFromNode', skippable: true });
+  await uncordonEach(run, attending);
   if (work.renewal) await setAutomaticRenewal(run, work.renewal);
   const back = returning.filter((name) => !run.leftBehind.has(name));
   await prove(run, back, 'prove the cluster');

@@ -4,7 +4,8 @@ import { activities } from './activities.ts';
 import { configure } from './grow.ts';
 import { causeOf, fail, failureType, Skipped, step, unlessSkipped } from './operation/index.ts';
 import type { Run } from './run.ts';
-import { takeTurn } from './turn.ts';
+import { batchByBatch, onEachHost } from './slices/chores.ts';
+import { takeTurn, type Turn } from './turn.ts';
 
 export async function prove(run: Run, names: string[], label: string): Promise<void> {
   const nodeNames = names
@@ -16,26 +17,30 @@ export async function prove(run: Run, names: string[], label: string): Promise<v
   );
 }
 
-/** Gives the failures that `tolerated` let it carry on past. */
-async function rollBatch(run: Run, work: NodeWork[], tolerated: boolean): Promise<string[]> {
-  const turns = new Map(work.map((turn) => [turn.host, turn]));
-  const batch = [...turns.keys()];
-  const failures: string[] = [];
-  await run.onEach(batch, async ({ host: { name } }) => {
-    const turn = turns.get(name) as NodeWork;
-    await takeTurn({ ...turn, node: run.node(name, turn.release), batch, tolerated }).catch((error: unknown) => {
-      if (!tolerated || failureType(error) !== 'Failed') throw error;
-      failures.push(causeOf(error));
-      throw new Skipped(name);
-    });
+const takeTurns = onEachHost<Omit<Turn, 'node'>>('take turns', async (_node, run, turn) => {
+  await takeTurn({ ...turn, node: run.node(turn.host, turn.release) }).catch((error: unknown) => {
+    if (!turn.tolerated || failureType(error) !== 'Failed') throw error;
+    run.failures.push(causeOf(error));
+    throw new Skipped(turn.host);
   });
+});
+
+async function rollBatch(run: Run, work: NodeWork[], tolerated: boolean): Promise<void> {
+  const batch = work.map(({ host }) => host);
+  await takeTurns(
+    run,
+    work.map((turn) => ({ ...turn, tolerated, batch: turn.interrupts ? batch : [] })),
+  );
   await prove(
     run,
     batch.filter((name) => !run.leftBehind.has(name)),
     'check health',
   );
-  return failures;
 }
+
+const rollWorkers = batchByBatch<NodeWork>('roll workers', (run, batch) =>
+  rollBatch(run, batch, !run.spec.cluster.rollout.errorsAreFatal),
+);
 
 /** The first control plane upgrades the cluster and tries the new settings, and no version may get ahead of any. */
 function checkNoneSkipped(run: Run, stage: Stage, last: boolean): void {
@@ -45,17 +50,14 @@ function checkNoneSkipped(run: Run, stage: Stage, last: boolean): void {
   if (behind) fail(`Nothing may get ahead of ${behind.host}, which was skipped. Run the command again to go on.`);
 }
 
-async function rollStage(run: Run, stage: Stage, last: boolean): Promise<string[]> {
+async function rollStage(run: Run, stage: Stage, last: boolean): Promise<void> {
   for (const batch of stage.controlPlanes) {
     checkNoneSkipped(run, stage, last);
     await rollBatch(run, batch, false);
   }
   checkNoneSkipped(run, stage, last);
   await configure(run, stage.release);
-  const tolerated = !run.spec.cluster.rollout.errorsAreFatal;
-  const failures: string[] = [];
-  for (const batch of stage.workers) failures.push(...(await rollBatch(run, batch, tolerated)));
-  return failures;
+  await rollWorkers(run, stage.workers);
 }
 
 /** Gives the failures of workers that it carried on past. */
@@ -65,13 +67,13 @@ export async function roll(run: Run): Promise<string[]> {
     const name = `before-upgrade-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}`;
     await step(undefined, 'save a snapshot of etcd', () => activities.saveSnapshot(run.scope, name));
   }
-  const failures: string[] = [];
+  const { failures } = run;
   for (const [index, stage] of stages.entries()) {
     // A kubelet may be three minors behind its API server, and no more.
     const strayed = stages[index - 3]?.workers.flat().find(({ host, upgrade }) => upgrade && run.leftBehind.has(host));
     if (strayed)
       fail([...failures, `${strayed.host} would fall too far behind. Upgrade it, then run this again.`].join('\n'));
-    failures.push(...(await rollStage(run, stage, index === stages.length - 1)));
+    await rollStage(run, stage, index === stages.length - 1);
   }
   return failures;
 }

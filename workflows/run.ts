@@ -5,9 +5,9 @@ import type { Work } from '../cluster/work.ts';
 import { Skipped } from './operation/index.ts';
 
 /** More would only queue on the worker, and a workflow may have no more than 2,000 activities pending. */
-const HOSTS_AT_ONCE = 100;
+export const HOSTS_AT_ONCE = 100;
 
-/** An approved operation under way. It cuts the pinned spec into the slices that activities get. */
+/** An approved operation under way. It cuts the pinned spec into the scopes that activities get. */
 export class Run {
   readonly spec: PinnedSpec;
   readonly work: Work;
@@ -15,6 +15,10 @@ export class Run {
   lease?: Lease;
   /** Hosts that later steps pass over, because a person skipped them or they failed. */
   readonly leftBehind = new Set<string>();
+  /** Why the workers failed that a rollout carried on past. */
+  readonly failures: string[] = [];
+  /** A host has failed in `onEach`, which ends once the others have finished. */
+  failing = false;
   readonly #hosts: Map<string, PinnedSpec['hosts'][number]>;
 
   constructor(spec: PinnedSpec, work: Work, clusterId: string) {
@@ -75,6 +79,7 @@ export class Run {
       for (let name = queue.shift(); name !== undefined; name = queue.shift()) {
         await this.on(name, action).catch((error: unknown) => {
           queue.length = 0;
+          this.failing = true;
           throw error;
         });
       }

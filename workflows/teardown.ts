@@ -10,6 +10,8 @@ import { whileLeased, type LeaseTerms } from './lease.ts';
 import { approval, followThrough, operate, refuse, showPlan, Skipped, step } from './operation/index.ts';
 import type { OperationInput, OperationResult } from './operation/index.ts';
 import { Run } from './run.ts';
+import { onEachHost } from './slices/chores.ts';
+import { stepOnEach } from './slices/steps.ts';
 
 const { canBeDrained, markRemoved, configureCluster, refreshHost, stopControlPlane, removeMember } = activities;
 const { resetHost, deleteNode, confirmGone } = activities;
@@ -73,11 +75,14 @@ async function drainAndMark(run: Run, departures: Departure[]): Promise<void> {
 }
 
 /** Labels are the inventory's to change, so each host is treated as one outside `--limit`. */
+const tell = onEachHost<{ host: string; label: string }>('tell the survivors', (node, _run, { host, label }) =>
+  step(host, label, () => refreshHost({ ...node, host: { ...node.host, selected: false } }), { skippable: true }),
+);
+
 function tellSurvivors(run: Run, label: string): Promise<void> {
-  return run.onEach(run.work.refresh, (node) =>
-    step(node.host.name, label, () => refreshHost({ ...node, host: { ...node.host, selected: false } }), {
-      skippable: true,
-    }),
+  return tell(
+    run,
+    run.work.refresh.map((host) => ({ host, label })),
   );
 }
 
@@ -125,9 +130,12 @@ export function removeNodes(input: OperationInput & { hosts: string[] }): Promis
 
 async function reset(run: Run, { attending, deleteData, endSchedules }: ResetWork): Promise<void> {
   if (endSchedules) await step(undefined, 'end the schedules', () => activities.endSchedules(run.scope));
-  await run.onEach(attending, (node) =>
-    step(node.host.name, 'reset the host', () => resetHost(node, deleteData), { skippable: true }),
-  );
+  await stepOnEach(run, attending, {
+    label: 'reset the host',
+    activity: 'resetHost',
+    args: () => [deleteData],
+    skippable: true,
+  });
 }
 
 export function resetCluster(input: OperationInput): Promise<OperationResult> {

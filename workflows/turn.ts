@@ -12,7 +12,7 @@ const { checkQuorum, keepCheckpoint, upgradeNodeConfig, updateNode, waitUntilRea
 
 export interface Turn extends NodeWork {
   node: NodeScope;
-  /** Everyone whose turn it is, since the quorum must hold with all of them down. */
+  /** For a turn that `interrupts`: everyone whose turn it is, since the quorum must hold with all of them down. */
   batch: string[];
   /** The rollout goes on if this host fails, so nobody is asked about it. */
   tolerated: boolean;

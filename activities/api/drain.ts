@@ -5,6 +5,7 @@ import { CORDONED_BY } from '../../cluster/node-metadata.ts';
 import { NeedsPerson } from '../../cluster/problem.ts';
 import { isNode, type NamedScope } from '../../cluster/scope.ts';
 import type { DrainSettings } from '../../cluster/spec.ts';
+import { ownOperation } from '../own-step.ts';
 import { tail } from '../remote.ts';
 import { until, type Session } from '../session.ts';
 import { stopwatch, type Stopwatch } from '../stopwatch.ts';
@@ -29,7 +30,7 @@ function patienceMs({ timeoutSeconds, retries, retryDelaySeconds }: Limits): num
 async function cordon(api: Api, name: string): Promise<void> {
   const node = await getNode(api, name);
   if (node.cordoned) return;
-  const annotations = { [CORDONED_BY]: Context.current().info.workflowExecution?.workflowId ?? 'keelson' };
+  const annotations = { [CORDONED_BY]: ownOperation().workflowId || 'keelson' };
   await api.patchNode(name, {
     metadata: { resourceVersion: node.resourceVersion, annotations },
     spec: { unschedulable: true },

@@ -2,10 +2,8 @@
 import type { AddonRecord } from '../../cluster/addons/record.ts';
 import type { Facts } from '../../cluster/facts.ts';
 import { planCluster, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
-import { turnsOf } from '../../cluster/planner/rollout.ts';
-import { Refused } from '../../cluster/problem.ts';
+import { checkSize } from '../../cluster/size.ts';
 import type { Spec } from '../../cluster/spec.ts';
-import type { Work } from '../../cluster/work.ts';
 import { Api } from '../api/kubectl.ts';
 import { readWorkloads } from '../api/workloads.ts';
 import { readMembers } from '../etcd/members.ts';
@@ -13,20 +11,6 @@ import type { Secrets } from '../secrets.ts';
 import type { Session } from '../session.ts';
 import { withAddons } from './addons.ts';
 import { orNothing } from './gather.ts';
-
-/** Temporal ends a workflow whose history passes 50 MB, and takes no payload over 2 MB. */
-const LIMITS = { nodes: 500, turns: 400 };
-
-function checkSize({ nodes, joins, stages }: Work): void {
-  const turns = joins.length + turnsOf(stages).length;
-  if (nodes.length > LIMITS.nodes)
-    throw new Refused(`Keelson takes up to ${LIMITS.nodes} nodes, and this cluster has ${nodes.length}.`);
-  if (turns > LIMITS.turns) {
-    throw new Refused(
-      `One operation takes up to ${LIMITS.turns} joins and node upgrades, and this has ${turns}. Split it with --limit.`,
-    );
-  }
-}
 
 export async function planWith(
   session: Session,
@@ -36,8 +20,8 @@ export async function planWith(
   options: PlanOptions,
   records?: AddonRecord[],
 ): Promise<Planned> {
+  checkSize(spec);
   let planned = planCluster(spec, facts, options);
-  checkSize(planned.work);
   // What only an upgrade or a new etcd member needs takes seconds to ask, which other plans should not pay.
   const { stages, joins, etcdHosts } = planned.work;
   if ((stages.length > 0 || joins.some((name) => etcdHosts.includes(name))) && facts.cluster) {

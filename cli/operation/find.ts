@@ -29,6 +29,9 @@ export async function findRun(client: Client, options: TargetOptions): Promise<W
   if (run !== undefined && ERRANDS.has(run.type)) {
     throw new Refused(`${id} is a ${run.type}, which only answers. See \`temporal workflow result\`.`);
   }
+  if (run?.type === 'workOnSlice') {
+    throw new Refused(`${id} works on some hosts for the operation ${run.parentExecution?.workflowId}. Name that one.`);
+  }
   if (run !== undefined) return run;
 
   const running = await runningOperations(client);

@@ -49,7 +49,10 @@ class Follower {
 
   async poll(lateYes?: LateYes): Promise<void> {
     while (!this.stopped) {
-      const status = await this.operation.status(QUERY_TIMEOUT_MS).catch((error: unknown) => error as Error);
+      const status = await this.operation.status(QUERY_TIMEOUT_MS).then(
+        (own) => (this.progress.live ? this.operation.withSlices(own) : own),
+        (error: unknown) => error as Error,
+      );
       if (this.stopped) return;
       if (status instanceof Error) {
         if (!this.silent)

@@ -11,6 +11,7 @@ import type {
 import { unwrap } from '../failure.ts';
 
 const ANSWER_TIMEOUT_MS = 30_000;
+const SLICE_TIMEOUT_MS = 2000;
 const WAKE_AFTER_MS = 2000;
 
 export type Verb = keyof typeof updates;
@@ -61,6 +62,17 @@ export class Operation {
       clearTimeout(silence);
       answered.abort();
     }
+  }
+
+  /** Slices tell the operation of their progress only now and then, so each is asked where its hosts have got to. */
+  async withSlices(status: OperationStatus): Promise<OperationStatus> {
+    const ask = (id: string): Promise<OperationStatus> =>
+      this.client.withDeadline(Date.now() + SLICE_TIMEOUT_MS, () => this.client.workflow.getHandle(id).query('status'));
+    const answers = await Promise.allSettled((status.slices ?? []).map(ask));
+    const fresher = answers.flatMap((answer) =>
+      answer.status === 'fulfilled' ? Object.entries(answer.value.hosts) : [],
+    );
+    return { ...status, hosts: { ...status.hosts, ...Object.fromEntries(fresher) } };
   }
 
   /** A query wakes no serverless worker. An update does, even one that the workflow does not know, and so refuses. */

@@ -40,7 +40,8 @@ export function boardLines(status: OperationStatus, startedAt: number, now: numb
 
 /** Shows an operation as it goes: redrawn in place on a terminal, a line for each event elsewhere. */
 export class Progress {
-  private readonly live: boolean;
+  /** It draws a board of hosts. */
+  readonly live: boolean;
   private drawn = 0;
   private seen = 0;
 

@@ -66,5 +66,6 @@ export function rolloutOf(scope: Scope): RolloutSettings {
     },
     systemUpgrade: scope.get('system_upgrade') ? { reboot: scope.get('system_upgrade_reboot') } : undefined,
     healthTimeoutSeconds: scope.get('keelson_health_timeout'),
+    sliceSize: scope.get('keelson_slice_size'),
   };
 }

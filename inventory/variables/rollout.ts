@@ -20,6 +20,7 @@ export const ROLLOUT = {
     240,
     'Seconds that a restarted component or node has to become healthy.',
   ),
+  keelson_slice_size: optional(is.integer(1, 100), 'Hosts that one child workflow takes. By default, 50.'),
   upgrade_cp_serial: setting(batches, 1, 'Control planes at a time, never more than quorum allows.'),
   upgrade_worker_serial: optional(batches, 'Workers at a time. The last size repeats.'),
   serial: setting(batches, '20%', 'The same, below `upgrade_worker_serial`.', { kubeadm: 1 }),

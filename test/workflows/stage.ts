@@ -6,6 +6,7 @@ import type { AddonTask } from '../../activities/addons/index.ts';
 import { createOperationActivities } from '../../activities/approval/index.ts';
 import type { OperationEntry } from '../../activities/host/lease.ts';
 import { createActivities } from '../../activities/index.ts';
+import { ownOperation } from '../../activities/own-step.ts';
 import type { Survey, SurveyOptions } from '../../activities/survey/survey.ts';
 import type { Facts } from '../../cluster/facts.ts';
 import { condensed, fleetHash } from '../../cluster/fleet/plan.ts';
@@ -82,7 +83,7 @@ export async function startStage(env: NodeJS.ProcessEnv = {}) {
   const standIn =
     (name: string) =>
     async (scope: NodeScope, ...args: unknown[]) => {
-      const [workflowId, cluster = scope.inventory] = Context.current().info.workflowExecution!.workflowId.split('/');
+      const [workflowId, cluster = scope.inventory] = ownOperation().workflowId.split('/');
       const { scene: whole, calls, scopes } = scenes.get(workflowId)!;
       const scene = whole.clusters?.[cluster] ?? whole;
       const line = lineOf(name, scope, args);
@@ -133,6 +134,7 @@ export async function startStage(env: NodeJS.ProcessEnv = {}) {
       handle,
       until,
       child: (cluster: string) => temporal.client.workflow.getHandle(`${workflowId}/${cluster}`),
+      workflow: (id: string) => temporal.client.workflow.getHandle(id),
       question: async () => (await until(({ waits }) => waits.length > 0)).waits[0]!,
       tell: (name: string, message: object = {}) => handle.executeUpdate(name, { args: [{ by: 'ada', ...message }] }),
       /** The calls for one host, without its name. */

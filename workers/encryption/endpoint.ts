@@ -5,6 +5,7 @@ import type { Logger, Payload, PayloadCodec } from '@temporalio/common';
 import { z } from 'zod';
 import { secretIn } from '../../activities/slack/settings.ts';
 import { Refused } from '../../cluster/problem.ts';
+import { compressing } from '../compression.ts';
 import { bodyOf, listenAt, pathOf, type Listening } from '../http.ts';
 import { keyringCodec } from './codec.ts';
 import { payloadKeysIn } from './keys.ts';
@@ -92,7 +93,7 @@ export async function startCodecEndpoint(env: NodeJS.ProcessEnv, logger: Pick<Lo
       `Set KEELSON_CODEC_TOKEN_FILE to a token of ${SHORTEST_TOKEN} characters or more. \`openssl rand -hex 24\` makes one.`,
     );
   }
-  const [codec, origins] = [keyringCodec(keys), originsIn(env)];
+  const [codec, origins] = [compressing(keyringCodec(keys)), originsIn(env)];
   let lastComplaint = 0;
 
   async function answer(request: IncomingMessage): Promise<Reply> {

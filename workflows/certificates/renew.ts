@@ -6,6 +6,7 @@ import { requestOf } from '../input.ts';
 import { Cancelled, causeOf, fail, failureType, operate, skippedHosts, step, waitSeconds } from '../operation/index.ts';
 import type { OperationInput, OperationResult } from '../operation/index.ts';
 import type { Run } from '../run.ts';
+import { stepOnEach, type HostActivity } from '../slices/steps.ts';
 import { approved, carryOut, surveyed, type Approved, type Look } from './approved.ts';
 
 export interface RenewalInput extends OperationInput {
@@ -48,10 +49,12 @@ async function runbook(run: Run, work: RenewalSurvey, attended: boolean): Promis
   }
 
   const workers = work.kubelets.filter((name) => !isControlPlane(name));
-  await run.onEach(workers, reissueKubelet);
-  await run.onEach(work.kubelets, to('hear from the kubelet', activities.waitUntilHeard));
+  const onEach = (names: string[], label: string, activity: HostActivity): Promise<void> =>
+    stepOnEach(run, names, { label, activity, skippable: true, park: attended });
+  await onEach(workers, "reissue the kubelet's certificate", 'reissueKubeletCertificate');
+  await onEach(work.kubelets, 'hear from the kubelet', 'waitUntilHeard');
   const asking = new Set([...work.approvals, ...work.kubelets]);
-  await run.onEach([...asking], to("answer the kubelet's request, if it has one", activities.approveKubelet));
+  await onEach([...asking], "answer the kubelet's request, if it has one", 'approveKubelet');
 }
 
 async function renew(plan: Approved<RenewalSurvey>, attended: boolean): Promise<OperationResult> {

@@ -5,6 +5,7 @@ import { requestOf } from '../input.ts';
 import { operate, step, type OperationInput, type OperationResult } from '../operation/index.ts';
 import { prove } from '../roll.ts';
 import type { Run } from '../run.ts';
+import { stepInBatches, stepOnEach } from '../slices/steps.ts';
 import { approved, carryOut, surveyed, type Look } from './approved.ts';
 
 type Turn = (node: NodeScope) => Promise<unknown>;
@@ -18,43 +19,39 @@ const checkQuorum = to('check the quorum', (node) => activities.checkQuorum(node
 const checkRelief = to('check that another API server is ready', (node) =>
   activities.checkQuorum(node, [node.host.name], false),
 );
-const trustBoth = to('trust the new CAs beside the old', activities.trustBothAuthorities);
+const TRUST_BOTH = { label: 'trust the new CAs beside the old', activity: 'trustBothAuthorities' } as const;
+const MOVE_KUBELET = { label: "reissue the kubelet's certificates", activity: 'moveKubeletToNewAuthority' } as const;
+const DROP_OLD = { label: 'stop trusting the old CAs', activity: 'dropOldAuthorities' } as const;
+const trustBoth = to(TRUST_BOTH.label, activities.trustBothAuthorities);
 const signWithNew = to('reissue from the new CAs', activities.signWithNewAuthorities);
-const moveKubelet = to("reissue the kubelet's certificates", activities.moveKubeletToNewAuthority);
-const dropOld = to('stop trusting the old CAs', activities.dropOldAuthorities);
+const moveKubelet = to(MOVE_KUBELET.label, activities.moveKubeletToNewAuthority);
+const dropOld = to(DROP_OLD.label, activities.dropOldAuthorities);
 
 async function oneAtATime(run: Run, names: string[], ...turns: Turn[]): Promise<void> {
   for (const name of names) for (const turn of turns) await run.on(name, turn);
 }
 
-async function inBatches(run: Run, batches: string[][], turn: Turn): Promise<void> {
-  for (const batch of batches) await run.onEach(batch, turn);
-}
-
 async function trustAndReissue(run: Run, { members, trust, reissue }: RotationWork): Promise<void> {
   const first = run.node(run.work.controlPlanes[0] ?? '');
   const holder = await step(undefined, 'make the new CAs', () => activities.mintAuthorities(first));
-  await run.onEach(
-    members,
-    to('store the new CAs', (node) => activities.handOutAuthorities(node, holder)),
-  );
+  await stepOnEach(run, members, { label: 'store the new CAs', activity: 'handOutAuthorities', args: () => [holder] });
 
   await oneAtATime(run, trust.core, checkQuorum, trustBoth);
-  await inBatches(run, trust.workers, trustBoth);
+  await stepInBatches(run, trust.workers, TRUST_BOTH);
   await step(undefined, 'publish both CAs', () => activities.publishBothAuthorities(run.scope));
 
   await oneAtATime(run, reissue.core, checkRelief, signWithNew);
   await oneAtATime(run, reissue.core, moveKubelet);
-  await inBatches(run, reissue.workers, moveKubelet);
+  await stepInBatches(run, reissue.workers, MOVE_KUBELET);
   await prove(run, members, 'prove the cluster');
 }
 
 async function dropTheOld(run: Run, { members, drop }: RotationWork): Promise<void> {
   await oneAtATime(run, drop.core, checkQuorum, dropOld);
-  await inBatches(run, drop.workers, dropOld);
+  await stepInBatches(run, drop.workers, DROP_OLD);
   await step(undefined, 'publish the new CA alone', () => activities.publishNewAuthority(run.scope));
   await prove(run, members, 'prove the cluster');
-  await run.onEach(members, to('end the rotation', activities.forgetRotation));
+  await stepOnEach(run, members, { label: 'end the rotation', activity: 'forgetRotation' });
 }
 
 /** The lease is given up while the last stage awaits its approval, so that backups and repairs go on. */

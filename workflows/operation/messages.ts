@@ -78,6 +78,8 @@ export interface OperationStatus {
   hosts: Record<string, ProgressEvent>;
   /** The latest events, oldest first. */
   events: ProgressEvent[];
+  /** The child workflows that work on a large cluster's hosts now. Each answers `status` with fresher `hosts`. */
+  slices?: string[];
   error?: string;
   problems?: Problem[];
 }

@@ -35,7 +35,14 @@ export interface RunningStep {
   inner: number;
 }
 
+export interface Timer {
+  host?: string;
+  ended: boolean;
+}
+
 interface Operation {
+  /** In a slice: the operation that it works for, and which of its slices this is. */
+  partOf?: { workflowId: string; runId: string; slice: number };
   planning: boolean;
   plan?: Plan;
   ballot?: Ballot;
@@ -49,7 +56,9 @@ interface Operation {
   /** The steps whose actions run. */
   running: Set<RunningStep>;
   waits: Set<OpenWait>;
-  timers: Set<{ host?: string; ended: boolean }>;
+  timers: Set<Timer>;
+  /** The workflow ids of those that run. */
+  slices: Set<string>;
   skipped: Set<string>;
   hosts: Map<string, ProgressEvent>;
   events: ProgressEvent[];
@@ -63,6 +72,7 @@ export const operation: Operation = {
   running: new Set(),
   waits: new Set(),
   timers: new Set(),
+  slices: new Set(),
   skipped: new Set(),
   hosts: new Map(),
   events: [],
@@ -72,12 +82,17 @@ export function lastSequence(): number {
   return operation.events.at(-1)?.sequence ?? 0;
 }
 
-export function record(host: string | undefined, step: string, state: ProgressEvent['state'], detail?: string): void {
-  const time = new Date().toISOString();
-  const event = { sequence: lastSequence() + 1, time, host, step, state, detail: detail?.slice(0, LONGEST_DETAIL) };
+/** Takes an event in, whether it happened here or in a slice. */
+export function remember(happened: Omit<ProgressEvent, 'sequence'>): void {
+  const event = { ...happened, sequence: lastSequence() + 1 };
   if (operation.events.push(event) > EVENTS_KEPT) operation.events.shift();
-  if (host !== undefined) operation.hosts.set(host, event);
-  log[state === 'failed' ? 'warn' : 'info'](`Step ${state}`, { host, step, state, detail: event.detail });
+  if (event.host !== undefined) operation.hosts.set(event.host, event);
+}
+
+export function record(host: string | undefined, step: string, state: ProgressEvent['state'], detail?: string): void {
+  const event = { host, step, state, detail: detail?.slice(0, LONGEST_DETAIL) };
+  remember({ time: new Date().toISOString(), ...event });
+  log[state === 'failed' ? 'warn' : 'info'](`Step ${state}`, event);
 }
 
 export function showPlan(plan: Plan): void {
@@ -102,11 +117,16 @@ export function allowsAuto({ autoApprove }: Policy): boolean {
   return autoApprove === 'all' || autoApprove.includes(workflowInfo().workflowType);
 }
 
+/** No step does anything but wait. */
+export function atRest(): boolean {
+  return [...operation.running].every(({ inner }) => inner > 0);
+}
+
 export function currentState(): OperationState {
   if (operation.ending) return operation.ending.state;
   if (operation.cancelledBy !== undefined) return 'cancelling';
   if (openBallot()) return 'awaiting-approval';
-  if (operation.pausedBy !== undefined && [...operation.running].every(({ inner }) => inner > 0)) return 'paused';
+  if (operation.pausedBy !== undefined && atRest()) return 'paused';
   if (openWaits().length > 0) return 'needs-person';
   return operation.planning ? 'planning' : 'running';
 }
@@ -129,6 +149,7 @@ export function status(): OperationStatus {
     waits: openWaits(),
     hosts: Object.fromEntries(operation.hosts),
     events: operation.events,
+    slices: operation.slices.size > 0 ? [...operation.slices] : undefined,
     error: ending?.error,
     problems: ending?.problems,
   };

@@ -56,13 +56,19 @@ export async function safePoint(): Promise<void> {
   if (operation.stopping) cutShort();
 }
 
+/** Puts a question, of this workflow's or of a slice's. Whoever puts it takes it out of `operation.waits` again. */
+export function openWait(question: Omit<Wait, 'id'>): OpenWait {
+  const wait = { id: ++waitsOpened, ...question };
+  operation.waits.add(wait);
+  if (!operation.partOf) measure({ of: 'wait', reason: question.confirmation ? 'confirmation' : 'failure' });
+  return wait;
+}
+
 export async function waitForPerson(question: Omit<Wait, 'id'>): Promise<'resume' | 'skip'> {
   if (operation.stopping) cutShort();
   const { host, step, reason } = question;
-  const wait: OpenWait = { id: ++waitsOpened, ...question };
-  operation.waits.add(wait);
+  const wait = openWait(question);
   record(host, step, 'waiting', reason);
-  measure({ of: 'wait', reason: question.confirmation ? 'confirmation' : 'failure' });
   await until(() => wait.answer !== undefined);
   operation.waits.delete(wait);
   if (operation.stopping || !wait.answer) cutShort();
