@@ -10,6 +10,7 @@ import { inFlight, runningOperations } from '../operations.ts';
 import { temporalSetup } from '../setup.ts';
 import { startSlackListener } from '../slack/listener.ts';
 import type { Form } from './home.ts';
+import { retryOrphans } from './orphans.ts';
 import type { Server } from './server.ts';
 
 const NAMESPACE = 'default';
@@ -69,7 +70,13 @@ export async function assemble(
   let monitor: Listening | undefined;
 
   async function startWorker(taskQueue: string): Promise<Worker> {
-    const worker = await Worker.create({ ...options, connection, taskQueue, activities: hosts.activities });
+    // Only the embedded server is sure to have no other worker.
+    const alone = form === 'embedded' && taskQueue === setup.taskQueue;
+    const warn = (error: unknown): void => logger.warn('Steps that were cut off wait for their timeout', { error });
+    const [worker] = await Promise.all([
+      Worker.create({ ...options, connection, taskQueue, activities: hosts.activities }),
+      alone && retryOrphans(client, taskQueue).catch(warn),
+    ]);
     runs.push(worker.run().catch(fail));
     // The embedded worker comes and goes with commands, which leaves nothing to scrape.
     if (form === 'serve') monitor = await monitorWorker(worker, client, logger);
