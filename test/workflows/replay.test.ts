@@ -8,7 +8,7 @@ import * as workflows from '../../workflows/index.ts';
 
 interface Event {
   eventType: string;
-  workflowExecutionStartedEventAttributes?: { workflowType: { name: string } };
+  workflowExecutionStartedEventAttributes?: { workflowType: { name: string }; workflowId: string };
   activityTaskScheduledEventAttributes?: { activityType: { name: string } };
 }
 
@@ -28,7 +28,9 @@ function inFlight(events: Event[]): Event[][] {
 }
 
 async function replayErrors(histories: Event[][]): Promise<(Error | undefined)[]> {
-  const runs = histories.map((events, index) => ({ workflowId: `replay-${index}`, history: { events } }));
+  // Children's ids are made from their parent's.
+  const workflowId = histories[0]![0]!.workflowExecutionStartedEventAttributes!.workflowId;
+  const runs = histories.map((events) => ({ workflowId, history: { events } }));
   const errors = [];
   for await (const { error } of Worker.runReplayHistories(
     { workflowBundle: { codePath: bundlePath() }, sinks },
