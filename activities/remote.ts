@@ -35,7 +35,7 @@ export interface Attempt {
 
 /** A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. */
 function latestAttemptOnly({ id, attempt }: NonNullable<Attempt['activity']>, { runId }: Lease): Script {
-  const path = `/run/keelson-attempt-${runId}-${id}`;
+  const path = `${KEELSON.attemptMark}${runId}-${id}`;
   return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path}; [[ $latest -le ${attempt} ]] || exit ${LEASE_LOST}
 ${attempt > 1 ? sh`[[ $latest == ${attempt} ]] || echo ${attempt} >${path}` : sh``}`;
 }

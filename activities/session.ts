@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NeedsPerson, Refused } from '../cluster/problem.ts';
 import type { Lease, NodeScope, Peer, Scope } from '../cluster/scope.ts';
 import { Remote, type Attempt } from './remote.ts';
+import { ConnectionLost } from './ssh/shell.ts';
 import { stopwatch } from './stopwatch.ts';
 
 /** A worker that takes over a wait looks for this long itself, since its first tries may fail only for being the first. */
 const OWN_LOOK_MS = 10_000;
+const RESTART_MS = 60_000;
 
 /** What was changed did not become healthy. A rollout answers this by putting the host back as it was. */
 export class Unhealthy extends NeedsPerson {}
@@ -50,6 +52,23 @@ export async function until<T>(session: Session, what: string, check: () => Prom
         throw new Unhealthy(`Waited ${seconds} s for ${what}. ${messageOf(error)}`);
       }
       await sleep(Math.min(2000, 300 + waited / 30), undefined, { signal: session.signal });
+    }
+  }
+}
+
+/**
+ * For tidying up, which nobody is asked about and little retried. It gives a host that was there a moment ago the time
+ * to restart, and waits for none that was gone before.
+ */
+export async function throughRestart<T>({ signal }: Attempt, action: () => Promise<T>): Promise<T> {
+  let deadline: number | undefined;
+  for (;;) {
+    try {
+      return await action();
+    } catch (error) {
+      if (error instanceof ConnectionLost) deadline ??= Date.now() + RESTART_MS;
+      if (Date.now() >= (deadline ?? 0) || error instanceof NeedsPerson || error instanceof Refused) throw error;
+      await sleep(1000, undefined, { signal });
     }
   }
 }

@@ -22,6 +22,8 @@ export const KEELSON = {
   downloads: '/var/cache/keelson',
   /** Each changing command holds this shared, which is how the renewal timer knows that one is running. */
   commandLock: '/run/keelson-command.lock',
+  /** How the name of a retry's mark begins. */
+  attemptMark: '/run/keelson-attempt-',
 } as const;
 
 export const KUBERNETES = {

@@ -8,7 +8,7 @@ import { sh, type Script } from '../../cluster/shell.ts';
 import type { ClusterSpec } from '../../cluster/spec.ts';
 import { tail, type Remote } from '../remote.ts';
 import { messageOf, remote, type Session } from '../session.ts';
-import type { ExecResult } from '../ssh/shell.ts';
+import { ConnectionLost, type ExecResult } from '../ssh/shell.ts';
 
 /** How long a control plane may stay silent before the next one is asked as well. */
 const PATIENCE_MS = 1500;
@@ -53,7 +53,10 @@ export async function firstThat<T>(peers: Peer[], probe: (peer: Peer) => Promise
   }
   return Promise.any(tries).catch((error: AggregateError) => {
     const hopeless = error.errors.length > 0 && error.errors.every((one) => one instanceof NeedsPerson);
-    throw new (hopeless ? NeedsPerson : Error)([none, ...error.errors.map(messageOf)].join('\n'));
+    const cut = error.errors.some((one) => one instanceof ConnectionLost);
+    throw new (hopeless ? NeedsPerson : cut ? ConnectionLost : Error)(
+      [none, ...error.errors.map(messageOf)].join('\n'),
+    );
   });
 }
 

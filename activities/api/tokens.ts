@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { TOKEN_DESCRIPTION } from '../../cluster/render/kubeadm.ts';
-import type { Session } from '../session.ts';
+import { throughRestart, type Session } from '../session.ts';
 import { Api } from './kubectl.ts';
 
 const LIFE_MS = 30 * 60_000;
@@ -27,8 +27,7 @@ export async function mintToken(api: Api): Promise<string> {
   return `${id}.${secret}`;
 }
 
-export async function deleteTokens(session: Session): Promise<void> {
-  const api = new Api(session);
+async function deleteOurs(api: Api): Promise<void> {
   const tokens = await api.list<{ metadata: { name: string }; data: { description?: string } }>(TOKENS);
   const names = tokens
     .filter(({ data }) => Buffer.from(data.description ?? '', 'base64').toString() === TOKEN_DESCRIPTION)
@@ -43,4 +42,8 @@ export async function deleteTokens(session: Session): Promise<void> {
       ...names,
     ]);
   }
+}
+
+export function deleteTokens(session: Session): Promise<void> {
+  return throughRestart(session, () => deleteOurs(new Api(session)));
 }

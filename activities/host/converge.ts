@@ -31,7 +31,7 @@ mkdir -p ${scratch} ${KEELSON.programs}
 ${PROGRAMS[program].unpack?.(cached, scratch) ?? usual}
 # Reset removes these, and leaves whatever else is in the folder.
 for file in ${scratch}/*; do echo ${folder}/"\${file##*/}"; done >>${stamp}.files; sort -u -o ${stamp}.files ${stamp}.files
-sync ${scratch}/*; mv -f ${scratch}/* ${folder}/
+sync ${scratch}/*; mv -f ${scratch}/* ${folder}/; discard
 { echo ${versionOf(program, session.release)}; ${signatureOf(path)}; } >${beside(stamp)}; mv -f ${beside(stamp)} ${stamp}`,
   );
 }

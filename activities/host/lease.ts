@@ -8,7 +8,7 @@ import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { Lease, Peer } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { leaseToken, type Remote } from '../remote.ts';
-import { messageOf, remote, together, type Session } from '../session.ts';
+import { messageOf, remote, throughRestart, together, type Session } from '../session.ts';
 import { putPrivate } from './files.ts';
 import { parseLease } from './observe.ts';
 
@@ -28,8 +28,9 @@ export interface OperationEntry {
 const READ = sh`cat ${KEELSON.lease} 2>/dev/null || true`;
 const LOCK = sh`install -d -m 700 ${KEELSON.state}; exec 9>${`${KEELSON.lease}.lock`}; flock 9`;
 
+/** With no lease no attempt can change the host, so the marks that shut out earlier ones go too. */
 function vacant(epoch: number): Script {
-  return putPrivate(KEELSON.lease, `${epoch}\n`);
+  return sh`${[sh`rm -f ${KEELSON.attemptMark}*`, putPrivate(KEELSON.lease, `${epoch}\n`)]}`;
 }
 
 /** A workflow that this server has never heard of may be running on another, so it does not count as ended. */
@@ -168,9 +169,12 @@ export async function releaseLease(session: Session, hosts: Peer[], entry: Opera
   const line = JSON.stringify({ format: RECORD_FORMAT, ...entry });
   const spent = [KEELSON.checkpoint, ...(session.cluster.downloadOptions.keepOnHosts ? [] : [KEELSON.downloads])];
   const tidy = entry.outcome === 'done' ? sh`rm -rf ${spent}` : sh``;
-  const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-*; printf '%s\n' ${line} >>${KEELSON.log}`]}`;
+  const once = sh`grep -qsxF ${line} ${KEELSON.log} || printf '%s\n' ${line} >>${KEELSON.log}`;
+  const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-*; ${once}`]}`;
   const all = distinct([...session.controlPlanes, ...session.etcdHosts, ...hosts]);
-  await Promise.allSettled(all.map((peer) => giveUp(remote(session, peer), lease, farewell)));
+  await Promise.allSettled(
+    all.map((peer) => throughRestart(session, () => giveUp(remote(session, peer), lease, farewell))),
+  );
 }
 
 /** Raises the epoch, so that the old holder can change nothing if it comes back. */

@@ -22,6 +22,9 @@ export async function reissueServingCertificate(
   const pem = await here(session).change(
     "reissue the API server's certificate",
     sh`${writeKubeadmConfig(session, seen, keptNames)}
+exec 9>/run/keelson-reissue.lock; flock 9
+# What a loss of power left holds the CA's key.
+rm -rf ${certDir}/.keelson.??????
 scratch=$(mktemp -d ${`${certDir}/.keelson.XXXXXX`}); trap 'rm -rf "$scratch"' EXIT
 cp ${certDir}/ca.{crt,key} "$scratch"
 ${diverted(certDir, sh`"$scratch"`, phase(session, 'certs', 'apiserver'))} >&2

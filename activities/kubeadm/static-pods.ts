@@ -16,6 +16,7 @@ import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts'
 import { diverted, phase, writeKubeadmConfig } from './config.ts';
 
 const FENCE_UNIT = 'keelson-fence.service';
+const FENCE_SCRIPT = '/run/keelson-fence';
 /** A fence comes down by itself, so that an abandoned operation does not leave it up. */
 const FENCE_SECONDS = 900;
 
@@ -106,18 +107,17 @@ export async function fenceApiServer(session: NodeSession): Promise<void> {
   const each = (verb: string): Script =>
     sh`for tool in iptables ip6tables; do "$tool" -w ${verb} ${rule} || true; done`;
   const fence = sh`down() { ${each('-D')}; }; trap down EXIT; ${each('-I')}; sleep ${FENCE_SECONDS} & wait`;
-  const path = '/run/keelson-fence';
   await here(session).change(
     'fence the API server',
     sh`systemctl is-active --quiet ${FENCE_UNIT} && exit
-${putPrivate(path, fence.source)}
-systemd-run --quiet --collect --unit=${FENCE_UNIT} --property=KillMode=mixed --setenv=PATH="$PATH" "$BASH" ${path}`,
+${putPrivate(FENCE_SCRIPT, fence.source)}
+systemd-run --quiet --collect --unit=${FENCE_UNIT} --property=KillMode=mixed --setenv=PATH="$PATH" "$BASH" ${FENCE_SCRIPT}`,
   );
 }
 
 export async function unfenceApiServer(session: NodeSession): Promise<void> {
   await here(session).change(
     'open the API server',
-    sh`! systemctl is-active --quiet ${FENCE_UNIT} || systemctl stop ${FENCE_UNIT}`,
+    sh`! systemctl is-active --quiet ${FENCE_UNIT} || systemctl stop ${FENCE_UNIT}; rm -f ${FENCE_SCRIPT}`,
   );
 }

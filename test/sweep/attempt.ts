@@ -17,6 +17,10 @@ export interface Task {
   args: unknown[];
 }
 
+export function hostOf({ args }: Task): string | undefined {
+  return (args[0] as { host?: { name?: string } } | undefined)?.host?.name;
+}
+
 export type Outcome =
   { result: unknown } | { failure: { type: string; message: string; final: boolean; details?: unknown } };
 

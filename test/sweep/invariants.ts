@@ -8,7 +8,7 @@ import type { World } from '../sim/world.ts';
 import type { Scenario } from './scenario.ts';
 
 const TEMPORARY =
-  /\/\.[^/]*keelson|\.(partial|part|new|parked\.yaml)$|^\/tmp\/|^\/run\/keelson[.-](attempt|verify$|\w{6}$)/;
+  /\/\.[^/]*keelson|\.(partial|part|new|parked\.yaml)$|^\/tmp\/|^\/run\/keelson[.-](attempt|fence$|verify$|\w{6}$)/;
 
 function outOfService(world: World): string[] {
   return [...new Set([...nodesDown(world), ...nodesCordoned(world)])];
@@ -34,11 +34,16 @@ export function watch(
   world: World,
   { batch = 0, outage }: Scenario,
   nodes: string[],
-  restarted: () => Host | undefined,
+  restarted: () => Host | undefined = () => undefined,
 ): () => string[] {
   const breaches = new Set<string>();
-  const stop = world.observe(({ kind }) => {
-    if (kind !== 'ended') return;
+  let lastSeen = '';
+  const stop = world.observe((change) => {
+    if (change.kind !== 'ended') return;
+    const etcd = etcdOf(world);
+    const seen = [Date.now(), etcd?.keyspace.revision, etcd?.members.map(({ isLearner }) => isLearner)].join();
+    if (change.process.program === 'bash' && seen === lastSeen) return;
+    lastSeen = seen;
     if (outage === undefined && !keepsQuorum(world, restarted())) breaches.add('etcd lost its quorum.');
     const down = outOfService(world).filter((name) => nodes.includes(name) && name !== restarted()?.name);
     if (down.length > batch) breaches.add(`Down or cordoned at once: ${down.join(', ')}.`);

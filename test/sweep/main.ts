@@ -1,4 +1,5 @@
 /** `npm run test:sweep`. See docs/chaos.md. */
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { noteCoverage, overstated } from './coverage.ts';
 import { keepHistories } from './histories.ts';
@@ -8,8 +9,12 @@ import { SCENARIOS } from './scenarios.ts';
 import { startStudio } from './studio.ts';
 import { Sweep } from './sweep.ts';
 
-const USAGE = `npm run test:sweep -- [--record | --cover | --keep | --list] [--all] [--every N] [SCENARIO [STEP [MOMENT [WAY]]]]
+const USAGE = `npm run test:sweep -- [--record | --cover | --keep | --list] [--all] [--every N] [--passed FILE]
+  [SCENARIO [STEP [MOMENT [WAY]]]]
 Each of the four is a regular expression for the whole name. Scenarios: ${Object.keys(SCENARIOS).join(' ')}`;
+
+/** A flaw that stays is followed to the workflow's end, which is slow. */
+const MOST_FAILURES_OF_A_STEP = 10;
 
 const flag = { type: 'boolean' } as const;
 const { values, positionals } = parseArgs({
@@ -21,6 +26,7 @@ const { values, positionals } = parseArgs({
     list: flag,
     all: flag,
     every: { type: 'string', default: '1' },
+    passed: { type: 'string' },
     help: flag,
   },
 });
@@ -35,7 +41,9 @@ if (values.help || names.length === 0 || !(Number.isInteger(every) && every > 0)
 
 const studio = await startStudio();
 const total = { steps: 0, points: 0, tried: 0, late: 0, again: 0, failed: 0 };
-const places = new Set<string>();
+const places = new Set(
+  values.passed && existsSync(values.passed) ? readFileSync(values.passed, 'utf8').split('\n') : [],
+);
 let due = 0;
 
 function progress(): string {
@@ -51,11 +59,13 @@ function isDue({ place }: Point): boolean {
 }
 
 async function sweepStep(name: string, sweep: Sweep, step: Step): Promise<void> {
-  const points = (await sweep.pointsOf(step)).filter(({ moment, way }) => chosen(2, moment) && chosen(3, way));
+  const points = step.points.filter(({ moment, way }) => chosen(2, moment) && chosen(3, way));
   const alike = new Map<string, string[]>();
   total.steps++;
   total.points += points.length;
+  const failedBefore = total.failed;
   for (const point of points.filter(isDue)) {
+    if (total.failed - failedBefore === MOST_FAILURES_OF_A_STEP) break;
     total.tried++;
     const where = `${point.moment} ${point.way}`;
     const detail = point.detail.slice(-100).replaceAll('\n', '; ');
@@ -67,6 +77,7 @@ async function sweepStep(name: string, sweep: Sweep, step: Step): Promise<void> 
     if (positionals.length === 4) console.log([`${where}, at:`, point.detail, ...failures].join('\n'));
     if (late) total.late++;
     if (again) total.again++;
+    if (flaws.length === 0 && values.passed) appendFileSync(values.passed, `${point.place}\n`);
     if (flaws.length === 0) continue;
     total.failed++;
     const text = flaws.slice(0, 8).join('\n').replaceAll(/^/gm, '    ');

@@ -1,9 +1,12 @@
 /** A world as named texts, which are the same for two runs that did the same. */
-import { dumpCluster, storeOf } from '../sim/api/observe.ts';
+import { parseLease } from '../../activities/host/observe.ts';
+import { KEELSON } from '../../cluster/layout.ts';
+import { dumpCluster, joinTokens, storeOf } from '../sim/api/observe.ts';
 import type { Folder } from '../sim/disk.ts';
 import type { Host } from '../sim/host.ts';
 import { remembered } from '../sim/remembered.ts';
 import { packages } from '../sim/system/apt.ts';
+import type { State } from '../sim/state.ts';
 import { routes } from '../sim/system/interfaces.ts';
 import { firewall } from '../sim/system/iptables.ts';
 import { systemd } from '../sim/system/systemd.ts';
@@ -13,6 +16,9 @@ import { holdsKeys, Keys } from './keys.ts';
 import { isIgnored, withoutIncidentals } from './tolerances.ts';
 
 export type Picture = Map<string, string>;
+
+/** It holds the moment's revision and leases. */
+const SNAPSHOT = /^\[\d+,\[\["/;
 
 const plain = remembered(withoutIncidentals);
 const ignored = remembered(isIgnored);
@@ -24,23 +30,35 @@ export function json(value: unknown): string {
 function addFiles(texts: Picture, name: string, folder: Folder, above: string): void {
   for (const [entry, inode] of [...folder.entries].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const path = `${above}/${entry}`;
-    if (ignored(path)) continue;
+    if (ignored(path) || path.startsWith(KEELSON.attemptMark)) continue;
     const place = `${name}:${plain(path)}`;
     // Two names may differ only in a time.
     const key = texts.has(`${place} access`) ? `${place} again` : place;
     texts.set(`${key} access`, `${inode.kind} ${inode.mode.toString(8)} ${inode.uid}:${inode.gid}`);
     if (inode.kind === 'folder') addFiles(texts, name, inode, path);
-    else texts.set(key, inode.kind === 'file' ? inode.content : inode.target);
+    else if (inode.kind === 'link') texts.set(key, inode.target);
+    else texts.set(key, SNAPSHOT.test(inode.content) ? 'A snapshot of etcd' : inode.content);
   }
+}
+
+/** What a daemon read when it started, without what it has noted since. */
+function loaded(state: unknown): unknown {
+  if (typeof state !== 'object') return state;
+  const { readAt, reported, pods, member, ...rest } = state as State;
+  return rest;
 }
 
 function addHost(texts: Picture, host: Host): void {
   const { name } = host;
   addFiles(texts, name, host.disk.root, '');
+  // Each shuts out an earlier attempt, for as long as that one's operation has the lease.
+  const isLeased = parseLease(host.disk.text(KEELSON.lease)).holder !== undefined;
+  const marks = host.disk.list('/run').filter((entry) => `/run/${entry}`.startsWith(KEELSON.attemptMark));
+  if (!isLeased && marks.length > 0) texts.set(`The mark of a retry on ${name}`, '');
   texts.set(`${name} power`, String(host.on));
   for (const { program, version, argv, env, state } of host.processes.values()) {
     const key = `${name} runs ${program}`;
-    texts.set(texts.has(key) ? `${key} again` : key, [version, ...argv, json(env), json(state)].join('\n'));
+    texts.set(texts.has(key) ? `${key} again` : key, [version, ...argv, json(env), json(loaded(state))].join('\n'));
   }
   for (const unit of systemd(host).units.values())
     texts.set(`${name} unit ${unit.name}`, `${unit.state} ${json(unit.settings)}`);
@@ -53,7 +71,9 @@ function textsOf(world: World): Picture {
   for (const host of world.hosts.values()) addHost(texts, host);
   const { members, objects } = dumpCluster(world);
   texts.set('members', members.join('\n'));
-  for (const [name, object] of Object.entries(objects)) texts.set(name, json(object));
+  for (const [name, object] of Object.entries(objects))
+    if (object.type !== 'bootstrap.kubernetes.io/token') texts.set(name, json(object));
+  texts.set('The number of join tokens', String(joinTokens(world).length));
   for (const { metadata, data } of storeOf(world).all('ConfigMap'))
     if (holdsKeys(json(data))) texts.set(`keys in ${metadata.namespace}/${metadata.name}`, json(data));
   texts.set('schedules', json(schedules(world)));

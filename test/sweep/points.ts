@@ -1,9 +1,9 @@
 /** A point is a moment, and a way to interrupt an activity then. */
 import { createHash } from 'node:crypto';
-import type { NodeScope } from '../../cluster/scope.ts';
 import type { Host } from '../sim/host.ts';
 import { remembered } from '../sim/remembered.ts';
-import type { Task } from './attempt.ts';
+import type { World } from '../sim/world.ts';
+import { hostOf, type Task } from './attempt.ts';
 import { Changes } from './changes.ts';
 import type { Moment } from './moments.ts';
 
@@ -31,13 +31,18 @@ export interface Point {
   place: string;
 }
 
+const digestOf = (text: string): string => createHash('sha256').update(text).digest('base64').slice(0, 16);
+
 /** A script or a command line, without the content of files and whatever names a host, a version or a run. */
 const shapeOf = remembered((text) => {
   const shape = text
     .replace(/printf %s ('[^']*'|\\'|"'"|[^\s'])+/g, 'CONTENT')
     .replace(/keelson\.\w{6}|[\da-f-]{6,}|\b(cp|w|e)\d\b|\d+/g, '');
-  return createHash('md5').update(shape).digest('base64');
+  return digestOf(shape);
 });
+
+/** A file that is written beside its place is as good as absent until it is renamed. */
+const READYING = /^(chown|chmod|sync) .*\.keelson$/;
 
 /** Collects the points of one undisturbed attempt. Of those with one place, such as the turns of a wait, it keeps the first. */
 export class PointFinder {
@@ -49,11 +54,14 @@ export class PointFinder {
   /** The script that last changed something. */
   #progress = '';
 
-  constructor({ info, args }: Task) {
-    const { host, controlPlanes, cluster } = (args[0] ?? {}) as Partial<NodeScope>;
-    this.#subject = host?.name;
-    const several = (controlPlanes?.length ?? 0) > 1;
-    this.#cast = JSON.stringify([info.activityType, host?.roles, several, cluster?.etcd.deployment]);
+  constructor(world: World, task: Task) {
+    this.#subject = hostOf(task);
+    const part = ['kube-apiserver', 'etcd'].map((program) => {
+      const running = [...world.hosts.values()].filter((host) => host.running(program));
+      if (!running.some(({ name }) => name === this.#subject)) return 'none';
+      return running.length > 1 ? 'one of several' : 'the only one';
+    });
+    this.#cast = [task.info.activityType, ...part].join();
   }
 
   get points(): Point[] {
@@ -61,6 +69,7 @@ export class PointFinder {
   }
 
   note({ id, kind, host, detail }: Moment): void {
+    if (kind === 'inside' && READYING.test(detail)) return;
     const changed = host !== undefined && this.#changes.since(host);
     if (kind === 'answered') this.#scripts.set(host, shapeOf(detail));
     if (changed) this.#progress = this.#scripts.get(host) ?? '';
@@ -71,7 +80,7 @@ export class PointFinder {
     const at = [kind, host?.name === this.#subject, this.#scripts.get(host), kind === 'inside' && shapeOf(detail)];
     for (const way of WAYS_AT[kind].filter((way) => host !== undefined || way === 'worker' || way === 'server')) {
       // A worker that is killed leaves only what it has changed.
-      const place = [this.#cast, way, this.#progress, way === 'worker' && kind === 'sent' ? '' : at].join();
+      const place = digestOf([this.#cast, way, this.#progress, way === 'worker' && kind === 'sent' ? '' : at].join());
       const key = `${host?.name} ${place}`;
       if (!this.#points.has(key)) this.#points.set(key, { moment: id, way, detail, place });
     }

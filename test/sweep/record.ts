@@ -11,8 +11,9 @@ import { createOperationActivities } from '../../activities/approval/index.ts';
 import { createWorker } from '../../workers/worker.ts';
 import { statusQuery } from '../../workflows/operation/messages.ts';
 import { createSimulatedShells } from '../sim/shells.ts';
-import type { Outcome, Task } from './attempt.ts';
+import { hostOf, type Outcome, type Task } from './attempt.ts';
 import { inFakeTime } from './clock.ts';
+import { PointFinder, type Point } from './points.ts';
 import type { Stage, Still } from './stage.ts';
 import { REPEATED } from './tolerances.ts';
 import { Trial } from './trial.ts';
@@ -23,6 +24,7 @@ export interface Step extends Task {
   before: Still;
   after: Still;
   outcome: Outcome;
+  points: Point[];
 }
 
 interface Arrival extends Task {
@@ -37,10 +39,6 @@ async function attend(handle: WorkflowHandle): Promise<void> {
   if (status?.state === 'awaiting-approval') await handle.signal('approve', { planHash: status.plan?.hash, by: 'ada' });
   const [wait] = status?.waits ?? [];
   if (wait) throw new Error(`It waits for a person at "${wait.step}" on ${wait.host ?? 'the cluster'}: ${wait.reason}`);
-}
-
-function hostOf({ args }: Task): string | undefined {
-  return (args[0] as { host?: { name?: string } } | undefined)?.host?.name;
 }
 
 /** The activities that are due, with those of its children. Undefined while a workflow has yet to decide. */
@@ -67,12 +65,14 @@ export function perform(stage: Stage, { info, args }: Task, before: Still, earli
   return inFakeTime(before.now, async () => {
     const { world } = stage;
     const trial = new Trial(world, stage.registry);
+    const finder = new PointFinder(world, { info, args });
+    trial.onMoment = (moment) => finder.note(moment);
     const outcome = await trial.run({ info, args });
     await world.idle();
     if (world.faults.length > 0) throw new Error(`The simulator failed in ${name}.`, { cause: world.faults[0] });
     if ('result' in outcome && trial.failures.length > 0)
       throw new Error(`Undisturbed, ${name} needed a retry: ${trial.failures[0]}`);
-    return { info, args, name, before, after: stage.still(), outcome };
+    return { info, args, name, before, after: stage.still(), outcome, points: finder.points };
   });
 }
 

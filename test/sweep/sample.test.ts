@@ -33,9 +33,8 @@ test.each(['install-small', 'upgrade-systems', 'reset'])(
     expect(overstated(recording)).toEqual([]);
     const sweep = await Sweep.of(studio.stage, recording);
     for (const [index, step] of some(recording.steps, STEPS, SEED).entries()) {
-      const points = await sweep.pointsOf(step);
-      expect(points).not.toEqual([]);
-      for (const point of some(points, POINTS_OF_A_STEP, SEED + index))
+      expect(step.points).not.toEqual([]);
+      for (const point of some(step.points, POINTS_OF_A_STEP, SEED + index))
         expect((await sweep.judge(step, point)).flaws, `${step.name} ${point.moment} ${point.way}`).toEqual([]);
     }
   },
@@ -56,7 +55,7 @@ describe('an activity that', () => {
     const step = await perform(stage, task, start);
     const sweep = await Sweep.of(stage, { ...installed, start, steps: [step], end: step.after });
     const found: Record<string, string[]> = {};
-    for (const point of await sweep.pointsOf(step))
+    for (const point of step.points)
       for (const flaw of (await sweep.judge(step, point)).flaws)
         found[flaw] = [...new Set([...(found[flaw] ?? []), point.way])].sort();
     stage.remove();

@@ -8,7 +8,7 @@ import { World } from '../sim/world.ts';
 import { SlackStandIn } from '../slack-stand-in.ts';
 import { startTemporal } from '../temporal.ts';
 import { inFakeTime } from './clock.ts';
-import { leftovers } from './invariants.ts';
+import { leftovers, nodesInService, watch } from './invariants.ts';
 import { startRecorder, type Step } from './record.ts';
 import type { Scenario } from './scenario.ts';
 import { SCENARIOS } from './scenarios.ts';
@@ -64,13 +64,14 @@ export async function startStudio() {
     const options = { workflowId: name, taskQueue: TASK_QUEUE, args: [input] };
     const handle = await temporal.client.workflow.start(scenario.workflow, options);
     const person = scenario.person && (() => scenario.person!(handle, setting));
+    const breaches = watch(stage.world, scenario, nodesInService(stage.world));
     const steps = await recorder.record(handle, start, person).catch(async (error: unknown) => {
       await handle.terminate();
       throw error;
     });
     await expectEnding(name, scenario, handle);
-    const left = leftovers(stage.world);
-    if (left.length > 0) throw new Error(`Undisturbed, ${name} leaves something behind. ${left.join(' ')}`);
+    const flaws = [...breaches(), ...leftovers(stage.world)];
+    if (flaws.length > 0) throw new Error(`${name} is flawed even undisturbed. ${flaws.join(' ')}`);
     const hostless = [...recorder.ranTwice];
     return { name, scenario, layout, handle, start, steps, hostless, end: steps.at(-1)?.after ?? start };
   }

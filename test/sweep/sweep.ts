@@ -4,11 +4,11 @@ import type { Outcome } from './attempt.ts';
 import { inFakeTime, setNow } from './clock.ts';
 import { nodesInService, watch } from './invariants.ts';
 import { differences, Painter, type Picture } from './picture.ts';
-import { PointFinder, type Point } from './points.ts';
+import type { Point } from './points.ts';
 import type { Step } from './record.ts';
 import { settle, worldFrom, type Stage } from './stage.ts';
 import type { Recording } from './studio.ts';
-import { mayAnswerOtherwise } from './tolerances.ts';
+import { essenceOf, mayAnswerOtherwise } from './tolerances.ts';
 import { Trial } from './trial.ts';
 
 export interface Verdict {
@@ -43,43 +43,29 @@ export class Sweep {
     return inFakeTime(now, async () => new Sweep(stage, recording, worldFrom(world)));
   }
 
-  /** Runs the step undisturbed, which must come out as it was recorded. */
-  async pointsOf(step: Step): Promise<Point[]> {
-    const finder = new PointFinder(step);
-    const verdict = await this.#run(step, undefined, finder);
-    if (verdict.flaws.length > 0)
-      throw new Error(`Undisturbed, it does not do what was recorded:\n${verdict.flaws.join('\n')}`);
-    return finder.points;
-  }
-
-  judge(step: Step, point: Pick<Point, 'moment' | 'way'>): Promise<Verdict> {
-    return this.#run(step, point);
-  }
-
-  #run(step: Step, point?: Pick<Point, 'moment' | 'way'>, finder?: PointFinder): Promise<Verdict> {
+  judge(step: Step, point: Point): Promise<Verdict> {
     const stage = this.#stage;
     return inFakeTime(step.before.now, async () => {
       stage.restore(step.before);
       const { world } = stage;
       const trial = new Trial(world, stage.registry);
-      trial.onMoment = finder && ((moment) => finder.note(moment));
       const nodes = [...this.#nodes, ...nodesInService(world)];
       const breaches = watch(world, this.#recording.scenario, nodes, () => trial.restarted);
       const verdict: Verdict = { flaws: [], failures: trial.failures };
       let outcome = await trial.run(step, point);
       await trial.calm();
       await settle(world);
-      if (point && this.#compare(step, outcome).length > 0) {
+      if (this.#compare(step, outcome).length > 0) {
         verdict.again = mayAnswerOtherwise(step, point.way, outcome);
         if (verdict.again) outcome = await new Trial(world, stage.registry).run(step);
         if (verdict.again) await settle(world);
       }
-      if (point && !trial.interrupted) verdict.flaws.push('The moment never came.');
+      if (!trial.interrupted) verdict.flaws.push('The moment never came.');
       verdict.flaws.push(...this.#compare(step, outcome));
       if (verdict.flaws.length === 0) {
         const found = await this.#differences(step, world);
         verdict.late = found.length > 0;
-        if (verdict.late) verdict.flaws.push(...(point ? await this.#follow(step, world, found) : found));
+        if (verdict.late) verdict.flaws.push(...(await this.#follow(step, world, found)));
       }
       verdict.flaws.push(...breaches(), ...world.faults.map((fault) => `The simulator failed: ${String(fault)}`));
       await trial.dispose();
@@ -87,13 +73,16 @@ export class Sweep {
     });
   }
 
-  #compare({ outcome: expected, name }: Step, outcome: Outcome): string[] {
+  #compare({ outcome: expected, name, info }: Step, outcome: Outcome): string[] {
     if ('failure' in outcome) {
       const same = 'failure' in expected && expected.failure.type === outcome.failure.type;
       return same ? [] : [`${name} fails with ${outcome.failure.type}: ${outcome.failure.message}`];
     }
     if ('failure' in expected) return [`${name} does not fail with ${expected.failure.type}.`];
-    return differences(this.#painter.result(expected.result), this.#painter.result(outcome.result));
+    const [wanted, found] = [expected, outcome].map(({ result }) =>
+      this.#painter.result(essenceOf(info.activityType, result)),
+    );
+    return differences(wanted!, found!);
   }
 
   async #differences(step: Step, world: World): Promise<string[]> {

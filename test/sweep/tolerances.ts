@@ -1,4 +1,5 @@
 /** All that the sweep lets differ from an undisturbed run, each with its reason. */
+import type { Survey } from '../../activities/survey/survey.ts';
 import type { Outcome } from './attempt.ts';
 import type { Way } from './points.ts';
 import type { Step } from './record.ts';
@@ -20,14 +21,36 @@ export const REPEATED = new Set(['postToSlack']);
 const INCIDENTAL: [RegExp, string][] = [
   [/\d{4}-?\d\d-?\d\d[T-]\d\d[:-]?\d\d[:-]?\d\d(\.\d+)?Z?/g, 'TIME'],
   [/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, 'UUID'],
+  [/\b[12]\d{9}\b/g, 'SECONDS'],
+  [/("member":")\d+/g, '$1ID'],
+  [/(BEGIN AGE ENCRYPTED FILE-----)[^-]*/g, '$1'],
   [/(KEELSON_REVISION\W+(value\W+)?)[\da-f]{16}/g, '$1REVISION'],
 ];
 
 export function withoutIncidentals(text: string): string {
-  return INCIDENTAL.reduce((rest, [pattern, name]) => rest.replace(pattern, name), text);
+  // etcd lists its members by their ids, which are random.
+  const sorted = text.replace(
+    /(initial.cluster\W+)(\w+=https[\w=:/.,]+)/gi,
+    (_all, flag, list) => flag + list.split(',').sort().join(),
+  );
+  return INCIDENTAL.reduce((rest, [pattern, name]) => rest.replace(pattern, name), sorted);
 }
 
+/** These report what the last attempt did, and their result is only printed. What they did is compared in the world. */
+const REPORTING = ['pruneBackups', 'breakLeases'];
+
+export function essenceOf(activity: string, result: unknown): unknown {
+  return REPORTING.includes(activity) ? undefined : result;
+}
+
+/** They change nothing, and to them a host that does not answer is a finding. */
+const LOOKING = /^(survey|inspect|read|check(?!Quorum)|look|discover)/;
+
 /** Why an activity may rightly give another answer. It is then run again, as a person would, and must give the same. */
-export function mayAnswerOtherwise(_step: Step, _way: Way, _outcome: Outcome): string | undefined {
-  return undefined;
+export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, outcome: Outcome): string | undefined {
+  if (!LOOKING.test(info.activityType) || (way !== 'ssh' && way !== 'restart')) return undefined;
+  const [wanted, found] = [expected, outcome].map((one) => ('result' in one ? one.result : {}) as Partial<Survey>);
+  // Another plan that is ready could be approved, and carried out.
+  if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash) return undefined;
+  return 'It reports that a host did not answer.';
 }
