@@ -7,6 +7,7 @@ import { slackProof } from '../../activities/approval/proof.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { statusQuery, updates } from '../../workflows/operation/messages.ts';
 import { Repository } from '../repository.ts';
+import { packageChart } from '../sim/api/chart.ts';
 import { NEWER } from '../sim/inventory.ts';
 import { sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
@@ -21,6 +22,15 @@ function writeHook({ folder }: Setting): void {
   writeFileSync(join(folder, 'kubeadm.pre_nodes_upgrade.d/count'), '#!/bin/bash\necho ran >>/root/runs\n', {
     mode: 0o755,
   });
+}
+
+async function writeChart({ folder }: Setting): Promise<void> {
+  const files = {
+    'templates/greeting.yaml':
+      '{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {text: {{ .Values.text }}}}',
+    'templates/account.yaml': '{apiVersion: v1, kind: ServiceAccount, metadata: {name: {{ .Release.Name }}}}',
+  };
+  writeFileSync(join(folder, 'web.tgz'), await packageChart('web', '1.0.0', files));
 }
 
 function writeFleet({ folder, inventory }: Setting): object {
@@ -133,9 +143,11 @@ const CHANGES: Record<string, Scenario> = {
       vars: {
         keelson_addons: [
           { name: 'motd', objects: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'motd' }, data: {} }] },
+          { name: 'web', namespace: 'shop', chart: '{{ inventory_dir }}/web.tgz', values: { text: 'hello' } },
         ],
       },
     },
+    prepare: writeChart,
   },
   'remove-addon': { workflow: 'applyCluster', after: 'add-addon', layout: { vars: { keelson_addons: [] } } },
   adopt: { workflow: 'adoptCluster', after: 'install-small', prepare: forgetKeelson },

@@ -25,8 +25,6 @@ export interface User {
   groups: string[];
 }
 
-export const ANONYMOUS = 'system:anonymous';
-
 /** The first word of each of its flags, which is enough to tell one that was made up. */
 const FLAG_FAMILIES = new Set(
   `admission advertise aggregator allow anonymous api apiserver audit authentication authorization bind cert client cloud
@@ -95,7 +93,7 @@ export class Server {
       const { commonName, groups } = certificatesIn(certificate)[0]!;
       return { name: commonName, groups };
     }
-    if (!certificate && !token) return { name: ANONYMOUS, groups: [] };
+    if (!certificate && !token) return { name: 'system:anonymous', groups: [] };
     const [id, secret] = token?.split('.') ?? [];
     const found = secret ? this.store.find('Secret', `bootstrap-token-${id}`, 'kube-system') : undefined;
     const expired = (decoded(found, 'expiration') || '9') <= timestamp();

@@ -88,7 +88,7 @@ export function processOf(world: World, { id, seat }: Member): Running | undefin
 }
 
 /** A member that is down may be due to start again. */
-export function runningOf(world: World, member: Member): Running | undefined {
+function runningOf(world: World, member: Member): Running | undefined {
   if (member.seat && !processOf(world, member)) world.find(member.seat.host)?.tick();
   return processOf(world, member);
 }

@@ -4,12 +4,12 @@ import { merge, type JsonObject } from '../../../cluster/json.ts';
 import { NotSimulated } from '../program.ts';
 import { documentsIn, fail, ROOT, type Run } from './run.ts';
 
-export const V1BETA4 = 'kubeadm.k8s.io/v1beta4';
+const V1BETA4 = 'kubeadm.k8s.io/v1beta4';
 
-export type Argument = { name: string; value: string };
+type Argument = { name: string; value: string };
 export type Volume = { name: string; hostPath: string; mountPath: string; readOnly?: boolean; pathType?: string };
 export type Component = { extraArgs?: Argument[]; extraVolumes?: Volume[]; extraEnvs?: Argument[] };
-export type ApiEndpoint = { advertiseAddress: string; bindPort: number };
+type ApiEndpoint = { advertiseAddress: string; bindPort: number };
 
 export type ClusterConfiguration = {
   clusterName: string;

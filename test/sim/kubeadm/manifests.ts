@@ -159,7 +159,7 @@ export function writeControlPlanePod(run: Run, configuration: Configuration, par
   });
 }
 
-export function etcdImage(run: Run, { cluster }: Configuration): string {
+function etcdImage(run: Run, { cluster }: Configuration): string {
   const { imageRepository = cluster.imageRepository, imageTag } = cluster.etcd.local ?? {};
   return `${imageRepository}/etcd:${imageTag ?? ETCD_TAGS[minorOf(run.version)]}`;
 }

@@ -17,7 +17,7 @@ export const DAY_MS = 86_400_000;
 const [COMMON_NAME, ORGANIZATION, ECDSA_WITH_SHA256] = ['2.5.4.3', '2.5.4.10', '1.2.840.10045.4.3.2'];
 const USAGES = { server: x509.id_kp_serverAuth, client: x509.id_kp_clientAuth };
 
-export type Usage = keyof typeof USAGES;
+type Usage = keyof typeof USAGES;
 
 export interface Pair {
   certificate: string;

@@ -19,9 +19,14 @@ export interface Target {
 
 export type Verb = (run: Invocation, operands: string[]) => void | Promise<void>;
 
-export function objectsIn(text: string): ApiObject[] {
+function objectsIn(text: string): ApiObject[] {
   const isStream = /^(\{".*\}(\n|$))+$/.test(text);
-  const documents = isStream ? text.trim().split('\n').map((line) => JSON.parse(line) as JsonObject) : documentsIn(text);
+  const documents = isStream
+    ? text
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line) as JsonObject)
+    : documentsIn(text);
   return documents.flatMap((one) => (one.kind === 'List' ? itemsAt(one, 'items') : [one])) as ApiObject[];
 }
 
