@@ -10,7 +10,7 @@ export interface Peer {
 }
 
 /** `refused`: the host answers and nothing listens. `unreachable`: no host answers. */
-export type NoPeer = 'refused' | 'unreachable';
+type NoPeer = 'refused' | 'unreachable';
 
 const isLoopback = (address: string): boolean => address === 'localhost' || address === '::1' || /^127\./.test(address);
 

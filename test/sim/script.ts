@@ -13,16 +13,11 @@ export function runAs(
   options: ScriptOptions = {},
 ): Promise<Outcome | undefined> {
   const { world } = host;
-  const beforeProgram = async (argv: Bytes[]): Promise<void> => {
-    await world.beforeProgram?.(host, argv, pid);
-    await options.beforeProgram?.(argv);
-  };
-  const signal = host.lifeOf(pid);
 
   async function run(): Promise<Outcome | undefined> {
     let outcome: Outcome;
     try {
-      outcome = await runScript(host, source, { ...options, pid, signal, beforeProgram });
+      outcome = await runScript(host, pid, source, options);
     } catch (error) {
       if (error instanceof Killed) return undefined;
       world.faults.push(error);

@@ -8,7 +8,7 @@ import { READY, rootCommand } from '../../activities/ssh/root-shell.ts';
 import type { Login } from '../../cluster/login.ts';
 import { newKey } from '../activities/ssh/loopback-server.ts';
 import type { Host } from './host.ts';
-import { createSimulatedShells, loginAddress, type Hooks, type SimulatedShells } from './shells.ts';
+import { loginAddress, runCommand } from './shells.ts';
 import type { World } from './world.ts';
 
 /** sshd's default. */
@@ -31,8 +31,7 @@ function receive(channel: ServerChannel): Promise<{ source: string; stdin?: Buff
   });
 }
 
-function serveSessions(client: Connection, host: Host, shells: SimulatedShells): void {
-  const login = { user: 'root', address: loginAddress(host) };
+function serveSessions(client: Connection, host: Host): void {
   let sessions = 0;
 
   async function run(channel: ServerChannel, signal: AbortSignal): Promise<void> {
@@ -40,7 +39,7 @@ function serveSessions(client: Connection, host: Host, shells: SimulatedShells):
     channel.stderr.write(READY);
     const { source, stdin } = await receive(channel);
     try {
-      const { code, stderr } = await shells.exec(login, { source }, { stdin, stdout: channel, signal });
+      const { code, stderr } = await runCommand(host, source, { stdin, stdout: channel, signal });
       if (stderr !== '') await new Promise((written) => channel.stderr.write(stderr, written));
       channel.exit(code);
       channel.end();
@@ -62,8 +61,7 @@ function serveSessions(client: Connection, host: Host, shells: SimulatedShells):
 }
 
 /** Serves the hosts that the world has now. `vars` are for `writeInventory`, and name keys in `folder`. */
-export async function serveSsh(world: World, folder: string, hooks?: Hooks) {
-  const shells = createSimulatedShells(world, hooks);
+export async function serveSsh(world: World, folder: string) {
   const [userKey, hostKey] = [newKey(), newKey()];
   const authorized = ssh2.utils.parseKey(userKey.public) as ParsedKey;
   const sockets = new Map<Host, Set<Socket>>();
@@ -79,7 +77,7 @@ export async function serveSsh(world: World, folder: string, hooks?: Hooks) {
           context.accept();
         else context.reject(['publickey']);
       });
-      serveSessions(client, host, shells);
+      serveSessions(client, host);
     });
     const open = new Set<Socket>();
     sockets.set(host, open);

@@ -9,6 +9,7 @@ import { statusQuery, updates } from '../../workflows/operation/messages.ts';
 import { Repository } from '../repository.ts';
 import { packageChart } from '../sim/api/chart.ts';
 import { NEWER } from '../sim/inventory.ts';
+import { loginAddress } from '../sim/shells.ts';
 import { sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
 
@@ -212,7 +213,11 @@ const ERRANDS: Record<string, Scenario> = {
   'inspect-history': errand('inspectCluster', { view: 'history' }),
   'inspect-access': errand('inspectCluster', { view: 'access' }),
   'inspect-worker': errand('inspectCluster', { view: 'worker' }),
-  'inspect-inventory': errand('inspectCluster', { view: 'inventory' }),
+  'inspect-inventory': errand('inspectCluster', ({ world }: Setting) => ({
+    view: 'inventory',
+    inventory: `${loginAddress(world.host('cp1'))},`,
+    vars: { ansible_user: 'root' },
+  })),
   'inspect-logs': errand('inspectCluster', { view: 'logs', host: 'w1' }),
   'inspect-certificates': errand('inspectCertificates'),
   'inspect-fleet': errand('inspectFleet', writeFleet),

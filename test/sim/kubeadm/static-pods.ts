@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { canonical } from '../../../cluster/json.ts';
 import type { Host } from '../host.ts';
 import { Crash, type Process } from '../process.ts';
-import { hasImage, pullImage } from '../system/containerd.ts';
+import { pullImage } from '../system/containerd.ts';
 import { remembered } from '../remembered.ts';
 import { documentsIn } from './run.ts';
 
@@ -82,7 +82,8 @@ function mountVolumes({ disk }: Host, { spec }: Manifest): boolean {
 
 function launch(host: Host, { manifest, ...pod }: StaticPod): void {
   const { name, image, command, args = [], env = [], volumeMounts = [] } = manifest.spec.containers[0]!;
-  if (!mountVolumes(host, manifest) || !(hasImage(host, image) || pullImage(host, image))) return;
+  if (!mountVolumes(host, manifest)) return;
+  pullImage(host, image);
   const [repository = '', tag = ''] = posix.basename(image).split(/[:@]/);
   const mounts = volumeMounts.flatMap((mount): [string, string][] => {
     const path = manifest.spec.volumes?.find((volume) => volume.name === mount.name)?.hostPath?.path;

@@ -13,15 +13,8 @@ export { bash } from './bash.ts';
 export interface ScriptOptions {
   stdin?: Bytes;
   env?: Record<string, Bytes>;
-  pid?: number;
-  /** As SIGKILL, or a loss of power: no trap runs, descriptors close, and the run rejects with the signal's reason. */
-  signal?: AbortSignal;
   /** As SIGTERM to all its processes: their EXIT traps run, and the code is 143. */
   terminate?: AbortSignal;
-  /** Takes the output as it comes. The result has it too. */
-  stdout?: (bytes: Bytes) => void;
-  /** Awaited before each program, but not before builtins. */
-  beforeProgram?: Run['beforeProgram'];
 }
 
 export interface Outcome {
@@ -32,20 +25,22 @@ export interface Outcome {
 
 const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin';
 
-/** Runs a script as Keelson's loader does. It ends when its background jobs have too. */
-export async function runScript(host: Host, source: Bytes, options: ScriptOptions = {}): Promise<Outcome> {
+/**
+ * Runs a script as Keelson's loader does, and ends when its background jobs have too. If the process `pid` is killed,
+ * no trap runs and this rejects.
+ */
+export async function runScript(host: Host, pid: number, source: Bytes, options: ScriptOptions): Promise<Outcome> {
   const script = parse(source);
-  const { signal: killed = new AbortController().signal, terminate, pid = 1000, beforeProgram } = options;
+  const [killed, { terminate }] = [host.lifeOf(pid), options];
   const signal = terminate ? AbortSignal.any([killed, terminate]) : killed;
-  const run: Run = { pid, killed, beforeProgram, jobs: [] };
+  const run: Run = { pid, killed, jobs: [] };
   const env = { LC_ALL: 'C', HOME: '/root', PATH, ...options.env };
   const shell = startShell({ run, host, signal, fds: new Descriptors(), cwd: '/', umask: 0o022 }, env);
   for (const option of ['errexit', 'nounset', 'pipefail']) shell.options.add(option);
 
-  let stdout = '';
-  const stderr = new Pipe();
+  const [stdout, stderr] = [new Pipe(), new Pipe()];
   shell.fds.set(0, new Stream('pipe', options.stdin));
-  shell.fds.set(1, new Stream('pipe', '', (bytes) => ((stdout += bytes), options.stdout?.(bytes))));
+  shell.fds.set(1, stdout.inlet);
   shell.fds.set(2, stderr.inlet);
 
   let code;
@@ -58,5 +53,5 @@ export async function runScript(host: Host, source: Bytes, options: ScriptOption
   }
   killed.throwIfAborted();
   host.tick();
-  return { code, stdout, stderr: stderr.content };
+  return { code, stdout: stdout.content, stderr: stderr.content };
 }

@@ -61,7 +61,7 @@ const ALSO_PROGRAMS = new Set(['true', 'false', 'echo', 'printf', 'test']);
 export async function runProgram(process: Process, argv: Bytes[], env: Call['env']): Promise<number> {
   const { host, run, signal, cwd, fds } = process;
   const [name = '', ...args] = argv;
-  if (run.beforeProgram) await run.beforeProgram(argv);
+  await host.world.beforeProgram?.(host, argv, run.pid);
   signal.throwIfAborted();
   host.tick();
 

@@ -11,7 +11,6 @@ export interface Run {
   pid: number;
   /** Ends them at once. Any other signal lets their traps run, as SIGTERM does. */
   killed: AbortSignal;
-  beforeProgram?: (argv: Bytes[]) => void | Promise<void>;
   jobs: Promise<number>[];
   /** Inside `unshare`: the folder that is mounted over each folder. Programs and redirections see them. */
   mounts?: Map<string, string>;
@@ -36,7 +35,7 @@ export interface Variable {
 }
 
 /** Commands are skipped until this reaches the loop, function or shell that it leaves. */
-export type Jump = { kind: 'exit' | 'return' } | { kind: 'break' | 'continue'; loops: number };
+type Jump = { kind: 'exit' | 'return' } | { kind: 'break' | 'continue'; loops: number };
 
 /** Ends the shell, whatever its options. */
 export class Fatal extends Mishap {}

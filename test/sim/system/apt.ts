@@ -4,7 +4,6 @@ import { executable, NotSimulated, type Call, type Program } from '../program.ts
 import { slot } from '../state.ts';
 import { asLines, complain, tool } from '../tools/options.ts';
 import { IPTABLES } from './iptables.ts';
-import { mirror } from './mirror.ts';
 
 const REPOSITORY: Record<string, { version: string; programs: string[] }> = {
   conntrack: { version: '1:1.4.8-2', programs: ['conntrack'] },
@@ -32,7 +31,6 @@ function install(call: Call, names: string[]): number | Promise<number> {
   const unknown = names.find((name) => REPOSITORY[name] === undefined);
   if (unknown) return complain(call, `E: Unable to locate package ${unknown}`, 100);
   const due = names.filter((name) => packages(host).get(name)?.version !== REPOSITORY[name]!.version);
-  if (due.length > 0 && mirror(host.world).down) return complain(call, 'E: Unable to fetch some archives', 100);
   for (const name of due) unpack(host, name, 'unpacked');
   return call.run(['dpkg', '--configure', '--pending']);
 }

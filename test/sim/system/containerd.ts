@@ -5,7 +5,6 @@ import type { Host } from '../host.ts';
 import { Crash, type Container, type Daemon } from '../process.ts';
 import { NotSimulated, type Program } from '../program.ts';
 import { asLines, complain, tool } from '../tools/options.ts';
-import { mirror } from './mirror.ts';
 
 export const SOCKET = '/run/containerd/containerd.sock';
 
@@ -14,14 +13,11 @@ const imagePath = (image: string): string =>
 
 export const runtimeIsUp = (host: Host): boolean => host.running('containerd') !== undefined;
 
-export const hasImage = (host: Host, image: string): boolean => host.disk.stat(imagePath(image)) !== undefined;
+const hasImage = (host: Host, image: string): boolean => host.disk.stat(imagePath(image)) !== undefined;
 
-/** False if the registry does not give it. */
-export function pullImage(host: Host, image: string): boolean {
-  const { down, lacks } = mirror(host.world);
-  if (down || lacks.some((part) => image.includes(part))) return false;
-  host.disk.put(imagePath(image), '');
-  return true;
+/** The registry has every image. */
+export function pullImage(host: Host, image: string): void {
+  if (!hasImage(host, image)) host.disk.put(imagePath(image), '');
 }
 
 /** Its state is the configuration that it started with. */
@@ -39,12 +35,10 @@ export const containerd: Daemon<string | undefined> = {
 const containersOf = (host: Host): Container[] =>
   [...host.processes.values()].flatMap(({ container }) => container ?? []);
 
-/** Each request and answer is a gRPC frame, whose one text comes last. */
-export function callCri(host: Host, method: string, frame: Bytes): { status: number; message?: string; body: Bytes } {
-  const answer = (text = ''): ReturnType<typeof callCri> => ({
-    status: 0,
-    body: `\0\0\0\0${String.fromCharCode(text.length)}${text}`,
-  });
+const answer = (text = ''): Bytes => `\0\0\0\0${String.fromCharCode(text.length)}${text}`;
+
+/** Each request and answer is a gRPC frame, whose one text comes last. No call fails. */
+export function callCri(host: Host, method: string, frame: Bytes): Bytes {
   // eslint-disable-next-line no-control-regex -- These are protobuf's tags and lengths.
   const image = frame.slice(5).replace(/^(\x0a[\x80-\xff]*[\x00-\x7f]){2}/, '');
   switch (method) {
@@ -53,8 +47,8 @@ export function callCri(host: Host, method: string, frame: Bytes): { status: num
     case 'ImageStatus':
       return answer(hasImage(host, image) ? image : '');
     case 'PullImage':
-      if (pullImage(host, image)) return answer(image);
-      return { status: 5, message: `failed to pull and unpack image "${image}": ${image}: not found`, body: '' };
+      pullImage(host, image);
+      return answer(image);
     case 'StopPodSandbox':
     case 'RemovePodSandbox':
       for (const { pid, container } of [...host.processes.values()])

@@ -5,7 +5,7 @@ import { TlsFailure, type Response } from '../process.ts';
 import { NotSimulated, type Call } from '../program.ts';
 import { complain, tool, type Options } from '../tools/options.ts';
 import { callCri, runtimeIsUp, SOCKET } from './containerd.ts';
-import { fileAt, mirror, MIRROR_URL } from './mirror.ts';
+import { fileAt, MIRROR_URL } from './mirror.ts';
 
 type Answer = (Response & { trailers?: Bytes }) | { code: number; reason: string };
 
@@ -20,13 +20,11 @@ async function fetch(call: Call, options: Options, url: URL): Promise<Answer> {
   const body = data?.startsWith('@') ? call.read(data.slice(1)) : data;
   if (options.has('unix-socket')) {
     if (options.get('unix-socket') !== SOCKET || !runtimeIsUp(host)) return noConnection(url);
-    const { status, message = '', body: frame } = callCri(host, posix.basename(url.pathname), body ?? '');
-    return { status: 200, body: frame, trailers: `grpc-status: ${status}\r\ngrpc-message: ${message}\r\n` };
+    const frame = callCri(host, posix.basename(url.pathname), body ?? '');
+    return { status: 200, body: frame, trailers: 'grpc-status: 0\r\ngrpc-message: \r\n' };
   }
   if (url.origin === MIRROR_URL) {
-    const { down, lacks } = mirror(host.world);
-    if (down) return noConnection(url);
-    const file = lacks.some((part) => url.pathname.includes(part)) ? undefined : await fileAt(url.pathname);
+    const file = await fileAt(url.pathname);
     call.signal.throwIfAborted();
     return { status: file === undefined ? 404 : 200, body: file ?? 'Not found\n' };
   }

@@ -4,13 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { packTar } from 'modern-tar';
 import { toBytes, type Bytes } from '../disk.ts';
 import { executable } from '../program.ts';
-import { slot } from '../state.ts';
 
-export const MIRROR = { address: '10.77.0.1', port: 8080 };
-export const MIRROR_URL = `http://${MIRROR.address}:${MIRROR.port}`;
-
-/** What a test may take away: everything, or the files and images whose names hold one of `lacks`. */
-export const mirror = slot('mirror', () => ({ down: false, lacks: [] as string[] }));
+export const MIRROR_URL = 'http://10.77.0.1:8080';
 
 async function archive(version: string, folder: string, names: string[]): Promise<Bytes> {
   const entries = names.map((name) => {

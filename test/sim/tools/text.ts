@@ -74,8 +74,6 @@ const base64 = tool('base64 d,decode w,wrap=', (call, options) =>
   }),
 );
 
-const named = (figure: string | number, name: Bytes): Bytes => (name === '-' ? `${figure}\n` : `${figure} ${name}\n`);
-
 export const TEXT: Record<string, Program> = {
   cat: tool('cat', (call, options) => filter(call, options, (text) => text)),
   head: tool('head n,lines= c,bytes=', (call, options) => part(call, options, (count) => [0, Number(count)])),
@@ -95,12 +93,6 @@ export const TEXT: Record<string, Program> = {
   sha256sum: tool('sha256sum', (call, options) =>
     filter(call, options, (text, name) => `${createHash('sha256').update(text, 'latin1').digest('hex')}  ${name}\n`),
   ),
-  wc: tool('wc l c', (call, options) => {
-    if (options.given.length !== 1 || options.inputs.length > 1) throw new NotSimulated('wc with several counts');
-    return filter(call, options, (text, name) =>
-      named(options.has('c') ? text.length : text.split('\n').length - 1, name),
-    );
-  }),
   cmp: tool('cmp s', (call, options) => {
     const texts: Bytes[] = [];
     if (forEach(call, options.operands, (name) => texts.push(call.read(name)))) return 2;
