@@ -8,9 +8,10 @@ import { KEELSON } from '../../cluster/layout.ts';
 import { statusQuery, updates } from '../../workflows/operation/messages.ts';
 import { Repository } from '../repository.ts';
 import { packageChart } from '../sim/api/chart.ts';
+import { storeOf } from '../sim/api/observe.ts';
 import { NEWER } from '../sim/inventory.ts';
 import { loginAddress } from '../sim/shells.ts';
-import { sleep } from './clock.ts';
+import { setNow, sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
 
 const identity = await generateIdentity();
@@ -48,6 +49,8 @@ function commitInventory({ folder }: Setting): object {
 /** What is left is what kubeadm and a careful person would have made. */
 function forgetKeelson({ world }: Setting): void {
   for (const host of world.hosts.values()) host.disk.remove(KEELSON.state);
+  const store = storeOf(world);
+  store.remove('ConfigMap', store.find('ConfigMap', 'keelson', 'kube-system')!);
 }
 
 function leaveLease({ world }: Setting): void {
@@ -151,7 +154,12 @@ const CHANGES: Record<string, Scenario> = {
     prepare: writeChart,
   },
   'remove-addon': { workflow: 'applyCluster', after: 'add-addon', layout: { vars: { keelson_addons: [] } } },
-  adopt: { workflow: 'adoptCluster', after: 'install-small', prepare: forgetKeelson },
+  adopt: {
+    workflow: 'adoptCluster',
+    after: 'install-small',
+    layout: { vars: { kube_network_plugin: 'cni' } },
+    prepare: forgetKeelson,
+  },
   'grow-adopted': { workflow: 'scaleCluster', after: 'adopt', layout: { workers: ['w1', 'w2'] } },
 
   'install-etcd-service': {
@@ -190,7 +198,7 @@ const UPKEEP: Record<string, Scenario> = {
     after: 'install-small',
     async prepare({ world }) {
       for (const host of world.hosts.values()) host.powerOff();
-      await sleep(400 * 86_400_000);
+      setNow(Date.now() + 400 * 86_400_000);
       for (const host of world.hosts.values()) host.boot();
     },
     batch: 2,

@@ -23,7 +23,12 @@ const headerOf = ({ cluster, member }: Etcd): object => ({ cluster_id: cluster.i
 
 function eachEndpoint<T>(given: Invocation, ask: (etcd: Etcd) => T): [string, T | EtcdError][] {
   const { options, endpoints } = given;
-  const urls = options.has('cluster') ? given.open().members().flatMap((one) => one.clientURLs) : endpoints;
+  const urls = options.has('cluster')
+    ? given
+        .open()
+        .members()
+        .flatMap((one) => one.clientURLs)
+    : endpoints;
   return urls.map((url) => {
     try {
       return [url, ask(given.open([url]))];
@@ -101,6 +106,7 @@ export const etcdctl = tool(
   'etcdctl endpoints= cacert= cert= key= write-out,w= dial-timeout= command-timeout= cluster learner peer-urls=',
   (call, options) => {
     const words = options.operands.join(' ');
+    if (words === 'version') return call.out(`etcdctl version: ${call.version}\n`);
     const name = Object.keys(COMMANDS).find((one) => `${words} `.startsWith(`${one} `));
     if (name === undefined) throw new NotSimulated(`etcdctl ${words}`);
     const [ca = '', certificate = ''] = ['cacert', 'cert', 'key'].map((flag) =>

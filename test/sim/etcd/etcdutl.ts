@@ -23,6 +23,7 @@ export const etcdutl = tool(
   'etcdutl write-out,w= data-dir= name= initial-advertise-peer-urls= initial-cluster= initial-cluster-token= bump-revision= mark-compacted',
   (call, options) => {
     const [noun, verb, path = ''] = options.operands;
+    if (noun === 'version') return call.out(`etcdutl version: ${call.version}\n`);
     if (noun !== 'snapshot' || (verb !== 'status' && verb !== 'restore'))
       throw new NotSimulated(`etcdutl ${call.args.join(' ')}`);
     const snapshot = call.read(path);

@@ -70,7 +70,15 @@ export const APT: Record<string, Program> = {
   dpkg: tool('dpkg force-confdef force-confold configure pending', ({ host }) => {
     for (const one of packages(host).values()) one.status = 'installed';
   }),
-  'dpkg-query': tool('dpkg-query show showformat=', (call, options) => {
+  'dpkg-query': tool('dpkg-query show showformat= search', (call, options) => {
+    if (options.has('search')) {
+      const [path] = options.operands;
+      const has = (name: string): boolean => REPOSITORY[name]!.programs.some((one) => `/usr/bin/${one}` === path);
+      const owner = [...packages(call.host).keys()].find(has);
+      return owner
+        ? call.out(`${owner}: ${path}\n`)
+        : complain(call, `dpkg-query: no path found matching pattern ${path}`);
+    }
     if (options.get('showformat') !== '${db:Status-Status} ${Package} ${Version}\\n' || options.operands.length > 0)
       throw new NotSimulated(`dpkg-query ${call.args.join(' ')}`);
     call.out(asLines([...packages(call.host)].map(([name, { status, version }]) => `${status} ${name} ${version}`)));

@@ -72,12 +72,19 @@ const LISTS: Record<string, (host: Host) => string[]> = {
 };
 
 export const CONTAINERD: Record<string, Program> = {
-  ctr: tool('ctr address= namespace= quiet', (call, { operands }) => {
+  ctr: tool('ctr address= namespace= quiet version', (call, options) => {
+    if (options.has('version')) return call.out(`ctr github.com/containerd/containerd v${call.version}\n`);
+    const { operands } = options;
     const list = LISTS[operands.join(' ')];
     if (list === undefined) throw new NotSimulated(`ctr ${operands.join(' ')}`);
     if (!runtimeIsUp(call.host)) return complain(call, `ctr: failed to dial "${SOCKET}": context deadline exceeded`);
     call.out(asLines(list(call.host)));
   }),
+  runc: tool('runc version', (call, options) => {
+    if (!options.has('version')) throw new NotSimulated('runc outside containerd');
+    call.out(`runc version ${call.version}\n`);
+  }),
+  ptp: (call) => call.err(`CNI ptp plugin v${call.version}\n`),
   containerd: tool('containerd version', (call, options) => {
     if (!options.has('version')) throw new NotSimulated('containerd outside a unit');
     call.out(`containerd github.com/containerd/containerd v${call.version}\n`);

@@ -83,6 +83,7 @@ export function showProcess({ disk }: Host, { pid, program, argv, env, unit, con
   };
   disk.makeFolders(folder);
   for (const [name, content] of Object.entries(files)) disk.write(`${folder}/${name}`, content, 0o444);
+  if (unit && argv[0]?.startsWith('/')) disk.link(`${folder}/exe`, argv[0]);
   const mounts = Object.entries(container?.mounts ?? {});
   for (const [inside, outside] of mounts) {
     if (mounts.some(([other]) => inside.startsWith(`${other}/`))) continue;

@@ -5,7 +5,7 @@ import { NotSimulated, type Call, type Program } from '../program.ts';
 import { asLines, complain, linesOf, tool, type Options } from '../tools/options.ts';
 import { wildcardSource } from '../tools/patterns.ts';
 import { reload, resetFailed, setting, start, stop, systemd, unitOf, type Unit } from './systemd.ts';
-import { commandOf, enablingLinks, isMasked, parseUnit, readUnit, UNITS, wordsOf } from './unit-files.ts';
+import { commandOf, enablingLinks, filesOf, isMasked, parseUnit, readUnit, UNITS, wordsOf } from './unit-files.ts';
 
 const fullName = (name: string): string =>
   /\.(service|timer|target|slice|socket)$/.test(name) ? name : `${name}.service`;
@@ -70,6 +70,11 @@ const isLoaded = (unit: Unit): boolean => unit.settings !== undefined || unit.st
 const VERBS: Record<string, (call: Call, unit: Unit) => ReturnType<Program>> = {
   start: (call, { name }) => startAndWait(call, name),
   restart,
+  cat(call, { name }) {
+    const files = filesOf(call.host, name);
+    if (files.length === 0) return complain(call, `No files found for ${name}.`);
+    return call.out(files.map((path) => `# ${path}\n${call.read(path)}`).join('\n'));
+  },
   'try-restart': (call, unit) => (unit.state === 'active' || !unit.settings ? restart(call, unit) : 0),
   stop: (call, unit) =>
     isLoaded(unit)

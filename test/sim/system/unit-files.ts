@@ -18,13 +18,18 @@ export function isMasked({ disk }: Host, name: string): boolean {
   return inode?.kind === 'link' && inode.target === '/dev/null';
 }
 
-/** With its drop-ins. */
-export function readUnit(host: Host, name: string): Settings | undefined {
+/** Its own file, and then its drop-ins. */
+export function filesOf(host: Host, name: string): string[] {
   const { disk } = host;
   const path = `${UNITS}/${name}`;
-  if (isMasked(host, name) || disk.stat(path)?.kind !== 'file') return undefined;
-  const dropIns = [...disk.walk(`${path}.d`)].map(([one]) => one).filter((one) => /\/[^./][^/]*\.conf$/.test(one));
-  return [path, ...dropIns].reduce<Settings>((settings, file) => parseUnit(disk.read(file), settings), {});
+  if (isMasked(host, name) || disk.stat(path)?.kind !== 'file') return [];
+  return [path, ...[...disk.walk(`${path}.d`)].map(([one]) => one).filter((one) => /\/[^./][^/]*\.conf$/.test(one))];
+}
+
+export function readUnit(host: Host, name: string): Settings | undefined {
+  const files = filesOf(host, name);
+  if (files.length === 0) return undefined;
+  return files.reduce<Settings>((settings, file) => parseUnit(host.disk.read(file), settings), {});
 }
 
 /** The links that enable units, as their paths and the units' names. */

@@ -70,12 +70,13 @@ const VERBS: Record<string, Verb> = {
 const USAGE = [
   'kubectl kubeconfig= cache-dir= request-timeout= namespace,n= all-namespaces,A output,o= filename,f= recursive',
   'raw= selector,l= field-selector= ignore-not-found no-headers validate= server-side force-conflicts field-manager=',
-  'type= patch,p= patch-file= wait= cascade= force= grace-period= for= timeout= namespaced verbs=',
+  'type= patch,p= patch-file= wait= cascade= force= grace-period= for= timeout= namespaced verbs= client',
   'ignore-daemonsets delete-emptydir-data= pod-selector= disable-eviction',
 ].join(' ');
 
 const run = tool(USAGE, async (call, options) => {
   const [name = '', ...operands] = options.operands;
+  if (name === 'version' && options.has('client')) return call.out(`Client Version: v${call.version}\n`);
   const verb = VERBS[name];
   if (verb === undefined) throw new NotSimulated(`kubectl ${call.args.join(' ')}`);
   const path = options.get('kubeconfig') ?? call.env.KUBECONFIG ?? '/root/.kube/config';
