@@ -1,5 +1,5 @@
 // The story runs twice: undisturbed, and then with faults at points chosen from what the first run did.
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -39,7 +39,13 @@ function useRig(run: string): Rig {
   return rig;
 }
 
-async function expectSettled(rig: Rig, layout: Layout): Promise<void> {
+/** Always in one folder, as a schedule remembers where its inventory is. */
+function writeInventory({ home }: Rig, layout: Layout): string {
+  cpSync(lab.inventory(layout), join(home, 'inventory'), { recursive: true });
+  return join(home, 'inventory');
+}
+
+async function expectSettled(layout: Layout): Promise<void> {
   const names = hostsOf(layout).map((n) => `node${n}`);
   await until(
     'every node to be Ready, and every pod of the system to run',
@@ -52,14 +58,18 @@ async function expectSettled(rig: Rig, layout: Layout): Promise<void> {
   );
   expect.soft(Object.values(await nodes()).filter(({ cordoned }) => cordoned)).toEqual([]);
   await expectNothingLeft(hostsOf(layout));
-  const plan = await (await start(rig.client, 'planCluster', { inventory: lab.inventory(layout) })).result();
+}
+
+async function expectEmptyPlan(rig: Rig, layout: Layout): Promise<void> {
+  const plan = await (await start(rig.client, 'planCluster', { inventory: writeInventory(rig, layout) })).result();
   expect.soft(plan.changes).toEqual([]);
 }
 
 async function live(rig: Rig, chapter: Chapter, points: Point[]): Promise<Outcome> {
   const { name, layout, leaves = layout } = chapter;
   await chapter.hosts?.();
-  const inventory = lab.inventory(layout);
+  const inventory = writeInventory(rig, layout);
+  if (chapter.installed) await operate(rig.client, 'installCluster', { inventory }, new Watch());
   const input = { inventory, ...(await chapter.prepare?.(rig.home, inventory)) };
 
   const trace: Traced[] = [];
@@ -73,7 +83,8 @@ async function live(rig: Rig, chapter: Chapter, points: Point[]): Promise<Outcom
   const struck = await faults.finish();
   if (operated.status === 'rejected') throw operated.reason;
 
-  if (leaves) await expectSettled(rig, leaves);
+  if (leaves) await expectSettled(leaves);
+  if (leaves && !chapter.evenEtcd) await expectEmptyPlan(rig, leaves);
   const state = await endState(hostsOf(layout), leaves !== null);
   await chapter.check?.();
   return { trace, state, struck, resumed: operated.value };

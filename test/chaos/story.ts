@@ -1,4 +1,4 @@
-// A cluster's life, and then an adopted one's: every workflow that changes a host.
+// Every workflow that changes a host, on three clusters: one that grows, one that shrinks, and an adopted one.
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -19,6 +19,10 @@ export interface Chapter extends Operation {
   watched?: Members;
   /** Replaces the hosts. */
   hosts?(): Promise<unknown>;
+  /** Whether the layout is first installed on them, undisturbed. */
+  installed?: boolean;
+  /** Whether what it leaves is refused by `plan`. */
+  evenEtcd?: boolean;
   /** Gives the workflow's own options. */
   prepare?(home: string, inventory: string): Promise<object>;
   check?(): Promise<unknown>;
@@ -98,8 +102,11 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'removeNodes',
-    layout: four({ ...upgraded, auto_renew_certificates: true }),
-    leaves: { controlPlanes: [1, 2], workers: [4], vars: { ...upgraded, auto_renew_certificates: true } },
+    layout: four({}),
+    hosts: () => lab.reset(4),
+    installed: true,
+    leaves: { controlPlanes: [1, 2], workers: [4] },
+    evenEtcd: true,
     watched: all,
     restartable: [3, 4],
     prepare: async () => ({ hosts: ['node3'] }),
@@ -107,7 +114,7 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'resetCluster',
-    layout: { controlPlanes: [1, 2], workers: [4], vars: upgraded },
+    layout: { controlPlanes: [1, 2], workers: [4] },
     leaves: null,
     check: () => Promise.all([1, 2, 4].map(expectBlank)),
   },
@@ -116,7 +123,12 @@ export const STORY: Chapter[] = [
     layout: byHand(),
     // The routes that `by-hand` sets do not outlive a restart.
     restartable: [],
-    hosts: () => lab.reset(2).then(() => lab.byHand('install', 1, 1, '1.33.4')),
+    async hosts() {
+      await lab.reset(2);
+      await lab.byHand('install', 1, 1, '1.33.4');
+      // So that any token found later is Keelson's.
+      await lab.on(1, 'kubectl delete secrets -n kube-system --field-selector type=bootstrap.kubernetes.io/token');
+    },
   },
   {
     name: 'upgradeFleet',
