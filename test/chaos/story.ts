@@ -35,7 +35,9 @@ const upgraded = { ...changed, kube_version: '1.34.3' };
 
 const four = (vars: object): Layout => ({ controlPlanes: [1, 2, 3], workers: [4], vars });
 const all: Members = { etcd: [1, 2, 3], nodes: [1, 2, 3, 4] };
-const byHand = (vars = {}): Layout => ({ controlPlanes: [1], workers: [2], vars: { ...BY_HAND_VARS, ...vars } });
+const byHand = (vars = {}): Layout => ({ controlPlanes: [1], workers: [2, 3], vars: { ...BY_HAND_VARS, ...vars } });
+/** Takes a small cluster through the child workflows of a large one. */
+const sliced = { keelson_slice_size: 1 };
 
 const witness = (value: string): Promise<string> =>
   create(1, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'witness' }, data: { value } });
@@ -102,7 +104,7 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'removeNodes',
-    layout: four({}),
+    layout: four(sliced),
     hosts: () => lab.reset(4),
     installed: true,
     leaves: { controlPlanes: [1, 2], workers: [4] },
@@ -114,7 +116,7 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'resetCluster',
-    layout: { controlPlanes: [1, 2], workers: [4] },
+    layout: { controlPlanes: [1, 2], workers: [4], vars: sliced },
     leaves: null,
     check: () => Promise.all([1, 2, 4].map(expectBlank)),
   },
@@ -124,15 +126,15 @@ export const STORY: Chapter[] = [
     // The routes that `by-hand` sets do not outlive a restart.
     restartable: [],
     async hosts() {
-      await lab.reset(2);
-      await lab.byHand('install', 1, 1, '1.33.4');
+      await lab.reset(3);
+      await lab.byHand('install', 1, 2, '1.33.4');
       // So that any token found later is Keelson's.
       await lab.on(1, 'kubectl delete secrets -n kube-system --field-selector type=bootstrap.kubernetes.io/token');
     },
   },
   {
     name: 'upgradeFleet',
-    layout: byHand({ kube_version: '1.34.3' }),
+    layout: byHand({ ...sliced, kube_version: '1.34.3' }),
     restartable: [],
     async prepare(home, inventory) {
       const waves = [{ name: 'all', clusters: [{ name: 'adopted', inventory }] }];
