@@ -94,6 +94,8 @@ export interface Departure extends Omit<Peer, 'login'> {
 /** Its lists name the hosts that stay. */
 export interface RemovalWork extends Work {
   departures: Departure[];
+  /** Control planes whose kubelets use the API server of one that leaves. */
+  reconnect?: string[];
 }
 
 /** It resets the hosts that attend. */

@@ -1,7 +1,7 @@
 /** The runbooks of `remove` and `reset`. */
 import type { Survey } from '../activities/survey/survey.ts';
 import type { SurveySource } from '../activities/survey/gather.ts';
-import type { Departure, ResetWork, Work } from '../cluster/work.ts';
+import type { Departure, RemovalWork, ResetWork, Work } from '../cluster/work.ts';
 import { activities } from './activities.ts';
 import { requestOf } from './input.ts';
 import { drain, uncordon } from './drain.ts';
@@ -14,7 +14,7 @@ import { onEachHost } from './slices/chores.ts';
 import { stepOnEach } from './slices/steps.ts';
 
 const { canBeDrained, markRemoved, configureCluster, refreshHost, stopControlPlane, removeMember } = activities;
-const { resetHost, deleteNode, confirmGone } = activities;
+const { resetHost, deleteNode, confirmGone, reconnectNode } = activities;
 
 interface Teardown<W extends Work> {
   survey(source: SurveySource): Promise<Survey<W>>;
@@ -99,9 +99,14 @@ async function takeOut(run: Run, host: Departure): Promise<void> {
   if (kubelet !== undefined) await followThrough(name, 'delete its Node', () => deleteNode(run.scope, nodeName));
 }
 
-async function remove(run: Run, departures: Departure[]): Promise<void> {
+async function remove(run: Run, { departures, reconnect = [] }: RemovalWork): Promise<void> {
   const { configure, release, nodes } = run.work;
   await drainAndMark(run, departures);
+  for (const name of reconnect) {
+    await run.on(name, (node) =>
+      followThrough(name, 'point the kubelet at its own API server', () => reconnectNode(node), { skippable: true }),
+    );
+  }
   if (configure) {
     const shared = { ...run.scope, release, nodes: nodes.map((name) => run.host(name)) };
     await step(undefined, "repoint the cluster's endpoint", () => configureCluster(shared, true));
@@ -123,7 +128,7 @@ export function removeNodes(input: OperationInput & { hosts: string[] }): Promis
       terms: ({ departures, refresh }) => ({
         hosts: [...departures.filter(({ reset }) => reset).map(({ name }) => name), ...refresh],
       }),
-      runbook: (run, { departures }) => remove(run, departures),
+      runbook: remove,
     });
   });
 }

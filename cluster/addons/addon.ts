@@ -5,7 +5,7 @@ import type { Peer } from '../scope.ts';
 import type { ClusterSpec } from '../spec.ts';
 
 /** In the order of installation: nodes are not Ready without a network, and most add-ons need DNS. */
-export const PHASES = ['network', 'dns', 'addons'] as const;
+const PHASES = ['network', 'dns', 'addons'] as const;
 export type Phase = (typeof PHASES)[number];
 
 /** A maker's manifest. */

@@ -18,7 +18,7 @@ export const ROTATION = {
   new: `${KEELSON.state}/ca-rotation/new`,
 } as const;
 
-export const STAGES = ['trust', 'reissue', 'drop'] as const;
+const STAGES = ['trust', 'reissue', 'drop'] as const;
 export type RotationStage = (typeof STAGES)[number];
 
 export interface Authority extends KeyPair {

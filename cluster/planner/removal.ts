@@ -1,7 +1,7 @@
 /** The plan of `remove`. It is a rescue: it needs nothing of the hosts that leave, and checks only what it uses. */
 import { balancerConfig } from '../components.ts';
 import { driftOf } from '../drift.ts';
-import { directEndpoint, hostPort } from '../endpoints.ts';
+import { directEndpoint, hostPort, localEndpoint } from '../endpoints.ts';
 import { memberOf, quorumRiskOfRemoving } from '../etcd.ts';
 import { reached, recordOf, type EtcdMember, type Facts, type LiveCluster } from '../facts.ts';
 import { changedFixedSettings, fixedSettings } from '../fixed.ts';
@@ -50,16 +50,38 @@ function inSafeOrder(leavers: Leaver[], members: EtcdMember[], findings: Finding
   return order.map(({ departure }) => departure);
 }
 
-/** With no balancer of any kind, every worker talks to the inventory's first control plane. */
-function checkDependants(spec: Spec, staying: HostSpec[], gone: Departure, facts: Facts, findings: Findings): void {
-  const { port, externalHostsEntry: entry } = spec.cluster.api;
-  const endpoint = directEndpoint(spec.cluster, gone);
-  const proxy = facts.cluster && liveParts(facts.cluster)['kube-proxy-pods'].endpoint;
-  const kubelets = staying.map(({ name }) => reached(facts.hosts.get(name))?.kubeletEndpoint);
-  // Others' clusters often have one control plane's name as their endpoint.
+/** Others' clusters often have one control plane's name as their endpoint. */
+function endpointsOf({ cluster }: Spec, gone: Departure): string[] {
+  const { port, externalHostsEntry: entry } = cluster.api;
   const own = [gone.accessAddress, ...gone.addresses];
   const names = [gone.name, gone.nodeName, ...own, ...(entry && own.includes(entry.address) ? [entry.name] : [])];
-  const used = [proxy, ...kubelets].find((one) => names.some((name) => hostPort(name, port) === one));
+  return names.map((name) => hostPort(name, port));
+}
+
+/** An adopted control plane's kubelet may use a peer's API server, and no setting of the inventory leads it away. */
+function kubeletChanges(spec: Spec, controlPlanes: HostSpec[], gone: Departure[], facts: Facts): Change[] {
+  return controlPlanes.flatMap((host) => {
+    const from = reached(facts.hosts.get(host.name))?.kubeletEndpoint ?? '';
+    const peer = gone.find((one) => endpointsOf(spec, one).includes(from));
+    if (peer === undefined) return [];
+    return {
+      host: host.name,
+      action: "change the kubelet's API endpoint",
+      reason: `${peer.name} will leave`,
+      diff: `-server: ${from}\n+server: ${localEndpoint(spec.cluster, host)}`,
+      restarts: ['kubelet'],
+    };
+  });
+}
+
+/** With no balancer of any kind, every worker talks to the inventory's first control plane. */
+function checkDependants(spec: Spec, staying: HostSpec[], gone: Departure, facts: Facts, findings: Findings): void {
+  const endpoint = directEndpoint(spec.cluster, gone);
+  const proxy = facts.cluster && liveParts(facts.cluster)['kube-proxy-pods'].endpoint;
+  const workers = staying.filter(({ roles }) => !roles.controlPlane);
+  const kubelets = workers.map(({ name }) => reached(facts.hosts.get(name))?.kubeletEndpoint);
+  const leaving = endpointsOf(spec, gone);
+  const used = [proxy, ...kubelets].find((one) => leaving.some((other) => other === one));
   if (used === undefined) return;
   const first =
     used === endpoint && spec.cluster.api.externalEndpoint === undefined
@@ -162,9 +184,10 @@ export function planRemoval(spec: Spec, facts: Facts, names: string[]): Planned<
 
   const hostsOf = (changes: Change[]): string[] => [...new Set(changes.map(({ host }) => host))];
   const own = departures.flatMap((departure) => departureChanges(spec, facts, departure));
+  const kubelets = kubeletChanges(spec, controlPlanes, departures, facts);
   return {
     verdict: findings.verdict,
-    plan: { changes: [...own, ...endpoints, ...repoint, ...refresh], problems: findings.all },
+    plan: { changes: [...own, ...kubelets, ...endpoints, ...repoint, ...refresh], problems: findings.all },
     work: {
       ...NO_WORK,
       clusterId,
@@ -176,6 +199,7 @@ export function planRemoval(spec: Spec, facts: Facts, names: string[]): Planned<
       repoint: hostsOf(repoint),
       configure: endpoints.length > 0,
       departures,
+      ...(kubelets.length > 0 && { reconnect: hostsOf(kubelets) }),
     },
   };
 }

@@ -5,7 +5,7 @@ import { planHash, type Planned } from '../../cluster/planner/plan.ts';
 import { planRemoval } from '../../cluster/planner/removal.ts';
 import { planReset } from '../../cluster/planner/reset.ts';
 import type { Spec } from '../../cluster/spec.ts';
-import { installed, UNREACHABLE } from '../cluster/facts.ts';
+import { installed, memberIn, UNREACHABLE } from '../cluster/facts.ts';
 import { aSpec } from '../cluster/specs.ts';
 import { failing, startStage, type Scene, type Stage } from './stage.ts';
 
@@ -25,10 +25,13 @@ function removal(spec: Spec, facts: Facts, hosts: string[], on: Scene['on'] = {}
 describe.concurrent('a removal', () => {
   test('leads everything away from a control plane before its member goes', async ({ expect }) => {
     const spec = aSpec({ controlPlanes: 2, workers: 0 });
-    const run = await stage.play(removal(spec, installed(spec), ['node1']));
+    const facts = installed(spec);
+    memberIn(facts, 'node2').kubeletEndpoint = 'node1:6443';
+    const run = await stage.play(removal(spec, facts, ['node1']));
     await run.result();
     expect(run.calls.slice(2)).toEqual([
-      ...['canBeDrained', 'drainNode node1', 'markRemoved', 'configureCluster', 'refreshHost node2'],
+      ...['canBeDrained', 'drainNode node1', 'markRemoved', 'reconnectNode node2'],
+      ...['configureCluster', 'refreshHost node2'],
       ...['stopControlPlane node1', 'removeMember', 'resetHost node1', 'deleteNode', 'refreshHost node2'],
       ...['confirmGone', 'releaseLease done'],
     ]);

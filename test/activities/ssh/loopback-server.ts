@@ -29,8 +29,6 @@ export interface LoopbackOptions {
   forwarding?: boolean;
 }
 
-export type LoopbackServer = Awaited<ReturnType<typeof startLoopbackServer>>;
-
 export function newKey(type: 'ed25519' | 'ecdsa' = 'ed25519', passphrase?: string): KeyPair {
   const encryption = passphrase === undefined ? {} : { passphrase, cipher: 'aes256-ctr', rounds: 1 };
   for (;;) {

@@ -104,6 +104,17 @@ describe('remove', () => {
     expect(planRemoval(spec, facts, ['node2']).verdict).toBe(verdict);
   });
 
+  test("of a control plane leads a peer's kubelet that uses it to its own API server", () => {
+    const facts = installed(aSpec());
+    memberIn(facts, 'node2').kubeletEndpoint = 'node1:6443';
+    const { verdict, work, plan } = planRemoval(aSpec(), facts, ['node1']);
+    expect([verdict, work.reconnect]).toEqual(['ready', ['node2']]);
+    expect(plan.changes.filter(({ restarts }) => restarts?.includes('kubelet'))).toMatchObject([
+      { host: 'node2', diff: '-server: node1:6443\n+server: 127.0.0.1:6443' },
+    ]);
+    expect(planRemoval(aSpec(), facts, ['node3']).work.reconnect).toBeUndefined();
+  });
+
   test("of a stale Node never takes the member of a host that stays at that Node's address", () => {
     const facts = installed(aSpec());
     facts.cluster.nodes.push({ ...facts.cluster.nodes[0], name: 'old-name' });
