@@ -15,6 +15,8 @@ export type Registry = (shells: Shells) => Record<string, (...args: unknown[]) =
 export interface Task {
   info: Info;
   args: unknown[];
+  /** Those that it cannot end without. They run beside it, and are not interrupted themselves. */
+  beside?: Task[];
 }
 
 export function hostOf({ args }: Task): string | undefined {

@@ -27,6 +27,9 @@ export interface Step extends Task {
   points: Point[];
 }
 
+/** Each waits for what the others start. So the first has them beside it, and their own steps are then second runs. */
+const AT_ONCE = ['startRestoredEtcd'];
+
 interface Arrival extends Task {
   answer: Promise<Outcome>;
   resolve(outcome: Outcome): void;
@@ -58,7 +61,12 @@ async function dueIn(client: Client, workflowId: string): Promise<string[] | 'en
 }
 
 /** The stage must be as `before` has it. */
-export function perform(stage: Stage, { info, args }: Task, before: Still, earlier: Step[] = []): Promise<Step> {
+export function perform(
+  stage: Stage,
+  { info, args, beside }: Task,
+  before: Still,
+  earlier: Step[] = [],
+): Promise<Step> {
   const plain = [info.activityType, hostOf({ info, args })].filter(Boolean).join('@');
   const namesakes = earlier.filter(({ name }) => name.split('#')[0] === plain).length;
   const name = namesakes === 0 ? plain : `${plain}#${namesakes + 1}`;
@@ -67,12 +75,12 @@ export function perform(stage: Stage, { info, args }: Task, before: Still, earli
     const trial = new Trial(world, stage.registry);
     const finder = new PointFinder(world, { info, args });
     trial.onMoment = (moment) => finder.note(moment);
-    const outcome = await trial.run({ info, args });
+    const outcome = await trial.run({ info, args, beside });
     await world.idle();
     if (world.faults.length > 0) throw new Error(`The simulator failed in ${name}.`, { cause: world.faults[0] });
     if ('result' in outcome && trial.failures.length > 0)
       throw new Error(`Undisturbed, ${name} needed a retry: ${trial.failures[0]}`);
-    return { info, args, name, before, after: stage.still(), outcome, points: finder.points };
+    return { info, args, beside, name, before, after: stage.still(), outcome, points: finder.points };
   });
 }
 
@@ -121,9 +129,11 @@ export async function startRecorder(temporal: TestWorkflowEnvironment, stage: St
   async function record(handle: WorkflowHandle, start: Still, answer = attend): Promise<Step[]> {
     const steps: Step[] = [];
     for (let due; (due = await dueIn(temporal.client, handle.workflowId)) !== 'ended';) {
-      const next = arrivals.get(due?.[0] ?? '');
-      if (next && !next.answered) {
-        const step = await perform(stage, next, steps.at(-1)?.after ?? start, steps);
+      const [next, ...others] = (due ?? []).map((key) => arrivals.get(key));
+      const type = next?.info.activityType ?? '';
+      const beside = AT_ONCE.includes(type) && steps.at(-1)?.info.activityType !== type ? others : [];
+      if (next && !next.answered && beside.every((other) => other !== undefined)) {
+        const step = await perform(stage, { ...next, beside }, steps.at(-1)?.after ?? start, steps);
         steps.push(step);
         next.answered = true;
         next.resolve(step.outcome);

@@ -29,12 +29,19 @@ export class Trial {
   }
 
   async run(task: Task, point?: Pick<Point, 'moment' | 'way'>): Promise<Outcome> {
+    const own = this.#persist(task, (attempt) => this.#first(attempt, task, point));
+    const others = await Promise.all((task.beside ?? []).map((other) => this.#persist(other)));
+    const outcome = await own;
+    return others.find((one) => 'failure' in one) ?? outcome;
+  }
+
+  async #persist(task: Task, first?: (attempt: Attempt) => Promise<Outcome | 'overtaken'>): Promise<Outcome> {
     const { maximumAttempts, initialInterval, maximumInterval, backoffCoefficient } = task.info.retryPolicy ?? {};
     const scheduled = Date.now();
     for (let number = 1; ; number++) {
       const attempt = new Attempt(this.#world, task, number, scheduled);
       this.#attempts.push(attempt);
-      const outcome = await (number === 1 ? this.#first(attempt, task, point) : attempt.run(this.#registry));
+      const outcome = await (number === 1 && first ? first(attempt) : attempt.run(this.#registry));
       if (outcome !== 'overtaken' && 'result' in outcome) return outcome;
       if (outcome === 'overtaken') continue;
       this.failures.push(outcome.failure.message);
