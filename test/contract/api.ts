@@ -1,4 +1,6 @@
 /** kubectl, the API server and its controllers. */
+import { apiServiceQuery } from '../../cluster/render/dns-query.ts';
+import type { ClusterSpec } from '../../cluster/spec.ts';
 import type { Case } from './case.ts';
 
 const KUBECTL = String.raw`k() { /usr/local/bin/kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir "$PWD/cache" "$@"; }
@@ -39,7 +41,14 @@ soon counts deployment/contract availableReplicas; soon counts poddisruptionbudg
 drain() { k drain $worker --ignore-daemonsets --pod-selector=app=contract "$@" &>said && echo drained || echo stuck; }
 `;
 
+const DEFAULTS = { dnsDomain: 'cluster.local', network: { serviceSubnets: ['10.233.0.0/18'] } } as ClusterSpec;
+
 const CASES: Case[] = [
+  {
+    name: "cluster DNS has one address for the API's name",
+    script: apiServiceQuery(DEFAULTS, '10.233.0.3').source,
+    stdout: '   1\n',
+  },
   {
     name: 'an apply that changes nothing keeps the version, and drops only what its own manager no longer sets',
     script: `${KUBECTL}map '{"a":"1","b":"2"}' | apply one; before=$(field configmap/contract .metadata.resourceVersion)

@@ -35,8 +35,8 @@ systemctl start contract; systemctl restart contract; systemctl daemon-reload; s
     name: 'a drop-in replaces a command, and a variable becomes several arguments',
     script: `${WITH_UNIT}echo 'echo $# >"$0.log"' >say; ${ONE_SHOT} ExecStart=/bin/false; mkdir ${UNIT}.d
 printf '%s\\n' '[Service]' 'Environment="WORDS=a b c"' ExecStart= "ExecStart=/bin/bash $PWD/say \\$WORDS \\$NONE" >${UNIT}.d/10.conf
-systemctl daemon-reload; systemctl start contract; cat say.log`,
-    stdout: '3\n',
+systemctl daemon-reload; systemctl start contract; cat say.log; systemctl cat contract.service | grep '^#'`,
+    stdout: `3\n# ${UNIT}\n# ${UNIT}.d/10.conf\n`,
   },
   {
     name: 'a one-shot that fails fails its start, and stays failed',
@@ -96,8 +96,9 @@ const KERNEL: Case[] = [
   {
     name: 'a private mount is seen only inside',
     script: `mkdir a b; echo a >a/file; echo b >b/file
-unshare --mount --propagation private bash -ec 'mount --bind "$0/a" "$0/b"; cat "$0/b/file"' "$PWD"; cat b/file`,
-    stdout: 'a\nb\n',
+unshare --mount --propagation private bash -ec 'mount --bind "$0/a" "$0/b"; cat "$0/b/file"' "$PWD"; cat b/file
+unshare --mount --propagation private bash -ec 'mount -t tmpfs -o mode=700 tmpfs "$0/b"; echo c >"$0/b/new"; ls "$0/b"' "$PWD"; ls b`,
+    stdout: 'a\nb\nnew\nfile\n',
   },
   {
     name: 'a rule that is inserted twice has to be deleted twice',
@@ -114,6 +115,13 @@ ip -o -4 route show proto 108; ip -4 route del 10.250.0.0/24 proto 108; ip -4 ro
     stdout: /^10\.250\.0\.0\/24 via 10\.77\.\S+ dev \S+ \n$/,
   },
   {
+    name: 'packages are listed and held, and own their programs',
+    script: `dpkg-query --show --showformat='\${db:Status-Status} \${Package} \${Version}\\n' | cut -d ' ' -f 1,2 | grep ' iptables$'
+for verb in hold unhold; do apt-mark $verb iptables >/dev/null; apt-mark showhold; done; dpkg-query --search /usr/local/bin/nothing`,
+    code: 1,
+    stdout: 'installed iptables\niptables\n',
+  },
+  {
     name: 'a download that fails leaves no file',
     script: `curl --fail --silent --show-error --output a "$MIRROR/nothing" || echo $?
 curl --silent --noproxy '*' --output b http://127.0.0.1:9/ || echo $?; ls`,
@@ -126,6 +134,15 @@ const CRI = String.raw`curl --silent --http2-prior-knowledge --noproxy '*' --uni
   --header 'content-type: application/grpc' --header 'te: trailers' --data-binary @- --dump-header - --output /dev/null`;
 
 const RUNTIME: Case[] = [
+  {
+    name: 'programs tell their versions, and a service its path',
+    stage: 'cluster',
+    script: String.raw`readlink "/proc/$(systemctl show --property=MainPID --value kubelet.service)/exe"
+for asked in 'kubelet --version' 'kubectl version --client' 'containerd --version' 'ctr --version' 'runc --version'; do
+  $asked >said; sed -n 's/.*[ v]\([0-9]*\.[0-9]*\.[0-9]*\).*/\1/p;q' said
+done`,
+    stdout: '/usr/local/bin/kubelet\n1.33.4\n1.33.4\n1.7.24\n1.7.24\n1.1.15\n',
+  },
   {
     name: 'the status of an image that is not there is empty, and no error',
     stage: 'cluster',
