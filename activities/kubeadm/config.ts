@@ -34,6 +34,13 @@ export function makePatchFolder({ cluster: { kubeadm } }: NodeScope): Script {
   return sh`install -d -m ${mode} -o ${owner} -g ${group} ${kubeadm.patchDir}`;
 }
 
+/** kubeadm writes a key before its public half. Cut off between the two, it stops at the key on every later run. */
+export function dropLoneKeys({ cluster: { certDir } }: NodeScope): Script {
+  return sh`for stem in ${certDir}/{ca,apiserver,apiserver-{etcd,kubelet}-client,front-proxy-{ca,client},etcd/{ca,server,peer,healthcheck-client},sa}; do
+  [[ -e $stem.crt || -e $stem.pub ]] || rm -f "$stem.key"
+done`;
+}
+
 /** Runs `script` with `scratch` mounted over `folder`, for its eyes only. That is how kubeadm is made to write elsewhere. */
 export function diverted(folder: string, scratch: Script, script: Script): Script {
   return sh`unshare --mount --propagation private bash -euo pipefail -c ${sh`mount --bind "$1" ${folder}; ${script}`.source} keelson ${scratch}`;

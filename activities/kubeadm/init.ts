@@ -12,7 +12,7 @@ import { putPrivate, recordState } from '../host/files.ts';
 import { forgetJob, runJob } from '../host/jobs.ts';
 import { observe } from '../host/observe.ts';
 import { here, remote, together, type NodeSession } from '../session.ts';
-import { kubeadm, writeKubeadmConfig } from './config.ts';
+import { dropLoneKeys, kubeadm, writeKubeadmConfig } from './config.ts';
 import { enrol } from './enrol.ts';
 
 const JOB = 'kubeadm-init';
@@ -81,7 +81,7 @@ export async function initCluster(session: NodeSession): Promise<void> {
       const skipped = ['preflight', 'addon', 'show-join-command', ...session.cluster.kubeadm.skipPhases];
       return last === 'none'
         ? init
-        : sh`${dropEmptyFiles(session)}; ${init} ${begun ? ['--skip-phases', skipped.join(',')] : []}`;
+        : sh`${dropEmptyFiles(session)}; ${dropLoneKeys(session)}; ${init} ${begun ? ['--skip-phases', skipped.join(',')] : []}`;
     },
   });
   await enrol(session, forgetJob(JOB));

@@ -23,7 +23,7 @@ import { forgetJob, runJob } from '../host/jobs.ts';
 import { observe } from '../host/observe.ts';
 import type { Remote } from '../remote.ts';
 import { here, type NodeSession } from '../session.ts';
-import { kubeadm, phase, writeKubeadmConfig } from './config.ts';
+import { dropLoneKeys, kubeadm, phase, writeKubeadmConfig } from './config.ts';
 import { enrol } from './enrol.ts';
 import { stopPods } from './static-pods.ts';
 
@@ -56,6 +56,7 @@ async function undoJoin(session: NodeSession): Promise<void> {
     sh`systemctl stop kubelet
 rm -rf ${KUBERNETES.root}/*.conf ${KUBERNETES.kubeletDir}/pki ${KUBERNETES.kubeletConfig} ${`${KEELSON.settings}/kubelet.json`}
 rm -f ${`${KUBERNETES.pki}/ca.crt`}; find ${`${KUBERNETES.pki}/`} -type f -empty -delete
+${dropLoneKeys(session)}
 ${cluster.etcd.deployment === 'stacked' && host.roles.etcd ? setDataAside(cluster.etcd.dataDir) : sh``}`,
   );
 }

@@ -48,13 +48,17 @@ export async function upgradeNodeConfig(session: NodeSession, leads: boolean): P
       : ['node', `--skip-phases=control-plane${phased ? ',addon' : ''}`];
   // kubeadm overwrites the kubelet's file with the cluster's, which lacks what is this host's own.
   const own = `${KEELSON.checkpoint}/files${KUBERNETES.kubeletConfig}`;
+  const renew = host.roles.controlPlane
+    ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig)
+    : sh``;
   const script = sh`restore() { [[ ! -e ${own} ]] || cp -p ${own} ${KUBERNETES.kubeletConfig}; }; trap restore EXIT
 ${kubeadm(session, 'upgrade', ...command, `--ignore-preflight-errors=${ignored.join(',')}`)}
-${host.roles.controlPlane ? kubeadm(session, 'certs', 'renew', 'all', '--config', KUBERNETES.kubeadmConfig) : sh``}
+${renew}
 ${host.roles.controlPlane ? refreshRootKubeconfig(cluster) : sh``}`;
   await runJob(here(session), {
     key: upgradeJob(release.kubernetes),
     what: 'run kubeadm upgrade',
-    prepare: () => script,
+    // A renewal that was cut off can leave a key that is not its certificate's, and so no API server to upgrade through.
+    prepare: (last) => (last === 'lost' ? sh`${[renew, script]}` : script),
   });
 }

@@ -1,5 +1,6 @@
 /** A daemon's files, which it may see through a pod's mounts. */
 import type { Host } from '../host.ts';
+import { isPair } from '../kubeadm/pki.ts';
 import { Crash, type Process } from '../process.ts';
 
 /** In a pod, what is not mounted lies in the container's own folder. */
@@ -10,6 +11,11 @@ export function hostPathOf({ container }: Pick<Process, 'container'>, path: stri
     .filter(([inside]) => `${path}/`.startsWith(`${inside}/`))
     .sort(([a], [b]) => b.length - a.length)[0] ?? ['', `/run/containerd/${container.id}`];
   return outer + path.slice(inner.length);
+}
+
+export function requirePair(host: Host, process: Process, certificatePath?: string, keyPath?: string): void {
+  const pair = { certificate: requiredFile(host, process, certificatePath), key: requiredFile(host, process, keyPath) };
+  if (!isPair(pair)) throw new Crash('tls: private key does not match public key');
 }
 
 export function requiredFile(host: Host, process: Process, path = ''): string {

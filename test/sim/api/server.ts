@@ -7,7 +7,7 @@ import type { Credentials } from '../kubeadm/kubeconfig.ts';
 import { certificatesIn, whyDistrusted } from '../kubeadm/pki.ts';
 import { Crash, TlsFailure, type Daemon, type Process } from '../process.ts';
 import { NotSimulated } from '../program.ts';
-import { hostPathOf, requiredFile } from './container.ts';
+import { hostPathOf, requiredFile, requirePair } from './container.ts';
 import { ApiError, itemsAt, timestamp, type ApiObject } from './objects.ts';
 import { Store } from './store.ts';
 
@@ -120,7 +120,9 @@ export const apiServer: Daemon<ServerState> = {
       text: read(flag),
       path: hostPathOf(process, flagOf(process, flag)!),
     });
-    for (const flag of ['tls-private-key-file', 'etcd-keyfile', 'service-account-signing-key-file']) read(flag);
+    requirePair(host, process, flagOf(process, 'tls-cert-file'), flagOf(process, 'tls-private-key-file'));
+    requirePair(host, process, flagOf(process, 'etcd-certfile'), flagOf(process, 'etcd-keyfile'));
+    for (const flag of ['service-account-key-file', 'service-account-signing-key-file']) read(flag);
     process.ports = [Number(flagOf(process, 'secure-port') ?? 6443)];
     process.state = {
       etcdServers: flagOf(process, 'etcd-servers')?.split(',') ?? [],

@@ -1,5 +1,5 @@
 /** etcd's process: how it finds its cluster when it starts, and what it says over HTTP. */
-import { hostPathOf, requiredFile } from '../api/container.ts';
+import { hostPathOf, requiredFile, requirePair } from '../api/container.ts';
 import type { Host } from '../host.ts';
 import { flagOf } from '../kubeadm/flags.ts';
 import { minorOf } from '../kubeadm/run.ts';
@@ -32,7 +32,10 @@ function found(host: Host, begun: Pick<Cluster, 'id' | 'members'>, member: strin
   if (known.some(({ id, seat }) => id === member && !seat)) return { cluster: index, member };
   if (known.some((one) => one.id !== member && processOf(host.world, one)) && begun.members.length > 1)
     crash(`member ${hexOf(member)} has already been bootstrapped`);
-  return { cluster: clusters.push({ id: begun.id, members: begun.members, keyspace: keyspace(), minor: 0 }) - 1, member };
+  return {
+    cluster: clusters.push({ id: begun.id, members: begun.members, keyspace: keyspace(), minor: 0 }) - 1,
+    member,
+  };
 }
 
 /** As a member that was added: a peer must know of exactly those that this one was told of. */
@@ -63,7 +66,8 @@ function takeSeat(host: Host, setting: Settings, dataDir: string): Seat {
 }
 
 function identityOf(host: Host, process: Process, setting: Settings, prefix: string): Identity {
-  const [, firstCertificate = '', authorities = ''] = ['key-file', 'cert-file', 'trusted-ca-file'].map((flag) =>
+  requirePair(host, process, setting(`${prefix}cert-file`), setting(`${prefix}key-file`));
+  const [firstCertificate = '', authorities = ''] = ['cert-file', 'trusted-ca-file'].map((flag) =>
     requiredFile(host, process, setting(prefix + flag)),
   );
   return { authorities, firstCertificate, certificatePath: hostPathOf(process, setting(`${prefix}cert-file`)!) };

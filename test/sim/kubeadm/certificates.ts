@@ -1,4 +1,5 @@
 /** The certificates and kubeconfigs that kubeadm makes, keeps and renews. */
+import { posix } from 'node:path';
 import { clusterServer, localServer, milliseconds, serviceAddress, type Configuration } from './configuration.ts';
 import { embedded, kubeconfigText, parseKubeconfig } from './kubeconfig.ts';
 import { certificatesIn, isPair, issue, newKey, publicKeyOf, toPem, whyDistrusted } from './pki.ts';
@@ -62,12 +63,13 @@ function sign(run: Run, configuration: Configuration, profile: Profile, signer: 
   return issue(profile, authority(run, configuration, signer), life);
 }
 
-function writePair(run: Run, stem: string, { certificate, key }: Pair): void {
+async function writePair(run: Run, stem: string, { certificate, key }: Pair): Promise<void> {
   run.write(`${stem}.key`, key);
+  await run.reach(`certs/write ${posix.basename(stem)}.crt`);
   run.write(`${stem}.crt`, certificate, 0o644);
 }
 
-export function ensureCertificate(run: Run, configuration: Configuration, name: string): void {
+export async function ensureCertificate(run: Run, configuration: Configuration, name: string): Promise<void> {
   if (configuration.cluster.etcd.external && name.includes('etcd')) return;
   const [stem, signer] = [stemOf(configuration, name), SIGNERS[name]];
   const found = run.text(`${stem}.crt`);
@@ -83,13 +85,14 @@ export function ensureCertificate(run: Run, configuration: Configuration, name: 
   run.say(`[certs] Using existing ${name} ${signer ? 'certificate and key on disk' : 'certificate authority'}`);
 }
 
-export function ensureServiceAccountKey(run: Run, { cluster }: Configuration): void {
+export async function ensureServiceAccountKey(run: Run, { cluster }: Configuration): Promise<void> {
   const stem = `${cluster.certificatesDir}/sa`;
   const found = run.text(`${stem}.key`);
   if (found?.includes('PRIVATE KEY')) return run.say('[certs] Using the existing "sa" key');
   if (found !== undefined) fail(`file ${stem}.key existed but it could not be loaded properly`);
   const key = newKey();
   run.write(`${stem}.key`, key);
+  await run.reach('certs/write sa.pub');
   run.write(`${stem}.pub`, toPem('PUBLIC KEY', publicKeyOf(key)));
 }
 
@@ -126,7 +129,7 @@ export function ensureKubeconfig(run: Run, configuration: Configuration, name: s
 }
 
 /** With the names that it has, and a new key. A kubeconfig then trusts only the CA that signed. */
-export function renew(run: Run, configuration: Configuration, name: string): void {
+export async function renew(run: Run, configuration: Configuration, name: string): Promise<void> {
   const signer = SIGNERS[name];
   const path = signer ? `${stemOf(configuration, name)}.crt` : `${ROOT}/${name}`;
   const text = run.text(path);
@@ -142,7 +145,7 @@ export function renew(run: Run, configuration: Configuration, name: string): voi
     'client-key': pair.key,
   };
   const renewed = (_: string, field: string): string => `${field}-data: ${embedded(fields[field]!)}`;
-  if (signer) writePair(run, stemOf(configuration, name), pair);
+  if (signer) await writePair(run, stemOf(configuration, name), pair);
   else run.write(path, text.replace(/(certificate-authority|client-certificate|client-key)-data:.*/g, renewed));
   run.say(`certificate ${name} renewed`);
 }

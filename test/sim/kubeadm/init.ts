@@ -1,15 +1,27 @@
 import type { JsonObject } from '../../../cluster/json.ts';
 import type { Api } from '../api/client.ts';
 import { corednsObjects, kubeProxyObjects } from './addons.ts';
-import { CERTIFICATES, ensureCertificate, ensureKubeconfig, ensureServiceAccountKey, KUBECONFIGS } from './certificates.ts';
+import {
+  CERTIFICATES,
+  ensureCertificate,
+  ensureKubeconfig,
+  ensureServiceAccountKey,
+  KUBECONFIGS,
+} from './certificates.ts';
 import { admitNodes, annotateSocket, configMap, createTokens, credentialsAt, empowerAdmins } from './cluster.ts';
 import { markControlPlane, publishClusterInfo, withApi } from './cluster.ts';
 import type { Configuration } from './configuration.ts';
 import { kubeconfigText } from './kubeconfig.ts';
 import { CLIENT_PEM } from './kubelet-identity.ts';
-import { tellKubelet, waitForControlPlane, waitForKubelet, writeKubeletConfig, writeKubeletFlags } from './kubelet-setup.ts';
+import {
+  tellKubelet,
+  waitForControlPlane,
+  waitForKubelet,
+  writeKubeletConfig,
+  writeKubeletFlags,
+} from './kubelet-setup.ts';
 import { CONTROL_PLANE, writeControlPlanePod, writeEtcdPod } from './manifests.ts';
-import type { Phases } from './phases.ts';
+import { eachOf, type Phases } from './phases.ts';
 import { controlPlaneChecks, enforce, nodeChecks } from './preflight.ts';
 import { ROOT, yamlOf, type Run } from './run.ts';
 
@@ -25,22 +37,24 @@ async function finalizeKubelet(run: Run, { cluster, node }: Configuration): Prom
 /** With `prints`, add-ons are printed and not applied. */
 export function initPhases(run: Run, configuration: Configuration, prints: boolean): Phases {
   const { cluster, node, kubelet } = configuration;
-  const each = (group: string, names: readonly string[], work: typeof ensureCertificate): Phases =>
-    names.map((name) => [`${group}/${name}`, () => work(run, configuration, name)]);
   const asAdmin = (use: (api: Api) => unknown): Promise<unknown> => withApi(run, 'admin', use);
   const addon = (objects: JsonObject[]): unknown =>
     prints
       ? run.say(objects.map((object) => `---\n${yamlOf(object)}`).join(''))
       : asAdmin((api) => objects.map((object) => api.put(object)));
   const checks = (): void =>
-    enforce(run, [...controlPlaneChecks(run, configuration), ...nodeChecks(run)], node.nodeRegistration.ignorePreflightErrors);
+    enforce(
+      run,
+      [...controlPlaneChecks(run, configuration), ...nodeChecks(run)],
+      node.nodeRegistration.ignorePreflightErrors,
+    );
   return [
     ['preflight', checks],
-    ...each('certs', CERTIFICATES, ensureCertificate),
+    ...eachOf('certs', CERTIFICATES, (name) => ensureCertificate(run, configuration, name)),
     ['certs/sa', () => ensureServiceAccountKey(run, configuration)],
-    ...each('kubeconfig', KUBECONFIGS, ensureKubeconfig),
+    ...eachOf('kubeconfig', KUBECONFIGS, (name) => ensureKubeconfig(run, configuration, name)),
     ['etcd/local', () => writeEtcdPod(run, configuration)],
-    ...each('control-plane', CONTROL_PLANE, writeControlPlanePod),
+    ...eachOf('control-plane', CONTROL_PLANE, (name) => writeControlPlanePod(run, configuration, name)),
     [
       'kubelet-start',
       async () => {

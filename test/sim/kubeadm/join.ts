@@ -6,9 +6,15 @@ import { annotateSocket, credentialsAt, markControlPlane, storedDocuments, withA
 import { configurationOf, localServer, type Configuration, type NodeConfiguration } from './configuration.ts';
 import { checkEtcd, joinEtcd } from './join-etcd.ts';
 import { kubeconfigText, parseKubeconfig, type Credentials } from './kubeconfig.ts';
-import { tellKubelet, waitForControlPlane, waitForKubelet, writeKubeletConfig, writeKubeletFlags } from './kubelet-setup.ts';
+import {
+  tellKubelet,
+  waitForControlPlane,
+  waitForKubelet,
+  writeKubeletConfig,
+  writeKubeletFlags,
+} from './kubelet-setup.ts';
 import { CONTROL_PLANE, writeControlPlanePod } from './manifests.ts';
-import { except, runPhases, type Phases } from './phases.ts';
+import { eachOf, except, runPhases, type Phases } from './phases.ts';
 import { controlPlaneChecks, enforce, joinChecks } from './preflight.ts';
 import { fail, isReady, ROOT, type Run } from './run.ts';
 
@@ -49,7 +55,10 @@ async function startKubelet(run: Run, configuration: Configuration, joiner: Cred
 async function waitForBootstrap(run: Run, configuration: Configuration): Promise<void> {
   try {
     await waitForKubelet(run);
-    await run.retry(300, () => credentialsAt(run, `${ROOT}/kubelet.conf`).certificate ?? fail('TLS bootstrap timed out'));
+    await run.retry(
+      300,
+      () => credentialsAt(run, `${ROOT}/kubelet.conf`).certificate ?? fail('TLS bootstrap timed out'),
+    );
     await annotateSocket(run, 'kubelet', configuration);
   } finally {
     if (!run.call.signal.aborted) run.remove(BOOTSTRAP);
@@ -60,9 +69,8 @@ function phasesOf(run: Run, configuration: Configuration, joiner: Credentials): 
   const start: Phases = [['kubelet-start', () => startKubelet(run, configuration, joiner)]];
   const bootstrap: Phases = [['kubelet-wait-bootstrap', () => waitForBootstrap(run, configuration)]];
   if (!configuration.node.controlPlane) return [...start, ...bootstrap];
-  const prepare = (phase: string, names: readonly string[], work: typeof ensureCertificate): Phases => [
-    [`control-plane-prepare/${phase}`, () => names.forEach((name) => work(run, configuration, name))],
-  ];
+  const prepare = (phase: string, names: readonly string[], work: typeof ensureKubeconfig): Phases =>
+    eachOf(`control-plane-prepare/${phase}`, names, (name) => work(run, configuration, name));
   const ifStacked = (name: string, work: typeof joinEtcd): Phases =>
     configuration.cluster.etcd.local ? [[name, () => work(run, configuration)]] : [];
   const etcd = ifStacked('etcd-join', joinEtcd);
@@ -82,7 +90,8 @@ function phasesOf(run: Run, configuration: Configuration, joiner: Credentials): 
 
 export async function join(run: Run, own: JsonObject[]): Promise<void> {
   const { node } = configurationOf(run, own);
-  const checks = (): void => enforce(run, joinChecks(run, !!node.controlPlane), node.nodeRegistration.ignorePreflightErrors);
+  const checks = (): void =>
+    enforce(run, joinChecks(run, !!node.controlPlane), node.nodeRegistration.ignorePreflightErrors);
   await runPhases(run, [['preflight', checks]]);
   const joiner = await discover(run, node);
   const configuration = configurationOf(run, [...own, ...(await withApi(run, joiner, storedDocuments))]);

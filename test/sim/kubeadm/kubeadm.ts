@@ -32,7 +32,8 @@ async function dispatch(run: Run, options: Options): Promise<void> {
   const renewed = RENEWABLE.filter((name) => words[0] === 'all' || words[0] === name);
   if (verb === 'certs' && noun === 'renew' && renewed.length > 0) {
     const present = renewed.filter((name) => !(configuration.cluster.etcd.external && name.includes('etcd')));
-    return present.forEach((name) => renew(run, configuration, name));
+    for (const name of present) await renew(run, configuration, name);
+    return;
   }
   if (verb === 'kubeconfig' && noun === 'user') {
     const holder = { commonName: options.get('client-name') ?? '', groups: options.all('org') };

@@ -4,6 +4,11 @@ import { Failure, type Run } from './run.ts';
 /** By kubeadm's names, such as `certs/ca`, in its order. */
 export type Phases = [name: string, work: () => unknown][];
 
+/** A phase for each of `names`. */
+export function eachOf(group: string, names: readonly string[], work: (name: string) => unknown): Phases {
+  return names.map((name) => [`${group}/${name}`, () => work(name)]);
+}
+
 const within = (name: string, group: string): boolean => name === group || name.startsWith(`${group}/`);
 
 export function except(phases: Phases, skipped: string[] = []): Phases {

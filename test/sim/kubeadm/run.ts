@@ -72,11 +72,14 @@ export class Run {
     this.call.out(toBytes(`${line}\n`));
   }
 
-  /** The world sees each phase as the program `kubeadm phase NAME`, so that a test can cut the power before it. */
+  /** The world sees it as the program `kubeadm phase NAME`, so that a test can cut the power here. */
+  async reach(place: string): Promise<void> {
+    await this.host.world.beforeProgram?.(this.host, ['kubeadm', 'phase', place], 0);
+  }
+
   async begin(phase: string): Promise<void> {
-    const { world } = this.host;
-    await world.beforeProgram?.(this.host, ['kubeadm', 'phase', phase], 0);
-    await this.pause(world.lagMs / 4);
+    await this.reach(phase);
+    await this.pause(this.host.world.lagMs / 4);
   }
 
   async pause(ms: number): Promise<void> {
