@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { fetch } from 'undici';
 import type { Source } from '../../cluster/addons/addon.ts';
 import { manifestIn } from '../../cluster/bundle/format.ts';
 import { placesOf, publicForm } from '../../cluster/bundle/supply.ts';
@@ -42,7 +41,8 @@ export function throughWorker({ validateCertificates }: DownloadOptions, signal:
       ? { authorization: `Basic ${Buffer.from(login).toString('base64')}` }
       : {};
     url.username = url.password = '';
-    const dispatcher = agentWith({ rejectUnauthorized: validateCertificates });
+    const { fetch } = await import('undici');
+    const dispatcher = await agentWith({ rejectUnauthorized: validateCertificates });
     try {
       const response = await fetch(url, {
         headers,

@@ -1,7 +1,7 @@
 /** A backup's bytes: a tar archive in the age format. Only the snapshot is large, and it is never held whole. */
 import { createHash } from 'node:crypto';
 import { text } from 'node:stream/consumers';
-import { Decrypter, Encrypter } from 'age-encryption';
+import type { Decrypter, Encrypter } from 'age-encryption';
 import { createTarDecoder, createTarPacker, type ParsedTarEntry } from 'modern-tar';
 import {
   MANIFEST,
@@ -40,14 +40,14 @@ async function* checked(file: ManifestFile, chunks: AsyncIterable<Uint8Array>): 
   if (hash.digest('hex') !== file.sha256) throw new Error(`${file.name} does not have its digest`);
 }
 
-export function encrypterFor(recipients: string[]): Encrypter {
+export async function encrypterFor(recipients: string[]): Promise<Encrypter> {
   if (recipients.length === 0) {
     throw new Refused(
       "A backup holds the cluster's keys, so it is always encrypted. Make a key with `age-keygen -o FILE`, and give " +
         'its public half with --recipient or in `keelson_backup_recipients`.',
     );
   }
-  const encrypter = new Encrypter();
+  const encrypter = new (await import('age-encryption')).Encrypter();
   for (const [index, recipient] of recipients.entries()) {
     try {
       encrypter.addRecipient(recipient);
@@ -84,8 +84,8 @@ export function writeArchive(
   return encrypter.encrypt(readable);
 }
 
-function decrypterFor(keyFile: string): Decrypter {
-  const decrypter = new Decrypter();
+async function decrypterFor(keyFile: string): Promise<Decrypter> {
+  const decrypter = new (await import('age-encryption')).Decrypter();
   const keys = keyFile
     .split('\n')
     .map((line) => line.trim())
@@ -136,7 +136,7 @@ export async function openArchive(source: Bytes, keyFile: string): Promise<OpenA
   };
 
   try {
-    const clear = await decrypterFor(keyFile).decrypt(watched);
+    const clear = await (await decrypterFor(keyFile)).decrypt(watched);
     const entries = clear.pipeThrough(createTarDecoder({ strict: true })).getReader();
     const next = async (name: string): Promise<ParsedTarEntry['body']> => {
       const { value } = await entries.read();

@@ -16,7 +16,7 @@ export async function scheduleBackups(
   const { clusterId } = (await readSource(attempt, secrets)).session;
   return setSchedule({ clusterId, kind: 'backup', calendar, origin }, async () => {
     const { place, store, settings } = await ownStore(secrets);
-    encrypterFor(settings.recipients);
+    await encrypterFor(settings.recipients);
     // A folder is made by the first backup.
     if (place.startsWith('s3://')) await store.list();
     if (settings.retention.count !== undefined || settings.retention.days !== undefined) return [];

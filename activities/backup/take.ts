@@ -71,7 +71,7 @@ async function describeSource({ session, members }: Source): Promise<Description
 /** `takenAt` is the workflow's, so a retry writes the same name. It takes no lease, and holds up no operation. */
 export async function takeBackup(attempt: Attempt, secrets: Secrets, takenAt: string): Promise<TakenBackup> {
   const { place, store, settings } = await ownStore(secrets);
-  const encrypter = encrypterFor(settings.recipients);
+  const encrypter = await encrypterFor(settings.recipients);
   const source = await readSource(attempt, secrets);
   const { session } = source;
   const { clusterId } = session;

@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import { finished, pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rootCertificates } from 'node:tls';
-import { Agent, EnvHttpProxyAgent, request as send, type buildConnector, type Dispatcher } from 'undici';
+import type { buildConnector, Dispatcher } from 'undici';
 import { basic } from '../../cluster/bundle/registries.ts';
 import { publicForm } from '../../cluster/bundle/supply.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
@@ -45,7 +45,8 @@ export interface Line {
 }
 
 /** Through the worker's proxies, if it has any. Destroy it after use. */
-export function agentWith(tls: buildConnector.BuildOptions): Dispatcher {
+export async function agentWith(tls: buildConnector.BuildOptions): Promise<Dispatcher> {
+  const { Agent, EnvHttpProxyAgent } = await import('undici');
   const proxies = proxySettings(process.env);
   return proxies ? new EnvHttpProxyAgent({ ...proxies, connect: tls, requestTls: tls }) : new Agent({ connect: tls });
 }
@@ -65,7 +66,8 @@ export function fromWorker(signal: AbortSignal): Http {
       cert: await ifThere(client[0]),
       key: await ifThere(client[1] || client[0]),
     };
-    const dispatcher = agentWith(tls);
+    const { request: send } = await import('undici');
+    const dispatcher = await agentWith(tls);
     try {
       const timeout = SILENCE_SECONDS * 1000;
       const reply = await send(url, {

@@ -128,10 +128,15 @@ export function orNothing<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown) => (error instanceof Refused ? Promise.reject(error) : undefined));
 }
 
-export async function gather(session: Session, hosts: Facts['hosts'], withEtcd: boolean): Promise<Facts> {
+export async function gather(
+  session: Session,
+  hosts: Facts['hosts'],
+  withEtcd: boolean,
+  api = new Api(session),
+): Promise<Facts> {
   const clusterId = recordedClusterId(hosts);
   const [cluster, etcd, renewalSchedule] = await Promise.all([
-    orNothing(readCluster(new Api(session), session.cluster.certificates.approveKubeletServing)),
+    orNothing(readCluster(api, session.cluster.certificates.approveKubeletServing)),
     withEtcd ? orNothing(readMembers(session)) : undefined,
     orNothing(readScheduleFacts(session.cluster, clusterId)),
   ]);

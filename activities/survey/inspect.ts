@@ -1,5 +1,4 @@
 /** The commands of a rescue. None of them is stopped by a flaw in the inventory that it does not depend on. */
-import { armor, Encrypter } from 'age-encryption';
 import { externalEndpoint } from '../../cluster/endpoints.ts';
 import { reached, recordedClusterId, type LeaseHolder } from '../../cluster/facts.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
@@ -70,6 +69,7 @@ export async function inspect(attempt: Attempt, secrets: Secrets): Promise<Clust
 
 /** Gives an admin kubeconfig that only the holder of the `age` key can open. */
 export async function sealKubeconfig(attempt: Attempt, secrets: Secrets, recipient: string): Promise<string> {
+  const { armor, Encrypter } = await import('age-encryption');
   const encrypter = new Encrypter();
   try {
     encrypter.addRecipient(recipient);

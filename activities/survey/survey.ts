@@ -64,7 +64,8 @@ async function planFor(
   const without = new Set(options.without);
   for (const host of [...sealed.hosts, ...spec.hosts]) host.selected &&= !without.has(host.name);
   const session = readingSession(attempt, spec, hosts);
-  const [facts, records] = await Promise.all([gather(session, hosts, false), orNothing(readRecords(new Api(session)))]);
+  const api = new Api(session);
+  const [facts, records] = await Promise.all([gather(session, hosts, false, api), orNothing(readRecords(api))]);
   const planned = await planWith(session, secrets, spec, facts, options, records);
   return surveyOf(
     reading,

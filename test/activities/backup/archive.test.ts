@@ -13,7 +13,7 @@ const KEYS = new Map([['pki/ca.key', 'the key, née secret\n']]);
 const MANIFEST = manifestOf(SNAPSHOT, KEYS);
 
 async function written(snapshot = streamOf(SNAPSHOT), recipients = [RECIPIENT]): Promise<Buffer> {
-  return buffer(await writeArchive(encrypterFor(recipients), MANIFEST, KEYS, snapshot));
+  return buffer(await writeArchive(await encrypterFor(recipients), MANIFEST, KEYS, snapshot));
 }
 
 async function read(source: Uint8Array | ReadableStream<Uint8Array>, keyFile = KEY_FILE) {
@@ -29,7 +29,7 @@ async function forged(files: Record<string, string | Buffer>): Promise<Uint8Arra
     header: { name, size: Buffer.byteLength(body) },
     body,
   }));
-  return encrypterFor([RECIPIENT]).encrypt(await packTar(entries));
+  return (await encrypterFor([RECIPIENT])).encrypt(await packTar(entries));
 }
 
 const BACKUP = await written();
@@ -77,8 +77,8 @@ test('a wrong key and a bad key are refused, and neither is quoted', async () =>
     expect(error).toBeInstanceOf(Refused);
     expect(error.message).toMatch(/^The identity is not an age key file/);
   }
-  expect(() => encrypterFor([mistyped])).toThrow(/^Recipient 1 is not an age public key/);
-  expect(() => encrypterFor([])).toThrow(/always encrypted/);
+  await expect(encrypterFor([mistyped])).rejects.toThrow(/^Recipient 1 is not an age public key/);
+  await expect(encrypterFor([])).rejects.toThrow(/always encrypted/);
 });
 
 test.each([0, 150, 200, 1000, 70_000, BACKUP.length - 500, BACKUP.length - 1])(
@@ -127,7 +127,7 @@ test('another kind of file is neither quoted nor read to its end', async () => {
 test('a backup opens in whatever pieces it comes', async () => {
   const large = Buffer.alloc(70_000, 'etcd');
   const bytes = await buffer(
-    await writeArchive(encrypterFor([RECIPIENT]), manifestOf(large), new Map(), streamOf(large)),
+    await writeArchive(await encrypterFor([RECIPIENT]), manifestOf(large), new Map(), streamOf(large)),
   );
   for (const size of [17, 2 ** 20]) {
     const pieces = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
