@@ -33,11 +33,33 @@ export interface Attempt {
   transcript?: Transcript;
 }
 
-/** A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. */
-function latestAttemptOnly({ id, attempt }: NonNullable<Attempt['activity']>, { runId }: Lease): Script {
-  const path = `${KEELSON.attemptMark}${runId}-${id}`;
-  return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path}; [[ $latest -le ${attempt} ]] || exit ${LEASE_LOST}
-${attempt > 1 ? sh`[[ $latest == ${attempt} ]] || echo ${attempt} >${path}` : sh``}`;
+type Try = NonNullable<Attempt['activity']>;
+
+function holds(lease: Lease): Script {
+  return sh`{ read -r lease_token <${KEELSON.lease} && [[ $lease_token == ${leaseToken(lease)} ]]; }`;
+}
+
+function markOf({ id }: Try, { runId }: Lease): string {
+  return `${KEELSON.attemptMark}${runId}-${id}`;
+}
+
+function readMark(path: string): Script {
+  return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path}`;
+}
+
+/**
+ * A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. It does so
+ * even before it reads, or that attempt would go on changing what it has seen.
+ */
+function shutOutEarlier(activity: Try, lease: Lease): Script {
+  const [path, { attempt }] = [markOf(activity, lease), activity];
+  return sh`if ${holds(lease)} 2>/dev/null; then
+  ${readMark(path)}; [[ $latest -ge ${attempt} ]] || echo ${attempt} >${path}
+fi`;
+}
+
+function latestAttemptOnly(activity: Try, lease: Lease): Script {
+  return sh`${readMark(markOf(activity, lease))}; [[ $latest -le ${activity.attempt} ]] || exit ${LEASE_LOST}`;
 }
 
 /** A root shell on one host. `what` completes the sentence "could not …" in an error. */
@@ -58,10 +80,12 @@ export class Remote {
 
   /** For a script that only reads, and whose failure is an answer. */
   async ask(script: Script, options: ExecOptions = {}): Promise<ExecResult> {
-    const { shells, signal } = this.#attempt;
+    const { shells, signal, activity } = this.#attempt;
     signal.throwIfAborted();
+    const whole =
+      this.#lease && activity && activity.attempt > 1 ? sh`${[shutOutEarlier(activity, this.#lease), script]}` : script;
     try {
-      return await shells.exec(this.peer.login, script, { signal, ...options });
+      return await shells.exec(this.peer.login, whole, { signal, ...options });
     } catch (error) {
       if (error instanceof Error && !signal.aborted) {
         const Kind = [NeedsPerson, ConnectionLost].find((kind) => error instanceof kind) ?? Error;
@@ -78,7 +102,7 @@ export class Remote {
   /** Runs only while the host's lease is this operation's, so a worker that wakes up late changes nothing. */
   async attempt(script: Script, options?: ExecOptions): Promise<ExecResult> {
     if (this.#lease === undefined) throw new Refused(`${this.name} cannot be changed without a lease.`);
-    const guard = sh`{ read -r lease_token <${KEELSON.lease} && [[ $lease_token == ${leaseToken(this.#lease)} ]]; } || exit ${LEASE_LOST}`;
+    const guard = sh`${holds(this.#lease)} || exit ${LEASE_LOST}`;
     const presence = sh`exec {command_lock}>>${KEELSON.commandLock}; flock --shared "$command_lock"`;
     const { activity } = this.#attempt;
     const result = await this.ask(

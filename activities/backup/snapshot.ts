@@ -5,7 +5,7 @@ import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
 import { etcdctl, healthyMember } from '../etcd/members.ts';
 import type { Remote } from '../remote.ts';
-import { remote, type Session } from '../session.ts';
+import { remote, throughRestart, type Attempt, type Session } from '../session.ts';
 
 export interface Saved {
   host: Remote;
@@ -19,16 +19,15 @@ export async function saveOnMember(session: Session, key: string): Promise<Saved
   const peer = await healthyMember(session);
   const host = remote(session, peer);
   const path = `${KEELSON.snapshots}/.backup-${key}`;
-  const answer = await host.read(
-    'save a snapshot of etcd',
-    sh`install -d -m 700 ${KEELSON.snapshots}; exec 9>${KEELSON.snapshots}/.lock; flock 9
+  const script = sh`install -d -m 700 ${KEELSON.snapshots}; exec 9>${KEELSON.snapshots}/.lock; flock 9
 find ${KEELSON.snapshots} -name '.backup-*' -mtime +0 -delete
 discard() { rm -f ${path} ${path}.part; }; trap discard EXIT
 ${etcdctl(cluster, peer, ['--command-timeout=1h', 'snapshot', 'save', path])} >/dev/null
 stat -c %s ${path}; sha256sum <${path} | cut -d ' ' -f 1
 ${`${cluster.binDir}/etcdutl`} snapshot status --write-out=json ${path}
-trap - EXIT`,
-  );
+trap - EXIT`;
+  // On the same member, which clears what was cut off there.
+  const answer = await throughRestart(session, () => host.read('save a snapshot of etcd', script));
   const [bytes, sha256 = '', status = ''] = answer.split('\n');
   const { revision } = JSON.parse(status) as { revision: number };
   return { host, path, file: { name: SNAPSHOT, bytes: Number(bytes), sha256 }, revision };
@@ -36,6 +35,7 @@ trap - EXIT`,
 
 /** Deletes the host's copy afterwards, however `use` ends. */
 export async function withContent(
+  attempt: Attempt,
   { host, path }: Saved,
   use: (content: AsyncIterable<Uint8Array>) => Promise<void>,
 ): Promise<void> {
@@ -52,6 +52,6 @@ export async function withContent(
     over.abort();
     await sending;
     content.destroy();
-    await host.ask(sh`rm -f ${path}`).catch(() => undefined);
+    await throughRestart(attempt, () => host.ask(sh`rm -f ${path}`)).catch(() => undefined);
   }
 }

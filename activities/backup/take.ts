@@ -14,7 +14,7 @@ import { firstThat } from '../api/kubectl.ts';
 import { putPrivate } from '../host/files.ts';
 import { operationInFlight } from '../host/lease.ts';
 import type { Secrets } from '../secrets.ts';
-import { notYet, remote, type Attempt, type Session } from '../session.ts';
+import { notYet, remote, throughRestart, type Attempt, type Session } from '../session.ts';
 import { describeText, encrypterFor, writeArchive } from './archive.ts';
 import { ENCRYPTION, keyPaths, readKeys, type Keys } from './keys.ts';
 import { saveOnMember, withContent } from './snapshot.ts';
@@ -89,7 +89,7 @@ export async function takeBackup(attempt: Attempt, secrets: Secrets, takenAt: st
       controller.enqueue(chunk);
     },
   });
-  await withContent(saved, async (snapshot) => {
+  await withContent(attempt, saved, async (snapshot) => {
     const archive = await writeArchive(encrypter, manifest, keys, snapshot);
     await store.write(name, archive.pipeThrough(counter, { signal: attempt.signal }));
   });
@@ -99,7 +99,9 @@ export async function takeBackup(attempt: Attempt, secrets: Secrets, takenAt: st
   const last: LastBackup = { location: `${place}/${name}`, takenAt: stored.takenAt, bytes };
   const note = putPrivate(KEELSON.lastBackup, JSON.stringify({ format: RECORD_FORMAT, ...last }));
   // Only `status` reads it.
-  await Promise.allSettled(session.controlPlanes.map((peer) => remote(session, peer).ask(note)));
+  await Promise.allSettled(
+    session.controlPlanes.map((peer) => throughRestart(session, () => remote(session, peer).ask(note))),
+  );
   return { ...stored, ...last };
 }
 

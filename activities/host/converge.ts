@@ -1,5 +1,6 @@
 /** Puts a component's programs and files in place. What has to restart afterwards is the caller's to know. */
 import { posix } from 'node:path';
+import { isLeft } from '../../cluster/adoption/left-files.ts';
 import { namesInArchive, PROGRAMS, versionOf, type Component } from '../../cluster/components.ts';
 import { driftOf, type FileChange } from '../../cluster/drift.ts';
 import type { Observation } from '../../cluster/facts.ts';
@@ -63,8 +64,20 @@ systemd-analyze verify --man=no ${copies.map((copy) => copy.path)} 2>&1`);
   }
 }
 
+function copyOf(component: Component, path: string): string {
+  return `${KEELSON.files}/${component.name}${path}`;
+}
+
+/** A file is written before its copy. With an old copy it would pass for a hand edit, if the inventory changed back. */
+function lateCopies(component: Component, seen: Observation): Script[] {
+  return component.files.flatMap(({ path, content }) => {
+    const { applied, live } = seen.files[component.name]?.[path] ?? {};
+    return live?.content === content && applied !== content ? [putPrivate(copyOf(component, path), content)] : [];
+  });
+}
+
 function write(component: Component, { path, wanted, merged }: FileChange): Script {
-  const copy = `${KEELSON.files}/${component.name}${path}`;
+  const copy = copyOf(component, path);
   if (wanted !== undefined) return sh`${[put(wanted), putPrivate(copy, (merged?.asked ?? wanted).content)]}`;
   const disable = /\.(service|timer)$/.test(path)
     ? sh`systemctl disable --quiet --now ${posix.basename(path)} || true`
@@ -77,6 +90,8 @@ export async function converge(session: NodeSession, component: Component, seen?
   const host = here(session);
   const facts = seen ?? (await observe(session));
   const { programs, files, owed } = driftOf(component, session.release, facts);
+  const copies = isLeft(component.name, facts) ? [] : lateCopies(component, facts);
+  if (copies.length > 0) await host.change(`record the files of ${component.name}`, sh`${copies}`);
   if (programs.length + files.length === 0) return owed;
   const debt = component.effect ? owe(component.name) : sh``;
   const units = files.filter(({ wanted }) => wanted && isUnit(wanted));

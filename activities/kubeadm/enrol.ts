@@ -39,3 +39,8 @@ export async function enrol(session: NodeSession, tidy: Script): Promise<void> {
   if (await placeKubeVip(session, seen)) await waitForKubeVip(session, seen);
   await here(session).change('record the join', sh`${[...records, recordState(session, 'member'), tidy]}`);
 }
+
+/** For a host that is a member already: an earlier attempt may have ended between the record and the tidying. */
+export async function tidyUp(session: NodeSession, tidy: Script): Promise<void> {
+  await here(session).change('tidy up', tidy);
+}

@@ -13,7 +13,7 @@ import { forgetJob, runJob } from '../host/jobs.ts';
 import { observe } from '../host/observe.ts';
 import { here, remote, together, type NodeSession } from '../session.ts';
 import { dropLoneKeys, kubeadm, writeKubeadmConfig } from './config.ts';
-import { enrol } from './enrol.ts';
+import { enrol, tidyUp } from './enrol.ts';
 
 const JOB = 'kubeadm-init';
 
@@ -52,7 +52,7 @@ function beforeKubeVip(scope: NodeScope): NodeScope {
 export async function initCluster(session: NodeSession): Promise<void> {
   const host = here(session);
   const seen = await observe(session);
-  if (seen.state === 'member') return;
+  if (seen.state === 'member') return tidyUp(session, forgetJob(JOB));
   if (seen.state === 'foreign')
     throw new Refused(`${host.name} has joined a cluster since the plan was made. Plan again.`);
   await runJob(host, {

@@ -24,7 +24,7 @@ import { observe } from '../host/observe.ts';
 import type { Remote } from '../remote.ts';
 import { here, type NodeSession } from '../session.ts';
 import { dropLoneKeys, kubeadm, phase, writeKubeadmConfig } from './config.ts';
-import { enrol } from './enrol.ts';
+import { enrol, tidyUp } from './enrol.ts';
 import { stopPods } from './static-pods.ts';
 
 const JOB = 'kubeadm-join';
@@ -113,7 +113,8 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
 
 export async function joinNode(session: NodeSession): Promise<void> {
   const seen = await observe(session);
-  if (seen.state === 'member') return;
+  const tidy = sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${clearLegacyPatch(session)}; ${forgetJob(JOB)}`;
+  if (seen.state === 'member') return tidyUp(session, tidy);
   if (seen.state === 'foreign')
     throw new Refused(`${session.host.name} has joined a cluster since the plan was made. Plan again.`);
   await runJob(here(session), {
@@ -121,8 +122,5 @@ export async function joinNode(session: NodeSession): Promise<void> {
     what: 'run kubeadm join',
     prepare: (last) => prepareJoin(session, seen, last !== 'none'),
   });
-  await enrol(
-    session,
-    sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${clearLegacyPatch(session)}; ${forgetJob(JOB)}`,
-  );
+  await enrol(session, tidy);
 }

@@ -13,12 +13,12 @@ import { systemd } from '../sim/system/systemd.ts';
 import type { World } from '../sim/world.ts';
 import { schedules } from './client.ts';
 import { holdsKeys, Keys } from './keys.ts';
-import { isIgnored, withoutIncidentals } from './tolerances.ts';
+import { isIgnored, mayBeExtra, withoutIncidentals } from './tolerances.ts';
 
 export type Picture = Map<string, string>;
 
 /** It holds the moment's revision and leases. */
-const SNAPSHOT = /^\[\d+,\[\["/;
+const SNAPSHOT = /\[\d+,\[\[\\?"[^]*/;
 
 const plain = remembered(withoutIncidentals);
 const ignored = remembered(isIgnored);
@@ -37,7 +37,7 @@ function addFiles(texts: Picture, name: string, folder: Folder, above: string): 
     texts.set(`${key} access`, `${inode.kind} ${inode.mode.toString(8)} ${inode.uid}:${inode.gid}`);
     if (inode.kind === 'folder') addFiles(texts, name, inode, path);
     else if (inode.kind === 'link') texts.set(key, inode.target);
-    else texts.set(key, SNAPSHOT.test(inode.content) ? 'A snapshot of etcd' : inode.content);
+    else texts.set(key, inode.content.replace(SNAPSHOT, 'A snapshot of etcd'));
   }
 }
 
@@ -46,6 +46,15 @@ function loaded(state: unknown): unknown {
   if (typeof state !== 'object') return state;
   const { readAt, reported, pods, member, ...rest } = state as State;
   return rest;
+}
+
+/** A table is there from when it is first used, rules or none. */
+function rules(host: Host): string[] {
+  const chains = [...firewall(host)].flatMap(([table, own]) => [...own].map(([chain, all]) => ({ table, chain, all })));
+  const telling = chains.filter(
+    ({ chain, all }) => all.length > 0 || !/^(INPUT|FORWARD|OUTPUT|\w+ROUTING)$/.test(chain),
+  );
+  return telling.map(json).sort();
 }
 
 function addHost(texts: Picture, host: Host): void {
@@ -62,7 +71,7 @@ function addHost(texts: Picture, host: Host): void {
   }
   for (const unit of systemd(host).units.values())
     texts.set(`${name} unit ${unit.name}`, `${unit.state} ${json(unit.settings)}`);
-  for (const [part, state] of Object.entries({ routes, firewall, packages }))
+  for (const [part, state] of Object.entries({ routes, rules, packages }))
     texts.set(`${name} ${part}`, json(state(host)));
 }
 
@@ -76,6 +85,9 @@ function textsOf(world: World): Picture {
   texts.set('The number of join tokens', String(joinTokens(world).length));
   for (const { metadata, data } of storeOf(world).all('ConfigMap'))
     if (holdsKeys(json(data))) texts.set(`keys in ${metadata.namespace}/${metadata.name}`, json(data));
+  const snapshots = [...world.hosts.values()].flatMap(({ disk }) => [...disk.walk(KEELSON.snapshots)]);
+  const names = snapshots.map(([path]) => path).filter((path) => !ignored(path));
+  texts.set('The list of snapshots', [...new Set(names)].sort().join('\n'));
   texts.set('schedules', json(schedules(world)));
   return texts;
 }
@@ -121,6 +133,7 @@ export function differences(expected: Picture, found: Picture): string[] {
   const lines = [];
   for (const [place, text] of found) {
     const wanted = expected.get(place);
+    if (wanted === undefined && mayBeExtra(place)) continue;
     if (wanted === undefined) lines.push(`${place.replace(/ access$/, '')} is left over.`);
     else if (wanted !== text) lines.push(`${place} has ${contrast(wanted, text)}.`);
   }

@@ -116,6 +116,11 @@ const CHANGES: Record<string, Scenario> = {
     workflow: 'applyCluster',
     layout: { controlPlanes: ['cp1'], workers: ['w1'], vars: { ...BACKUPS, auto_renew_certificates: true } },
   },
+  'grow-in-slices': {
+    workflow: 'scaleCluster',
+    after: 'install-small',
+    layout: { workers: ['w1', 'w2', 'w3'], vars: { keelson_slice_size: 1 } },
+  },
   'upgrade-systems': {
     workflow: 'upgradeCluster',
     after: 'install-small',

@@ -8,10 +8,17 @@ const IGNORED: [RegExp, string][] = [
   [/^\/proc\/(\d+|uptime|self)$/, 'Processes are compared by themselves.'],
   [/^\/var\/log$|^\/var\/lib\/keelson\/(output\.log|jobs\/[^/]+\/log)$/, 'A log tells of the interruption.'],
   [/^\/run\/[^/]+\.lock$|^\/var\/(lib|cache)\/keelson\/.*\.lock$/, 'A lock is an empty file, made when first taken.'],
+  [/^\/etc\/kubernetes\/tmp$/, 'kubeadm keeps a copy of what it replaces, each time that it runs.'],
+  [/^\/var\/lib\/keelson\/snapshots$/, 'Any member may hold a snapshot, so their names are compared for all together.'],
 ];
 
 export function isIgnored(path: string): boolean {
   return IGNORED.some(([pattern]) => pattern.test(path));
+}
+
+/** A join that is taken back sets its member's data aside, since Keelson deletes etcd's data only when told to. */
+export function mayBeExtra(place: string): boolean {
+  return /:\/var\/lib\/etcd[\w-]*\.set-aside-/.test(place);
 }
 
 /** Slack takes no key by which it could know a message again, so one whose answer is lost is posted twice. */
@@ -21,10 +28,10 @@ export const REPEATED = new Set(['postToSlack']);
 const INCIDENTAL: [RegExp, string][] = [
   [/\d{4}-?\d\d-?\d\d[T-]\d\d[:-]?\d\d[:-]?\d\d(\.\d+)?Z?/g, 'TIME'],
   [/\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/g, 'UUID'],
-  [/\b[12]\d{9}\b/g, 'SECONDS'],
+  [/\b1[7-9]\d{8}\b/g, 'SECONDS'],
   [/("member":")\d+/g, '$1ID'],
   [/(BEGIN AGE ENCRYPTED FILE-----)[^-]*/g, '$1'],
-  [/(KEELSON_REVISION\W+(value\W+)?)[\da-f]{16}/g, '$1REVISION'],
+  [/KEELSON_REVISION\W+(value\W+)?[\da-f]{16}"?/g, 'REVISION'],
 ];
 
 export function withoutIncidentals(text: string): string {
@@ -36,8 +43,8 @@ export function withoutIncidentals(text: string): string {
   return INCIDENTAL.reduce((rest, [pattern, name]) => rest.replace(pattern, name), sorted);
 }
 
-/** These report what the last attempt did, and their result is only printed. What they did is compared in the world. */
-const REPORTING = ['pruneBackups', 'breakLeases'];
+/** These report what the last attempt did, and their result is at most printed. What they did is compared in the world. */
+const REPORTING = ['saveSnapshot', 'pruneBackups', 'breakLeases'];
 
 export function essenceOf(activity: string, result: unknown): unknown {
   return REPORTING.includes(activity) ? undefined : result;
@@ -50,7 +57,8 @@ const LOOKING = /^(survey|inspect|read|check(?!Quorum)|look|discover)/;
 export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, outcome: Outcome): string | undefined {
   if (!LOOKING.test(info.activityType) || (way !== 'ssh' && way !== 'restart')) return undefined;
   const [wanted, found] = [expected, outcome].map((one) => ('result' in one ? one.result : {}) as Partial<Survey>);
-  // Another plan that is ready could be approved, and carried out.
-  if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash) return undefined;
+  // Another plan that is ready could be approved and carried out, so it must say what it goes without.
+  const warns = (found?.plan?.problems.length ?? 0) > (wanted?.plan?.problems.length ?? 0);
+  if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash && !warns) return undefined;
   return 'It reports that a host did not answer.';
 }
