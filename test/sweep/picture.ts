@@ -13,7 +13,7 @@ import { systemd } from '../sim/system/systemd.ts';
 import type { World } from '../sim/world.ts';
 import { schedules } from './client.ts';
 import { holdsKeys, Keys } from './keys.ts';
-import { isIgnored, mayBeExtra, withoutIncidentals } from './tolerances.ts';
+import { isIgnored, mayBeExtra, withAnyEndpoint, withoutIncidentals } from './tolerances.ts';
 
 export type Picture = Map<string, string>;
 
@@ -85,6 +85,8 @@ function textsOf(world: World): Picture {
   texts.set('The number of join tokens', String(joinTokens(world).length));
   for (const { metadata, data } of storeOf(world).all('ConfigMap'))
     if (holdsKeys(json(data))) texts.set(`keys in ${metadata.namespace}/${metadata.name}`, json(data));
+  for (const [place, text] of texts)
+    if (/^(ConfigMap\/|keys in )/.test(place)) texts.set(place, withAnyEndpoint(world, text));
   const snapshots = [...world.hosts.values()].flatMap(({ disk }) => [...disk.walk(KEELSON.snapshots)]);
   const names = snapshots.map(([path]) => path).filter((path) => !ignored(path));
   texts.set('The list of snapshots', [...new Set(names)].sort().join('\n'));

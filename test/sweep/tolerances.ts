@@ -1,5 +1,6 @@
 /** All that the sweep lets differ from an undisturbed run, each with its reason. */
 import type { Survey } from '../../activities/survey/survey.ts';
+import type { World } from '../sim/world.ts';
 import type { Outcome } from './attempt.ts';
 import type { Way } from './points.ts';
 import type { Step } from './record.ts';
@@ -19,6 +20,13 @@ export function isIgnored(path: string): boolean {
 /** A join that is taken back sets its member's data aside, since Keelson deletes etcd's data only when told to. */
 export function mayBeExtra(place: string): boolean {
   return /:\/var\/lib\/etcd[\w-]*\.set-aside-/.test(place);
+}
+
+/** The published endpoint moves to another control plane if its own is away at that moment. */
+export function withAnyEndpoint(world: World, text: string): string {
+  return text.replace(/10\.77\.\d+\.\d+(?=:6443)/g, (address) =>
+    world.find(address)?.running('kube-apiserver') ? 'A CONTROL PLANE' : address,
+  );
 }
 
 /** Slack takes no key by which it could know a message again, so one whose answer is lost is posted twice. */
