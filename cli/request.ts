@@ -32,7 +32,7 @@ export function inventorySources({ inventory = [] }: ClusterOptions): InventoryS
 export function requireSources(sources: InventorySource[]): void {
   const missing = sources.find((source) => !isGit(source) && !isHostList(source) && !existsSync(source));
   if (missing === undefined) return;
-  throw new Refused(`The inventory ${describeSource(missing)} does not exist. Check the path after -i.`);
+  throw new Refused(`The inventory ${describeSource(missing)} does not exist. Check its path.`);
 }
 
 /** Two branches of one inventory are one cluster, so the ref is left out. */

@@ -62,7 +62,13 @@ function etcdLine(members: ClusterReport['etcd']): Line {
   return coloured(healthy === members.length ? 'green' : 'red', `etcd: ${parts.join('; ')}.`);
 }
 
-function driftLine({ drift, problems }: ClusterReport): Line {
+function isSilent({ hosts }: ClusterReport): boolean {
+  return hosts.length > 0 && hosts.every(({ state }) => state === 'unreachable');
+}
+
+function driftLine(report: ClusterReport): Line {
+  const { drift, problems } = report;
+  if (isSilent(report)) return 'Drift: not known.';
   if (drift.length === 0) {
     return problems.some(({ severity }) => severity === 'error') ? 'Drift: none found, but see below.' : 'Drift: none.';
   }
@@ -99,7 +105,7 @@ export function reportLines(report: ClusterReport, now = Date.now()): Line[] {
   const unshown = problems.length - MOST_PROBLEMS;
   return [
     clusterId === undefined && !apiAnswers
-      ? coloured('bold', 'No cluster on the hosts that answer.')
+      ? coloured('bold', isSilent(report) ? 'No host answers.' : 'No cluster on the hosts that answer.')
       : coloured('bold', `Cluster${clusterId ? ` ${clusterId}` : ''}: ${api}, ${ready} of ${hosts.length} Ready.`),
     ...(etcd.length > 0 || clusterId !== undefined ? [etcdLine(etcd)] : []),
     ...(inFlight ? [`In flight: ${inFlight.operation} (${inFlight.workflowId}) since ${inFlight.since}.`] : []),

@@ -86,6 +86,13 @@ test('status says so when no etcd member answers', () => {
   expect(reportLines(down).map(textOf)[1]).toBe('etcd: no member answers.');
 });
 
+test('status claims neither a missing cluster nor drift when no host answers', () => {
+  const hosts = [{ name: 'a', roles: ['worker'], state: 'unreachable' as const }];
+  const drift = [{ host: 'a', action: 'join', reason: 'it is not in the cluster' }];
+  const lines = reportLines({ apiAnswers: false, hosts, etcd: [], drift, schedules: [], problems: [] });
+  expect(lines.slice(0, 2).map(textOf)).toEqual(['No host answers.', 'Drift: not known.']);
+});
+
 test('a plan shows hosts together only where their changes are the same', () => {
   const change = { action: 'configure', reason: 'maxPods differs', diff: '-110\n+200\n', restarts: ['kubelet'] };
   const changes = [
