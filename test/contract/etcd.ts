@@ -87,6 +87,7 @@ on 1 endpoint status --write-out=json | grep -cE '"revision":10000[0-9]{2}[,}]'`
     name: "etcd refuses a client whose certificate is another CA's",
     script: `${MEMBERS}on 1 --cert $pki/../apiserver-kubelet-client.crt --key $pki/../apiserver-kubelet-client.key endpoint health`,
     code: 1,
+    stderr: /Error: unhealthy cluster/,
   },
 ];
 

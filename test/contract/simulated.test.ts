@@ -10,6 +10,7 @@ import { TASK_QUEUE } from '../../cluster/request.ts';
 import { createWorker } from '../../workers/worker.ts';
 import { writeInventory } from '../sim/inventory.ts';
 import { serveSsh } from '../sim/ssh.ts';
+import { MIRROR_URL } from '../sim/system/mirror.ts';
 import { World } from '../sim/world.ts';
 import { startTemporal } from '../temporal.ts';
 import { casesOn } from './cases.ts';
@@ -20,7 +21,7 @@ const [world, shells] = [new World(), createShells()];
 for (const name of ['node1', 'node2']) world.add(name);
 const ssh = await serveSsh(world, folder);
 const inventory = await writeInventory(world, folder, { controlPlanes: ['node1'], workers: ['node2'], vars: ssh.vars });
-const check = await checker(shells, inventory);
+const check = await checker(shells, inventory, MIRROR_URL);
 
 async function install(): Promise<void> {
   Runtime.install({ logger: new DefaultLogger('ERROR') });

@@ -13,7 +13,7 @@ let check: Awaited<ReturnType<typeof checker>>;
 beforeAll(async () => {
   await lab.reset(2);
   inventory = lab.inventory({ controlPlanes: [1], workers: [2] });
-  check = await checker(shells, inventory);
+  check = await checker(shells, inventory, 'http://10.77.0.1:8080');
 });
 afterAll(() => Promise.all([keelson.stop(), shells.close()]));
 

@@ -5,7 +5,8 @@ import { packTar } from 'modern-tar';
 import { toBytes, type Bytes } from '../disk.ts';
 import { executable } from '../program.ts';
 
-export const MIRROR_URL = 'http://10.77.0.1:8080';
+/** A worker fetches some files itself if hosts cannot, so this is a port on loopback where nothing listens. */
+export const MIRROR_URL = 'http://127.77.0.1:4';
 
 async function archive(version: string, folder: string, names: string[]): Promise<Bytes> {
   const entries = names.map((name) => {
