@@ -44,7 +44,7 @@ function markOf({ id }: Try, { runId }: Lease): string {
 }
 
 function readMark(path: string): Script {
-  return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path}`;
+  return sh`latest=0; [[ ! -s ${path} ]] || read -r latest <${path} || true`;
 }
 
 /**

@@ -8,6 +8,10 @@ import type { Step } from './record.ts';
 const IGNORED: [RegExp, string][] = [
   [/^\/proc\/(\d+|uptime|self)$/, 'Processes are compared by themselves.'],
   [/^\/var\/log$|^\/var\/lib\/keelson\/(output\.log|jobs\/[^/]+\/log)$/, 'A log tells of the interruption.'],
+  [
+    /^\/var\/lib\/keelson\/jobs\/kubeadm-upgrade-[^/]+\/script$/,
+    "An upgrade's job is kept, and a second run begins otherwise.",
+  ],
   [/^\/run\/[^/]+\.lock$|^\/var\/(lib|cache)\/keelson\/.*\.lock$/, 'A lock is an empty file, made when first taken.'],
   [/^\/etc\/kubernetes\/tmp$/, 'kubeadm keeps a copy of what it replaces, each time that it runs.'],
   [/^\/var\/lib\/keelson\/snapshots$/, 'Any member may hold a snapshot, so their names are compared for all together.'],
@@ -24,7 +28,7 @@ export function mayBeExtra(place: string): boolean {
 
 /** The published endpoint moves to another control plane if its own is away at that moment. */
 export function withAnyEndpoint(world: World, text: string): string {
-  return text.replace(/10\.77\.\d+\.\d+(?=:6443)/g, (address) =>
+  return text.replace(/10\.77\.\d+\.\d+(?=:6443)|(?<=127\.0\.0\.1[\Wn]{1,12})10\.77\.\d+\.\d+/g, (address) =>
     world.find(address)?.running('kube-apiserver') ? 'A CONTROL PLANE' : address,
   );
 }
