@@ -5,6 +5,7 @@ import type { Observation } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { SCRATCH } from '../../cluster/scratch.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { manifestOf, podView, probeOf, REVISION, revisionOf } from '../../cluster/static-pods.ts';
 import { allFromYaml, fromYaml, toYaml } from '../../cluster/yaml.ts';
@@ -28,7 +29,7 @@ export async function renderPods(session: NodeSession, seen: Observation): Promi
     ...(pods.includes('etcd') ? [phase(session, 'etcd', 'local')] : []),
   ];
   const { code, stdout, stderr } = await here(session).attempt(sh`${writeKubeadmConfig(session, seen)}
-scratch=$(mktemp -d /run/keelson.XXXXXX); trap 'rm -rf "$scratch"' EXIT
+${SCRATCH}
 ${diverted(KUBERNETES.manifests, sh`"$scratch"`, sh`${phases}`)} >&2
 for pod in ${pods}; do echo ---; cat "$scratch/$pod.yaml"; done`);
   if (code !== 0) throw new Unhealthy(`${session.host.name}: kubeadm rejects the configuration.\n${tail(stderr, 6)}`);

@@ -5,6 +5,7 @@ import { V1BETA3, V1BETA4 } from '../kubeadm-format.ts';
 import { KEELSON, KUBERNETES } from '../layout.ts';
 import { RUNTIMES } from '../runtimes/table.ts';
 import type { NodeScope } from '../scope.ts';
+import { SCRATCH } from '../scratch.ts';
 import { sh, type Script } from '../shell.ts';
 import { toYaml } from '../yaml.ts';
 import { KUBEADM_CERTIFICATES } from './expiry.ts';
@@ -48,7 +49,7 @@ export function workbench(signer: Signer): Script {
   const config = signer.cluster.adopted
     ? sh`case $(${kubeadm} version -o short) in v1.2[89].* | v1.30.*) printf %s ${signingConfig(signer, V1BETA3)} ;; *) ${usual} ;; esac`
     : usual;
-  return sh`scratch=$(mktemp -d /run/keelson.XXXXXX); trap 'rm -rf "$scratch"' EXIT
+  return sh`${SCRATCH}
 mkdir "$scratch/pki"
 { ${config}; echo "kubernetesVersion: $(${kubeadm} version -o short)"; } >"$scratch"/${posix.basename(CONFIG)}
 sign() {

@@ -41,10 +41,10 @@ function addFiles(texts: Picture, name: string, folder: Folder, above: string): 
   }
 }
 
-/** What a daemon read when it started, without what it has noted since. */
+/** What a daemon read when it started, without what it has noted since, or reads again when it changes. */
 function loaded(state: unknown): unknown {
   if (typeof state !== 'object') return state;
-  const { readAt, reported, pods, member, ...rest } = state as State;
+  const { readAt, reported, pods, member, introduced, files, ...rest } = state as State;
   return rest;
 }
 

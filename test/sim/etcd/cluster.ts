@@ -39,7 +39,6 @@ export interface Cluster {
 export interface Identity {
   authorities: string;
   certificatePath: string;
-  firstCertificate: string;
 }
 
 export interface EtcdState {
@@ -50,6 +49,8 @@ export interface EtcdState {
   metricsPorts: number[];
   server: Identity;
   peer: Identity;
+  /** What it showed its peers when it started. */
+  introduced: string;
 }
 
 export interface Running {
@@ -95,9 +96,9 @@ function runningOf(world: World, member: Member): Running | undefined {
 
 /** A connection that was made with an earlier certificate may still be open. */
 function accepts({ process }: Running, other: Running): boolean {
-  const { firstCertificate, certificatePath } = other.process.state.peer;
+  const { introduced, peer } = other.process.state;
   const trusts = (certificate = ''): boolean => !whyDistrusted(certificate, process.state.peer.authorities);
-  return trusts(firstCertificate) || trusts(other.host.disk.text(certificatePath));
+  return trusts(introduced) || trusts(other.host.disk.text(peer.certificatePath));
 }
 
 /** Those of `members` that this one is connected to, itself among them. */

@@ -67,10 +67,8 @@ function takeSeat(host: Host, setting: Settings, dataDir: string): Seat {
 
 function identityOf(host: Host, process: Process, setting: Settings, prefix: string): Identity {
   requirePair(host, process, setting(`${prefix}cert-file`), setting(`${prefix}key-file`));
-  const [firstCertificate = '', authorities = ''] = ['cert-file', 'trusted-ca-file'].map((flag) =>
-    requiredFile(host, process, setting(prefix + flag)),
-  );
-  return { authorities, firstCertificate, certificatePath: hostPathOf(process, setting(`${prefix}cert-file`)!) };
+  const authorities = requiredFile(host, process, setting(`${prefix}trusted-ca-file`));
+  return { authorities, certificatePath: hostPathOf(process, setting(`${prefix}cert-file`)!) };
 }
 
 function start(host: Host, process: Process<EtcdState>): void {
@@ -91,7 +89,8 @@ function start(host: Host, process: Process<EtcdState>): void {
   if (minorOf(process.version) < cluster.minor) crash('invalid downgrade; server version is lower than the cluster');
   writeDatabase(host.disk, dataDir, { cluster: index, member: id });
   process.locks = [databasePath(dataDir)];
-  process.state = { cluster: index, member: id, clientPorts, metricsPorts, server, peer };
+  const introduced = host.disk.text(peer.certificatePath)!;
+  process.state = { cluster: index, member: id, clientPorts, metricsPorts, server, peer, introduced };
   member.name = setting('name') ?? 'default';
   member.clientURLs = setting('advertise-client-urls')?.split(',') ?? [];
   member.seat = { host: host.name, pid: process.pid };

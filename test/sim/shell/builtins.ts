@@ -89,6 +89,7 @@ function shopt(shell: Shell, [flag, ...names]: Bytes[]): void {
 }
 
 function trap(shell: Shell, [action, ...events]: Bytes[]): void {
+  if (events.join() === 'TERM' && action === '') return void (shell.signal = shell.run.killed);
   if (events.join() !== 'EXIT') throw new NotSimulated(`bash: a trap for ${events.join(' ')}`);
   shell.trap = action === '-' ? undefined : action;
 }
