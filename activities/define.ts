@@ -1,4 +1,5 @@
 /** What every activity has around it: heartbeats, secrets kept out of the history, and a class for each failure. */
+import { setMaxListeners } from 'node:events';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { NeedsPerson, Refused, type Problem } from '../cluster/problem.ts';
 import type { InventoryRequest } from '../cluster/request.ts';
@@ -37,6 +38,8 @@ export async function asActivity<T>(
   body: (attempt: Attempt, secrets: Secrets) => Promise<T>,
 ): Promise<T> {
   const context = Context.current();
+  // Each host's command listens, and Node's warning of a leak would land among the JSON lines of the log.
+  setMaxListeners(0, context.cancellationSignal);
   const secrets = new Secrets(origin);
   const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   const { activityId, activityType } = context.info;

@@ -6,6 +6,7 @@ import { loadInventory, type LoadedInventory } from '../inventory/load.ts';
 import { InventoryOrigin } from '../inventory/origin.ts';
 import { awsSecret } from '../inventory/secret-aws.ts';
 import { admitSecret } from './confinement.ts';
+import { recentInventory } from './recent-inventory.ts';
 
 /** What kubeadm and people's URLs may print, whatever the inventory holds. */
 const ALWAYS_HIDDEN: [RegExp, string][] = [
@@ -25,6 +26,7 @@ export class Secrets {
   #origin?: Promise<InventoryOrigin>;
   #checkedOut?: InventoryOrigin;
   #inventory?: Promise<LoadedInventory>;
+  #recent?: Promise<LoadedInventory>;
 
   constructor(request: InventoryRequest) {
     this.#request = request;
@@ -75,7 +77,8 @@ export class Secrets {
   }
 
   async #resolve(ref: Exclude<SealedRef, CheckoutRef>): Promise<string> {
-    if ('variable' in ref) return (await this.inventory()).secret(ref);
+    if ('variable' in ref)
+      return (await (this.#inventory ?? (this.#recent ??= this.origin().then(recentInventory)))).secret(ref);
     await admitSecret(ref);
     const secret = await this.#read(ref);
     return ref.quoted ? JSON.stringify(secret).slice(1, -1) : secret;

@@ -4,6 +4,8 @@ import type { Problem } from './problem.ts';
 export interface Change {
   /** An inventory name, or `cluster` for what lives in the API. */
   host: string;
+  /** In a plan for more than 500 hosts: all that get this change, of which `host` then names the first few. */
+  hosts?: string[];
   action: string;
   reason: string;
   /** In unified form. */

@@ -3,17 +3,22 @@ import type { NodeWork, Stage } from '../cluster/work.ts';
 import { activities } from './activities.ts';
 import { configure } from './grow.ts';
 import { causeOf, fail, failureType, Skipped, step, unlessSkipped } from './operation/index.ts';
+import { operation } from './operation/state.ts';
 import type { Run } from './run.ts';
 import { batchByBatch, onEachHost } from './slices/chores.ts';
 import { takeTurn, type Turn } from './turn.ts';
+
+/** If each small batch of a large cluster listed every node, the work would grow with the square of the nodes. */
+const MOST_READ_SINGLY = 10;
 
 export async function prove(run: Run, names: string[], label: string): Promise<void> {
   const nodeNames = names
     .map((name) => run.host(name))
     .filter(({ roles }) => roles.controlPlane || roles.worker)
     .map((host) => host.nodeName);
+  const singly = operation.partOf !== undefined && names.length <= MOST_READ_SINGLY;
   await unlessSkipped(
-    step(undefined, label, () => activities.proveCluster(run.scope, nodeNames, names), { skippable: true }),
+    step(undefined, label, () => activities.proveCluster(run.scope, nodeNames, names, singly), { skippable: true }),
   );
 }
 

@@ -7,7 +7,7 @@ export interface Sample<T> {
 }
 
 /** The changes of a plan that differ in nothing but the host. */
-export interface ChangeGroup extends Omit<Change, 'host'> {
+export interface ChangeGroup extends Omit<Change, 'host' | 'hosts'> {
   hosts: Sample<string>;
 }
 

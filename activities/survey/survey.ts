@@ -1,4 +1,5 @@
 /** Facts never leave these activities: a history holds the spec and the plan, which have no secrets. */
+import { folded } from '../../cluster/folded-changes.ts';
 import { pin, type PinnedSpec } from '../../cluster/pinned.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import { planHash, type Planned, type PlanOptions } from '../../cluster/planner/plan.ts';
@@ -85,7 +86,7 @@ export async function surveyOf<W extends Work>(
   return {
     spec: pin(sealed),
     verdict: planned.verdict,
-    plan: { ...planned.plan, hash: planHash(sealed, changes), changes, problems },
+    plan: { ...planned.plan, hash: planHash(sealed, changes), changes: folded(changes), problems },
     work: planned.work,
     ...(await leaseStanding(hosts)),
   };

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unfolded } from '../../cluster/folded-changes.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { Refused } from '../../cluster/problem.ts';
 import type { OperationResult, OperationStatus } from '../../workflows/operation/messages.ts';
@@ -137,7 +138,7 @@ class Follower {
 export function reportDone(operation: Operation, result: OperationResult, output: Output): ExitCode {
   const { plan, skipped, summary } = result;
   if (skipped.length > 0) output.print(coloured('yellow', `Skipped, and so not up to date: ${someOf(skipped, 20)}.`));
-  const done = `Done: ${operation.type}, with a plan of ${count(plan.changes.length, 'change')}.`;
+  const done = `Done: ${operation.type}, with a plan of ${count(unfolded(plan.changes).length, 'change')}.`;
   output.print(summary ?? coloured('green', done));
   output.value({ workflowId: operation.workflowId, state: 'done', ...result });
   return EXIT.done;

@@ -2,6 +2,7 @@ import { userInfo } from 'node:os';
 import type { Client, WorkflowExecutionInfo, WorkflowHandle } from '@temporalio/client';
 import { hasDeployment } from '../../workers/pollers.ts';
 import type {
+  News,
   OperationResult,
   OperationStatus,
   Steering,
@@ -9,6 +10,7 @@ import type {
   Verdict,
 } from '../../workflows/operation/messages.ts';
 import { unwrap } from '../failure.ts';
+import { withNews } from './news.ts';
 
 const ANSWER_TIMEOUT_MS = 30_000;
 const SLICE_TIMEOUT_MS = 2000;
@@ -32,6 +34,7 @@ export class Operation {
   readonly type: string;
   readonly startTime: Date;
   private readonly handle: WorkflowHandle;
+  private known?: News;
 
   constructor(
     private readonly client: Client,
@@ -57,7 +60,9 @@ export class Operation {
     const wake = (): void => void this.client.withAbortSignal(answered.signal, () => this.wake()).catch(() => {});
     const silence = setTimeout(wake, WAKE_AFTER_MS);
     try {
-      return await this.client.withDeadline(Date.now() + timeoutMs, () => this.handle.query<OperationStatus>('status'));
+      const { known } = this;
+      const ask = (): Promise<News> => this.handle.query('status', known?.heard ?? {});
+      return (this.known = withNews(known, await this.client.withDeadline(Date.now() + timeoutMs, ask)));
     } finally {
       clearTimeout(silence);
       answered.abort();

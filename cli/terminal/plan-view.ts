@@ -1,3 +1,4 @@
+import { unfolded } from '../../cluster/folded-changes.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
 import { coloured, count, groupBy, indent, type Line } from './text.ts';
 
@@ -17,7 +18,8 @@ function changeLines({ action, reason, diff, restarts = [] }: Change): Line[] {
 }
 
 /** Hosts that get the same changes are shown together. Each is named, since this is what a person approves. */
-export function planLines({ hash, changes, path = [] }: Plan): Line[] {
+export function planLines({ hash, path = [], ...plan }: Plan): Line[] {
+  const changes = unfolded(plan.changes);
   if (changes.length === 0) return ['No changes: there is nothing to do.'];
   const byHost = groupBy(changes, ({ host }) => host);
   const alike = groupBy(byHost, (own) => JSON.stringify(own.map(({ host, ...change }) => change)));

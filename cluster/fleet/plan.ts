@@ -1,5 +1,6 @@
 /** One plan for a whole fleet, in which each cluster stands where a host would. */
 import { createHash } from 'node:crypto';
+import { unfolded } from '../folded-changes.ts';
 import { canonical } from '../json.ts';
 import type { Change, Plan } from '../plan.ts';
 import { someOf } from '../some-of.ts';
@@ -11,7 +12,7 @@ const MOST_PROBLEMS = 10;
 export function condensed(cluster: string, { hash, changes, problems, path }: Plan): Plan {
   const groups = new Map<string, { change: Change; hosts: string[] }>();
   const diffs = new Map<string, string | undefined>();
-  for (const change of changes) {
+  for (const change of unfolded(changes)) {
     const { host, action, reason, restarts } = change;
     // A survey gives a long diff once, and points to it from then on.
     const earlier = /^@@ as on (.*)$/.exec(change.diff ?? '')?.[1];

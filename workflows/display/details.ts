@@ -45,7 +45,11 @@ function table(head: string[], rows: string[][]): string {
 function planSection({ hash, changes, path, problems }: Plan): string[] {
   if (changes.length === 0) return ['### Plan', 'Nothing to change.'];
   const groups = grouped(changes, ({ action, reason }) => [action, reason]);
-  const rows = groups.map((group) => [some(group.map(({ host }) => host)), group[0].action, group[0].reason]);
+  const rows = groups.map((group) => [
+    some(group.flatMap(({ host, hosts }) => hosts ?? host)),
+    group[0].action,
+    group[0].reason,
+  ]);
   return [
     `### Plan ${literal(hash)}`,
     ...(path && path.length > 1 ? [`Kubernetes ${literal(path.join(' → '))}`] : []),

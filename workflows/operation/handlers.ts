@@ -1,8 +1,8 @@
 import { CancellationScope, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
 import { holdForPlan, recordIgnored, vote } from './approval.ts';
 import { causeOf, refuse } from './errors.ts';
-import { signals, statusQuery, type Steering, updates, type Verdict } from './messages.ts';
-import { status } from './state.ts';
+import { newsQuery, signals, type Steering, updates, type Verdict } from './messages.ts';
+import { news } from './news.ts';
 import { cancel, type Effect, pause, resume, skip } from './steering.ts';
 
 type Message = Steering & Partial<Verdict>;
@@ -60,6 +60,6 @@ function install(name: Name): void {
 }
 
 export function installHandlers(): void {
-  setHandler(statusQuery, status);
+  setHandler(newsQuery, news);
   for (const name of Object.keys(EFFECTS) as Name[]) install(name);
 }

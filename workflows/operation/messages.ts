@@ -84,6 +84,18 @@ export interface OperationStatus {
   problems?: Problem[];
 }
 
+/** How much of a run an asker knows. */
+export interface Heard {
+  runId: string;
+  sequence: number;
+  plans: number;
+}
+
+/** A status without the events, the hosts and the plan that the asker has heard of. An older worker leaves out none. */
+export interface News extends OperationStatus {
+  heard?: Heard;
+}
+
 export interface Steering {
   by?: string;
   /** For `resume` and `skip`: only this host's wait. */
@@ -102,6 +114,8 @@ export interface Verdict {
 }
 
 export const statusQuery = defineQuery<OperationStatus>('status');
+
+export const newsQuery = defineQuery<News, [Partial<Heard>?]>(statusQuery.name);
 
 export const signals = {
   approve: defineSignal<[Verdict]>('approve'),

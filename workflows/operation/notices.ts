@@ -15,8 +15,8 @@ function sample<T, Shown>(all: T[], most: number, show: (item: T) => Shown): Sam
   return { first: all.slice(0, most).map(show), total: all.length };
 }
 
-function hostsOf(items: { host?: string }[]): Sample<string> {
-  return sample([...new Set(items.flatMap(({ host }) => host ?? []))], 8, String);
+function hostsOf(items: { host?: string; hosts?: string[] }[]): Sample<string> {
+  return sample([...new Set(items.flatMap(({ host, hosts }) => hosts ?? host ?? []))], 8, String);
 }
 
 function digest({ hash, path, changes, problems }: Plan): PlanDigest {

@@ -45,6 +45,7 @@ interface Operation {
   partOf?: { workflowId: string; runId: string; slice: number };
   planning: boolean;
   plan?: Plan;
+  plansShown: number;
   ballot?: Ballot;
   pausedBy?: string;
   cancelledBy?: string;
@@ -67,6 +68,7 @@ interface Operation {
 /** Temporal loads this module afresh for each workflow. */
 export const operation: Operation = {
   planning: true,
+  plansShown: 0,
   stopping: false,
   cutShort: false,
   running: new Set(),
@@ -97,6 +99,7 @@ export function record(host: string | undefined, step: string, state: ProgressEv
 
 export function showPlan(plan: Plan): void {
   operation.plan = plan;
+  operation.plansShown++;
   operation.planning = false;
 }
 

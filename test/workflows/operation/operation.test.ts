@@ -2,6 +2,8 @@ import { Context } from '@temporalio/activity';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { type Claim, slackProof, statement } from '../../../activities/approval/proof.ts';
 import { sign } from '../../../activities/approval/ssh-signature.ts';
+import { withNews } from '../../../cli/operation/news.ts';
+import { newsQuery } from '../../../workflows/operation/messages.ts';
 import { type Bench, failing, gate, planOf, startBench } from './bench.ts';
 
 let bench: Bench;
@@ -42,6 +44,23 @@ describe('steps', () => {
     expect((await run.handle.result()).skipped).toEqual(['w2']);
     expect(run.done.filter((name) => name.startsWith('upgrade')).sort()).toEqual(['upgrade w1', 'upgrade w3']);
     await run.replay();
+  });
+
+  it('are told to a follower once each, who can put the whole status together', async () => {
+    const work = { 'drain w2': failing('NeedsPerson', 'A budget blocks it.', 1) };
+    const run = await bench.start({ ...auto, hosts: ['w1', 'w2'] }, { work });
+    await run.until(
+      ({ waits, hosts }) => waits.length > 0 && hosts.w1?.step === 'uncordon' && hosts.w1.state === 'done',
+    );
+    const first = await run.handle.query(newsQuery, {});
+    await run.ask('resume');
+    await run.handle.result();
+    const second = await run.handle.query(newsQuery, first.heard);
+    expect([second.plan, Object.keys(second.hosts), second.events[0]!.step]).toEqual([undefined, ['w2'], 'resume']);
+    const { heard, ...whole } = withNews(first, second);
+    expect(whole).toEqual(await run.status());
+    const ofAnotherRun = { ...first, heard: { ...first.heard!, runId: 'earlier' } };
+    expect(withNews(ofAnotherRun, await run.handle.query(newsQuery, ofAnotherRun.heard))).toEqual({ ...whole, heard });
   });
 
   it('pass a refusal on', async () => {
