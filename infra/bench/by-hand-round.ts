@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { lab } from '../../test/e2e/lab.ts';
 import { CONTROL_PLANES, expectNodes, FROM, HOSTS, TO, WORKERS } from './cluster.ts';
 import { measure } from './meter.ts';
-import { silences } from './profiles.ts';
+import { upgradeProfile } from './profiles.ts';
 import type { Results, Row } from './results.ts';
 
 const STAMPED = '/root/upgrade.stamped';
@@ -26,17 +26,17 @@ export async function byHandRound(rows: Row[], results: Results, log: string): P
     await run('install', FROM);
   });
   if (!installed || !rows.includes('upgrade')) return;
-  await results.attempt('upgrade, by hand', async () => {
-    for (const host of CONTROL_PLANES) {
-      const start = 'touch /root/upgrade.log; cat >/root/stamp; systemd-run --quiet bash /root/stamp';
-      await lab.on(host, start, { stdin: STAMP_LINES });
-    }
-    await run('upgrade', TO);
-    for (const host of CONTROL_PLANES) {
+  const stamping = await results.attempt("time stamps on kubeadm's output", async () => {
+    const start = 'touch /root/upgrade.log; cat >/root/stamp; systemd-run --quiet bash /root/stamp';
+    for (const host of CONTROL_PLANES) await lab.on(host, start, { stdin: STAMP_LINES });
+  });
+  await results.attempt('upgrade, by hand', () => run('upgrade', TO));
+  for (const host of stamping ? CONTROL_PLANES : []) {
+    await results.attempt(`the profile of node${host}`, async () => {
       const stamped = await lab.on(host, `cat ${STAMPED}`);
       const kubelet = await lab.on(host, 'journalctl --unit kubelet --output short-unix --no-pager');
       appendFileSync(log, `$ kubeadm upgrade, on node${host}\n${stamped}$ its kubelet\n${kubelet}`);
-      results.print(`kubeadm upgrade on node${host}:\n${silences(stamped)}`);
-    }
-  });
+      results.print(`kubeadm upgrade on node${host}:\n${upgradeProfile(stamped, kubelet)}`);
+    });
+  }
 }

@@ -24,9 +24,9 @@ function count(text: string): number {
   return Number(text);
 }
 
-/** The sides take turns at going first, so that neither always finds the caches warm. By hand is last of all. */
-function sidesOf(roundsLeft: number): Side[] {
-  return roundsLeft % 2 === 0 ? ['keelson', 'by-hand'] : ['by-hand', 'keelson'];
+/** The sides take turns at going first, so that neither always finds the caches warm. */
+function sidesOf(round: number): Side[] {
+  return round % 2 === 1 ? ['keelson', 'by-hand'] : ['by-hand', 'keelson'];
 }
 
 async function bench({ rounds, only, side: onlySide, upgrades, upgradesByHand }: Options): Promise<void> {
@@ -40,10 +40,9 @@ async function bench({ rounds, only, side: onlySide, upgrades, upgradesByHand }:
   const upgradesOf = { keelson: upgrades ?? rounds, 'by-hand': upgradesByHand ?? rounds };
   const compares = only.includes('install') || only.includes('upgrade');
   for (let round = 1; round <= rounds; round++) {
-    const roundsLeft = rounds - round;
-    for (const side of sidesOf(roundsLeft).filter((one) => one === (onlySide ?? one))) {
+    for (const side of sidesOf(round).filter((one) => one === (onlySide ?? one))) {
       if (side === 'by-hand' && !compares) continue;
-      const rows = only.filter((row) => row !== 'upgrade' || roundsLeft < upgradesOf[side]);
+      const rows = only.filter((row) => row !== 'upgrade' || round <= upgradesOf[side]);
       console.log(`\nRound ${round}, ${side}, ${process.uptime().toFixed(0)} s into the run`);
       await SIDES[side](rows, results, join(logs, `${side}-${round}.log`));
     }
@@ -56,7 +55,7 @@ const command: Command = new Command('npm run bench --')
   .option('--rounds <n>', 'how many times each side runs', count, 3)
   .addOption(new Option('--only <rows...>', 'each still needs an install').choices(ROWS).default(ROWS))
   .addOption(new Option('--side <side>', 'leave out the other').choices(Object.keys(SIDES)))
-  .option('--upgrades <n>', 'Keelson upgrades in the last n rounds only', count)
+  .option('--upgrades <n>', 'Keelson upgrades in the first n rounds only', count)
   .option('--upgrades-by-hand <n>', 'the same for plain kubeadm', count)
   .action(bench);
 await command.parseAsync().catch((error: Error) => command.error(`bench: ${error.message}`));

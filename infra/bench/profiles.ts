@@ -9,6 +9,8 @@ export interface Line {
 
 const EVENT = /^\[[^\]]+\] (?:(node\d+): )?(.+): (started|done)$/;
 const LONG_WAIT_SECONDS = 3;
+/** The kubelet says the same thing every second or two while it lasts. */
+const REPEAT_SECONDS = 5;
 
 const column = (seconds: number): string => seconds.toFixed(1).padStart(7);
 
@@ -28,16 +30,34 @@ export function stepProfile(lines: Line[]): string {
   return ['  start   took    CPU', ...rows].join('\n');
 }
 
-/** Each line of a log that was followed by a long silence. Every line begins with its time in seconds. */
-export function silences(log: string): string {
-  const lines = [...log.matchAll(/^(\d+\.\d+) (.*)$/gm)].map(([, time, text = '']) => ({ time: Number(time), text }));
-  const start = lines[0]?.time ?? 0;
-  const rows = lines.flatMap(({ time, text }, index) => {
-    const next = lines[index + 1];
-    if (next === undefined || next.time - time < LONG_WAIT_SECONDS) return [];
-    return [
-      `${column(time - start)}${column(next.time - time)}  until ${next.text.slice(0, 100)}  (after ${text.slice(0, 100)})`,
-    ];
+function stamped(log: string): { time: number; text: string }[] {
+  return [...log.matchAll(/^(\d+\.\d+) (.*)$/gm)].map(([, time, text = '']) => ({ time: Number(time), text }));
+}
+
+/**
+ * Each of kubeadm's lines that ended a long silence, among what the kubelet said of mirror pods meanwhile. In both logs
+ * a line begins with its time in seconds.
+ */
+export function upgradeProfile(kubeadmLog: string, kubeletLog: string): string {
+  const lines = stamped(kubeadmLog);
+  const [start = 0, end = 0] = [lines[0]?.time, lines.at(-1)?.time];
+  const waits = lines.flatMap(({ time, text }, index) => {
+    const silence = time - (lines[index - 1]?.time ?? time);
+    return silence < LONG_WAIT_SECONDS ? [] : [{ time, text: `${column(silence)}  ${text}` }];
   });
-  return ['  start silent', ...rows, `${column((lines.at(-1)?.time ?? 0) - start)}         the end`].join('\n');
+  const mirrors = stamped(kubeletLog).flatMap(({ time, text }) => {
+    const message = /\] "([^"]*(?:mirror pod|Trying to delete pod)[^"]*)"/i.exec(text)?.[1];
+    const [pod = '', cause = ''] = [/ pod="(?:.*?\/)?(.*?)"/, / err="(.*?[^\\])"/].map(
+      (field) => field.exec(text)?.[1],
+    );
+    const said = `${' '.repeat(7)}    kubelet: ${message}: ${pod} ${cause.slice(-60)}`;
+    return message === undefined || time < start || time > end ? [] : [{ time, text: said }];
+  });
+  const news = mirrors.filter(({ time, text }, index) =>
+    mirrors.slice(0, index).every((before) => before.text !== text || time - before.time > REPEAT_SECONDS),
+  );
+  const rows = [...waits, ...news]
+    .toSorted((a, b) => a.time - b.time)
+    .map(({ time, text }) => `${column(time - start)}${text.trimEnd()}`);
+  return ['     at  after', ...rows, `${column(end - start)}         kubeadm ends`].join('\n');
 }

@@ -19,7 +19,7 @@ export type Figure = keyof typeof FIGURES;
 
 const GOAL_RATIO = 0.9;
 
-export function median(values: number[]): number {
+function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)]! + sorted[Math.ceil(middle)]!) / 2;
