@@ -6,6 +6,7 @@ import type { Transcript } from './output/transcript.ts';
 import { ConnectionLost, type ExecOptions, type ExecResult, type Shells } from './ssh/shell.ts';
 
 const LEASE_LOST = 97;
+const OVERLAP_SECONDS = 3;
 /** A host that has gone silent must not hold up the step for the sake of its log. */
 const LOG_PATIENCE_MS = 5000;
 
@@ -49,12 +50,14 @@ function readMark(path: string): Script {
 
 /**
  * A retry leaves its number on the host, which shuts out an earlier attempt whose worker is still going. It does so
- * even before it reads, or that attempt would go on changing what it has seen.
+ * even before it reads, or that attempt would go on changing what it has seen. A command that is under way gets time
+ * to end, since two that write one file share its draft. Those that take long have locks of their own.
  */
 function shutOutEarlier(activity: Try, lease: Lease): Script {
   const [path, { attempt }] = [markOf(activity, lease), activity];
   return sh`if ${holds(lease)} 2>/dev/null; then
-  ${readMark(path)}; [[ $latest -ge ${attempt} ]] || echo ${attempt} >${path}
+  ${readMark(path)}
+  [[ $latest -ge ${attempt} ]] || { echo ${attempt} >${path}; flock --timeout ${OVERLAP_SECONDS} ${KEELSON.commandLock} true || true; }
 fi`;
 }
 

@@ -13,7 +13,7 @@ import { systemd } from '../sim/system/systemd.ts';
 import type { World } from '../sim/world.ts';
 import { schedules } from './client.ts';
 import { holdsKeys, Keys } from './keys.ts';
-import { isIgnored, mayBeExtra, withAnyEndpoint, withoutIncidentals } from './tolerances.ts';
+import { hasKernelSettings, isIgnored, mayBeExtra, withAnyEndpoint, withoutIncidentals } from './tolerances.ts';
 
 export type Picture = Map<string, string>;
 
@@ -60,6 +60,8 @@ function rules(host: Host): string[] {
 function addHost(texts: Picture, host: Host): void {
   const { name } = host;
   addFiles(texts, name, host.disk.root, '');
+  if (!hasKernelSettings(host))
+    for (const place of texts.keys()) if (place.startsWith(`${name}:/proc/sys`)) texts.delete(place);
   // Each shuts out an earlier attempt, for as long as that one's operation has the lease.
   const isLeased = parseLease(host.disk.text(KEELSON.lease)).holder !== undefined;
   const marks = host.disk.list('/run').filter((entry) => `/run/${entry}`.startsWith(KEELSON.attemptMark));

@@ -1,5 +1,6 @@
 /** All that the sweep lets differ from an undisturbed run, each with its reason. */
 import type { Survey } from '../../activities/survey/survey.ts';
+import type { Host } from '../sim/host.ts';
 import type { World } from '../sim/world.ts';
 import type { Outcome } from './attempt.ts';
 import type { Way } from './points.ts';
@@ -19,6 +20,11 @@ const IGNORED: [RegExp, string][] = [
 
 export function isIgnored(path: string): boolean {
   return IGNORED.some(([pattern]) => pattern.test(path));
+}
+
+/** A reset removes the files that set the kernel's parameters, and leaves their values until the host next starts. */
+export function hasKernelSettings({ disk }: Host): boolean {
+  return !disk.walk('/etc/sysctl.d').next().done;
 }
 
 /** A join that is taken back sets its member's data aside, since Keelson deletes etcd's data only when told to. */
