@@ -13,7 +13,15 @@ import { systemd } from '../sim/system/systemd.ts';
 import type { World } from '../sim/world.ts';
 import { schedules } from './client.ts';
 import { holdsKeys, Keys } from './keys.ts';
-import { hasKernelSettings, isIgnored, mayBeExtra, withAnyEndpoint, withoutIncidentals } from './tolerances.ts';
+import { withoutRevisions } from './releases.ts';
+import {
+  hasKernelSettings,
+  isIgnored,
+  mayBeExtra,
+  withAnyEndpoint,
+  withoutIncidentals,
+  withoutJoining,
+} from './tolerances.ts';
 
 export type Picture = Map<string, string>;
 
@@ -69,7 +77,10 @@ function addHost(texts: Picture, host: Host): void {
   texts.set(`${name} power`, String(host.on));
   for (const { program, version, argv, env, state } of host.processes.values()) {
     const key = `${name} runs ${program}`;
-    texts.set(texts.has(key) ? `${key} again` : key, [version, ...argv, json(env), json(loaded(state))].join('\n'));
+    texts.set(
+      texts.has(key) ? `${key} again` : key,
+      [version, ...argv, json(withoutJoining(env)), json(loaded(state))].join('\n'),
+    );
   }
   for (const unit of systemd(host).units.values())
     texts.set(`${name} unit ${unit.name}`, `${unit.state} ${json(unit.settings)}`);
@@ -82,7 +93,7 @@ function textsOf(world: World): Picture {
   for (const host of world.hosts.values()) addHost(texts, host);
   const { members, objects } = dumpCluster(world);
   texts.set('members', members.join('\n'));
-  for (const [name, object] of Object.entries(objects))
+  for (const [name, object] of Object.entries(withoutRevisions(objects)))
     if (object.type !== 'bootstrap.kubernetes.io/token') texts.set(name, json(object));
   texts.set('The number of join tokens', String(joinTokens(world).length));
   for (const { metadata, data } of storeOf(world).all('ConfigMap'))
@@ -92,6 +103,8 @@ function textsOf(world: World): Picture {
   const snapshots = [...world.hosts.values()].flatMap(({ disk }) => [...disk.walk(KEELSON.snapshots)]);
   const names = snapshots.map(([path]) => path).filter((path) => !ignored(path));
   texts.set('The list of snapshots', [...new Set(names)].sort().join('\n'));
+  const notes = [...world.hosts.values()].flatMap(({ disk }) => disk.text(KEELSON.lastBackup) ?? []);
+  texts.set('The latest note of a backup', notes.sort().at(-1) ?? '');
   texts.set('schedules', json(schedules(world)));
   return texts;
 }

@@ -16,6 +16,7 @@ const IGNORED: [RegExp, string][] = [
   [/^\/run\/[^/]+\.lock$|^\/var\/(lib|cache)\/keelson\/.*\.lock$/, 'A lock is an empty file, made when first taken.'],
   [/^\/etc\/kubernetes\/tmp$/, 'kubeadm keeps a copy of what it replaces, each time that it runs.'],
   [/^\/var\/lib\/keelson\/snapshots$/, 'Any member may hold a snapshot, so their names are compared for all together.'],
+  [/^\/var\/lib\/keelson\/last-backup\.json$/, 'A host that is away gets no note, and only the latest of all is read.'],
 ];
 
 export function isIgnored(path: string): boolean {
@@ -37,6 +38,11 @@ export function withAnyEndpoint(world: World, text: string): string {
   return text.replace(/10\.77\.\d+\.\d+(?=:6443)|(?<=127\.0\.0\.1[\Wn]{1,12})10\.77\.\d+\.\d+/g, (address) =>
     world.find(address)?.running('kube-apiserver') ? 'A CONTROL PLANE' : address,
   );
+}
+
+/** etcd reads these only while it has no data, and a member that restarts after its join no longer gets them. */
+export function withoutJoining(env: Record<string, string>): [string, string][] {
+  return Object.entries(env).filter(([name]) => !name.startsWith('ETCD_INITIAL_CLUSTER'));
 }
 
 /** Slack takes no key by which it could know a message again, so one whose answer is lost is posted twice. */
