@@ -108,6 +108,14 @@ export function compare(all: JsonObject, applied: Applied | undefined, live: Jso
   return { changes, kept: merge(...kept) };
 }
 
+/**
+ * A document is written before its record. If a crash comes between, nothing is left to change, and yet a setting that
+ * the record lacks would stay for ever once the inventory dropped it.
+ */
+export function lagsBehind(wanted: JsonObject, applied: Applied | undefined): boolean {
+  return applied !== undefined && !same(inForce(wanted, applied), applied.asked);
+}
+
 /** Without nulls, and without the maps that held nothing else. */
 export function withoutNulls(tree: JsonObject): JsonObject {
   return Object.fromEntries(

@@ -4,7 +4,7 @@ import { hostPort } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { compareKubeletConfig } from '../../cluster/host-drift.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
-import { revise } from '../../cluster/settings.ts';
+import { lagsBehind, revise } from '../../cluster/settings.ts';
 import { withServer } from '../../cluster/shared-objects.ts';
 import { sh } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
@@ -63,6 +63,9 @@ export async function configureKubelet(session: NodeSession, seen: Observation, 
       sh`${[...(changes.length > 0 ? rewrite : []), recordSettings('kubelet', applied)]}`,
     );
     owed ||= changes.length > 0;
+  } else if (lagsBehind(wanted, before)) {
+    const applied = { ...revise(wanted, before, seen.kubeletConfig), got: seen.kubeletConfig };
+    await host.change("record the kubelet's settings", recordSettings('kubelet', applied));
   }
 
   const endpoint = kubeletEndpointOn(session, seen);

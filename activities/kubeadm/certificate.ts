@@ -5,6 +5,7 @@ import { asSet } from '../../cluster/host-drift.ts';
 import type { JsonObject } from '../../cluster/json.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { certificateNames } from '../../cluster/render/kubeadm.ts';
+import { inForce, lagsBehind } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
 import { recordSettings } from '../host/files.ts';
 import { namesIn } from '../host/observe.ts';
@@ -33,6 +34,16 @@ cat ${certDir}/apiserver.crt`,
   );
   const applied = { asked: asSet(certificateNames(session)), got: asSet(namesIn(pem)), kept: asSet(keptNames) };
   await here(session).change('record the certificate', recordSettings('certificate', applied));
+}
+
+/** For a certificate that has the right names already. Gives whether its record was behind. */
+export async function catchUpCertificate(session: NodeSession, seen: Observation, kept: JsonObject): Promise<boolean> {
+  if (!session.host.roles.controlPlane) return false;
+  const [wanted, before] = [asSet(certificateNames(session)), seen.settings.certificate];
+  if (!lagsBehind(wanted, before)) return false;
+  const applied = { ...before, asked: inForce(wanted, before), got: asSet(seen.certificateNames), kept };
+  await here(session).change('record the certificate', recordSettings('certificate', applied));
+  return true;
 }
 
 /** Until `server`, at `endpoint`, shows the certificate that the host has at `path`. */

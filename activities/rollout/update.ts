@@ -18,7 +18,7 @@ import { observe } from '../host/observe.ts';
 import { configureResolver } from '../host/resolver.ts';
 import { configureRuntime } from '../host/runtime.ts';
 import { configureSystem } from '../host/system.ts';
-import { reissueServingCertificate, waitUntilServed } from '../kubeadm/certificate.ts';
+import { catchUpCertificate, reissueServingCertificate, waitUntilServed } from '../kubeadm/certificate.ts';
 import { renderPods } from '../kubeadm/static-pods.ts';
 import { here, type NodeSession } from '../session.ts';
 import { placePods, startServing, stopServing, type NextPods } from './control-plane.ts';
@@ -61,6 +61,7 @@ export async function updateNode(session: NodeSession): Promise<void> {
   for (const { pod } of drift.pods) await converge(session, podFiles(session, pod), seen);
   const reissue = drift.certificate.changes.length > 0;
   if (reissue) await reissueServingCertificate(session, seen, drift.certificate.kept);
+  const newCertificate = reissue || (await catchUpCertificate(session, seen, drift.certificate.kept));
 
   const newBalancer = drift.replacesPods || drift.components.some(({ component }) => component.name === 'balancer');
   await stopServing(session, pods);
@@ -76,6 +77,6 @@ export async function updateNode(session: NodeSession): Promise<void> {
   await configureKubelet(session, seen, drift.replacesPods);
   await startServing(session, pods);
   if (newBalancer) await waitForBalancer(session);
-  if (reissue) await waitUntilServed(session);
+  if (newCertificate) await waitUntilServed(session);
   if (newKubeVip) await waitForKubeVip(session, seen);
 }

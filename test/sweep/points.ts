@@ -36,6 +36,7 @@ const digestOf = (text: string): string => createHash('sha256').update(text).dig
 /** A script or a command line, without the content of files and whatever names a host, a version or a run. */
 const shapeOf = remembered((text) => {
   const shape = text
+    .replace(/(keelson-attempt-[\da-f-]+)\.\d+/g, '$1')
     .replace(/printf %s ('[^']*'|\\'|"'"|[^\s'])+/g, 'CONTENT')
     .replace(/keelson\.\w{6}|[\da-f-]{6,}|\b(cp|w|e)\d\b|\d+/g, '');
   return digestOf(shape);

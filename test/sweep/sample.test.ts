@@ -41,6 +41,29 @@ test.each(['install-small', 'upgrade-systems', 'reset'])(
   180_000,
 );
 
+test.each([
+  ['install-small', 'takeLease', 'worker', /^finished/],
+  ['install-small', 'prepareHost@w1', 'restart', /rm -rf \S+\.runc\.keelson$/],
+  ['install-small', 'initCluster@cp1', 'restart', /^inside.* rm -f \S+kubeadm-init/],
+  ['install-small', 'joinNode@w1', 'restart', /^inside.* rm -f \S+join\.yaml/],
+  ['install-small', 'deleteTokens', 'restart', /^sent:cp1:[12] /],
+  ['install-small', 'releaseLease', 'restart', /^inside:cp1:mv/],
+  [
+    'change-small',
+    'updateNode@cp1',
+    'restart',
+    /^inside.* (mkdir -p \S+settings|kubeadm .*apiserver.*|cp \S+ca\.crt.*)$/,
+  ],
+  ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
+])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
+  const recording = await studio.recording(name);
+  const sweep = await Sweep.of(studio.stage, recording);
+  const step = recording.steps.find((one) => one.name === stepName)!;
+  const points = step.points.filter((point) => point.way === way && at.test(`${point.moment} ${point.detail}`));
+  expect(points).not.toEqual([]);
+  for (const point of points) expect((await sweep.judge(step, point)).flaws, point.moment).toEqual([]);
+});
+
 describe('an activity that', () => {
   /** Sweeps one that sends this script to a cluster's only control plane. Gives each flaw, with the ways that show it. */
   async function flawsOf(script: (isRetry: boolean) => Script): Promise<Record<string, string[]>> {

@@ -19,9 +19,11 @@ const recipient = await identityToRecipient(identity);
 const BACKUPS = { keelson_backup_recipients: [recipient], keelson_backup_identity: identity, keelson_backup_keep: 1 };
 const ONE_MEMBER = 'Its only member restarts.';
 
+/** It notes a second run, unless its host has restarted: no crash can tell then how far the first had got. */
 function writeHook({ folder }: Setting): void {
+  const script = '#!/bin/bash\n[[ ! -e /run/hook.lock ]] || touch /root/twice\ntouch /run/hook.lock /root/ran\n';
   mkdirSync(join(folder, 'kubeadm.pre_nodes_upgrade.d'));
-  writeFileSync(join(folder, 'kubeadm.pre_nodes_upgrade.d/count'), '#!/bin/bash\necho ran >>/root/runs\n', {
+  writeFileSync(join(folder, 'kubeadm.pre_nodes_upgrade.d/count'), script, {
     mode: 0o755,
   });
 }
@@ -128,6 +130,12 @@ const CHANGES: Record<string, Scenario> = {
     prepare: writeHook,
     batch: 1,
     outage: ONE_MEMBER,
+  },
+  'change-small': {
+    workflow: 'applyCluster',
+    after: 'install-small',
+    layout: { vars: { kubelet_max_pods: 99, supplementary_addresses_in_ssl_keys: ['api.example.org'] } },
+    batch: 1,
   },
   'upgrade-fleet': {
     workflow: 'upgradeFleet',

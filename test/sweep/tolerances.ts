@@ -71,11 +71,12 @@ export function withoutIncidentals(text: string): string {
 const REPORTING = ['saveSnapshot', 'pruneBackups', 'breakLeases'];
 
 export function essenceOf(activity: string, result: unknown): unknown {
+  if (activity.startsWith('schedule')) return { ...(result as object), existed: undefined };
   return REPORTING.includes(activity) ? undefined : result;
 }
 
 /** They change nothing, and to them a host that does not answer is a finding. */
-const LOOKING = /^(survey|inspect|read|check(?!Quorum)|look|discover)/;
+const LOOKING = /^(survey|inspect|read|check(?!Quorum)|look|discover|preview|reportCertificates|sealKubeconfig)/;
 
 /** Why an activity may rightly give another answer. It is then run again, as a person would, and must give the same. */
 export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, outcome: Outcome): string | undefined {
