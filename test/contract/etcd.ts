@@ -42,8 +42,9 @@ const CASES: Case[] = [
 on 1 endpoint health --cluster &>/dev/null && echo healthy
 refusal 1 member add m2 --learner --peer-urls="$(peer 2)"; refusal 1 member add m3 --learner --peer-urls="$(peer 3)"
 on 1 member remove $second >/dev/null; refusal 1 member remove $second`,
+    // A member's id comes of its URL and the second, so an add that is repeated at once is refused for its id.
     stdout:
-      /^"name":"m1"\n"isLearner":true\nhealthy\n.*Peer URLs already exists\n.*too many learner.*\n.*not found\n$/i,
+      /^"name":"m1"\n"isLearner":true\nhealthy\n.*(URLs|ID) already exists?\n.*too many learner.*\n.*not found\n$/i,
   },
   {
     name: 'a voter cannot be promoted again, and a member that is removed ends and cannot come back',

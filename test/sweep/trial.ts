@@ -30,7 +30,12 @@ export class Trial {
 
   async run(task: Task, point?: Pick<Point, 'moment' | 'way'>): Promise<Outcome> {
     const own = this.#persist(task, (attempt) => this.#first(attempt, task, point));
-    const others = await Promise.all((task.beside ?? []).map((other) => this.#persist(other)));
+    // Under other ids, or a retry here would shut out the first attempt of their own steps.
+    const beside = (task.beside ?? []).map(({ info, args }) => ({
+      info: { ...info, activityId: `${info.activityId}-beside` },
+      args,
+    }));
+    const others = await Promise.all(beside.map((other) => this.#persist(other)));
     const outcome = await own;
     return others.find((one) => 'failure' in one) ?? outcome;
   }
