@@ -128,7 +128,9 @@ export async function startRecorder(temporal: TestWorkflowEnvironment, stage: St
   /** The stage must be as `start` has it. */
   async function record(handle: WorkflowHandle, start: Still, answer = attend): Promise<Step[]> {
     const steps: Step[] = [];
-    for (let due; (due = await dueIn(temporal.client, handle.workflowId)) !== 'ended';) {
+    for (;;) {
+      const due = await dueIn(temporal.client, handle.workflowId);
+      if (due === 'ended') break;
       const [next, ...others] = (due ?? []).map((key) => arrivals.get(key));
       const type = next?.info.activityType ?? '';
       const beside = AT_ONCE.includes(type) && steps.at(-1)?.info.activityType !== type ? others : [];
