@@ -101,12 +101,12 @@ async function takeOut(run: Run, host: Departure): Promise<void> {
 
 async function remove(run: Run, { departures, reconnect = [] }: RemovalWork): Promise<void> {
   const { configure, release, nodes } = run.work;
-  await drainAndMark(run, departures);
   for (const name of reconnect) {
     await run.on(name, (node) =>
-      followThrough(name, 'point the kubelet at its own API server', () => reconnectNode(node), { skippable: true }),
+      step(name, 'point the kubelet at its own API server', () => reconnectNode(node), { skippable: true }),
     );
   }
+  await drainAndMark(run, departures);
   if (configure) {
     const shared = { ...run.scope, release, nodes: nodes.map((name) => run.host(name)) };
     await step(undefined, "repoint the cluster's endpoint", () => configureCluster(shared, true));

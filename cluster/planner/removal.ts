@@ -187,7 +187,7 @@ export function planRemoval(spec: Spec, facts: Facts, names: string[]): Planned<
   const kubelets = kubeletChanges(spec, controlPlanes, departures, facts);
   return {
     verdict: findings.verdict,
-    plan: { changes: [...own, ...kubelets, ...endpoints, ...repoint, ...refresh], problems: findings.all },
+    plan: { changes: [...kubelets, ...own, ...endpoints, ...repoint, ...refresh], problems: findings.all },
     work: {
       ...NO_WORK,
       clusterId,

@@ -30,7 +30,7 @@ describe.concurrent('a removal', () => {
     const run = await stage.play(removal(spec, facts, ['node1']));
     await run.result();
     expect(run.calls.slice(2)).toEqual([
-      ...['canBeDrained', 'drainNode node1', 'markRemoved', 'reconnectNode node2'],
+      ...['reconnectNode node2', 'canBeDrained', 'drainNode node1', 'markRemoved'],
       ...['configureCluster', 'refreshHost node2'],
       ...['stopControlPlane node1', 'removeMember', 'resetHost node1', 'deleteNode', 'refreshHost node2'],
       ...['confirmGone', 'releaseLease done'],
