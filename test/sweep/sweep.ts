@@ -8,7 +8,7 @@ import type { Point } from './points.ts';
 import type { Step } from './record.ts';
 import { settle, worldFrom, type Stage } from './stage.ts';
 import type { Recording } from './studio.ts';
-import { essenceOf, mayAnswerOtherwise } from './tolerances.ts';
+import { essenceOf, mayAnswerOtherwise, UNHEEDED } from './tolerances.ts';
 import { Trial } from './trial.ts';
 
 export interface Verdict {
@@ -74,6 +74,7 @@ export class Sweep {
   }
 
   #compare({ outcome: expected, name, info }: Step, outcome: Outcome): string[] {
+    if (UNHEEDED.includes(info.activityType)) return [];
     if ('failure' in outcome) {
       const same = 'failure' in expected && expected.failure.type === outcome.failure.type;
       return same ? [] : [`${name} fails with ${outcome.failure.type}: ${outcome.failure.message}`];

@@ -67,6 +67,9 @@ export function withoutIncidentals(text: string): string {
   return INCIDENTAL.reduce((rest, [pattern, name]) => rest.replace(pattern, name), sorted);
 }
 
+/** The workflow goes on if it fails, as it does on a retry that finds no API. A token that it leaves is still a flaw. */
+export const UNHEEDED = ['deleteTokens'];
+
 /** These report what the last attempt did, and their result is at most printed. What they did is compared in the world. */
 const REPORTING = ['saveSnapshot', 'pruneBackups', 'breakLeases'];
 
