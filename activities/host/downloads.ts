@@ -4,7 +4,7 @@ import { PROGRAMS, versionOf } from '../../cluster/components.ts';
 import { archOf, artifact, digestFromChecksumFile, type Artifact } from '../../cluster/downloads.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
-import { Refused } from '../../cluster/problem.ts';
+import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { DownloadOptions, Program, Release } from '../../cluster/spec.ts';
 import { clusterFor } from '../../cluster/systems/own-programs.ts';
@@ -14,9 +14,15 @@ import { tail, type Remote } from '../remote.ts';
 import { here, type NodeSession, type Session } from '../session.ts';
 import { putPrivate } from './files.ts';
 
+const CURL_CANNOT_WRITE = 23;
 const WRONG_DIGEST = 65;
 
 class DownloadFailed extends Error {}
+
+/** In the words of the kernel, and of apt. It is no fault of a mirror's, and a person can mend it and go on. */
+export function tellsOfFullDisk(output: string): boolean {
+  return /No space left on device|enough free space/.test(output);
+}
 
 /** A host that downloads. */
 export interface Downloader {
@@ -74,6 +80,10 @@ found=$(digest ${partial})
 mv -f ${partial} ${path}
 ${file.digest === undefined ? putPrivate(`${path}.digest`, digest) : sh``}`);
   if (code === 0) return path;
+  if (code === CURL_CANNOT_WRITE || tellsOfFullDisk(stderr)) {
+    const cause = `cannot write ${file.program} ${file.version} to ${KEELSON.downloads}: ${tail(stderr, 1)}`;
+    throw new NeedsPerson(`${from.host.name}: ${cause}\nMake room on that disk, then resume.`);
+  }
   throw new DownloadFailed(
     code === WRONG_DIGEST
       ? `${url} has the checksum ${algorithm}:${stdout.trim()}, not ${digest}.`

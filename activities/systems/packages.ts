@@ -13,7 +13,7 @@ import {
 } from '../../cluster/systems/packages.ts';
 import type { Package, PackageManager, Repository } from '../../cluster/systems/system.ts';
 import { systemOf } from '../../cluster/systems/table.ts';
-import { curl, downloaderOf } from '../host/downloads.ts';
+import { curl, downloaderOf, tellsOfFullDisk } from '../host/downloads.ts';
 import { put, putPrivate } from '../host/files.ts';
 import { forgetJob, JobFailed, runJob } from '../host/jobs.ts';
 import { here, type NodeSession } from '../session.ts';
@@ -188,7 +188,7 @@ export async function installPackages(
 
 /** For a download that comes before any change. What the package manager could not get refuses the operation. */
 export function asRefusal(error: unknown, { host }: NodeSession, remedy: string): unknown {
-  if (!(error instanceof JobFailed)) return error;
+  if (!(error instanceof JobFailed) || tellsOfFullDisk(error.message)) return error;
   const message = error.message.replace(`${host.name}: c`, 'C');
   return new Refused([{ severity: 'error', host: host.name, message, remedy }]);
 }
