@@ -9,6 +9,7 @@ import { Transcript } from './output/transcript.ts';
 import { ownOperation, ownStep } from './own-step.ts';
 import { Secrets } from './secrets.ts';
 import { messageOf, Unhealthy, type Attempt, type Session } from './session.ts';
+import { paced } from './ssh/paced.ts';
 import type { Shells } from './ssh/shell.ts';
 
 const HEARTBEAT_MS = 1000;
@@ -50,7 +51,7 @@ export async function asActivity<T>(
   const transcript = new Transcript();
   let failure: ApplicationFailure | undefined;
   try {
-    return await confined(secrets, shells, runId, (shells) =>
+    return await confined(secrets, paced(shells), runId, (shells) =>
       body({ shells, signal: context.cancellationSignal, activity, transcript }, secrets),
     );
   } catch (error) {

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import type { ClientOptions } from '@temporalio/client';
 import type { DataConverter, Logger } from '@temporalio/common';
 import type { ClientConnectConfig } from '@temporalio/envconfig';
@@ -72,6 +73,8 @@ export function temporalSetup(env: NodeJS.ProcessEnv = process.env, own?: OwnSer
     client: { namespace, dataConverter, interceptors: SUMMARIES },
     async worker() {
       checkConfinement(env);
+      // On a machine with much memory, V8 lets a heap grow to four times what is in use before it collects.
+      setFlagsFromString('--heap-growing-percent=50');
       const [{ runtimeOptions }, { workerOptions }] = await Promise.all([import('./logs.ts'), import('./worker.ts')]);
       const runtime = runtimeOptions(env);
       // The server lists a queue's workers by this, which lets a command see that it has the wrong keys.

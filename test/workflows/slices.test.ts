@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { Context } from '@temporalio/activity';
 import { ownOperation } from '../../activities/own-step.ts';
+import { Operation } from '../../cli/operation/handle.ts';
 import type { RolloutSettings } from '../../cluster/spec.ts';
 import { statusQuery } from '../../workflows/operation/messages.ts';
 import { blank, installed } from '../cluster/facts.ts';
@@ -83,10 +84,13 @@ describe('an operation on more hosts than a slice takes', () => {
     expect(run.calls.slice(0, check)).not.toContain('drainNode node5');
   });
 
-  test('is paused once its slice rests, and goes on at resume', async ({ expect }) => {
+  test("shows its slice's steps, is paused once that rests, and goes on at resume", async ({ expect }) => {
     const kubeadm = gate();
     const run = await stage.play({ ...upgrade(3), on: { 'upgradeNodeConfig node2': kubeadm.pass } });
     await kubeadm.reached;
+    const followed = new Operation(stage.client, await run.handle.describe());
+    const { hosts } = await followed.withSlices({ ...(await followed.status()), hosts: {} });
+    expect(hosts.node2).toMatchObject({ step: 'run kubeadm upgrade', state: 'started' });
     await run.tell('pause');
     const { slices } = await run.until(({ pausing }) => pausing);
     while (!(await run.workflow(slices![0]!).query(statusQuery)).pausing) await setTimeout(100);

@@ -151,6 +151,7 @@ export async function startStage(env: NodeJS.ProcessEnv = {}) {
 
   return {
     play,
+    client: temporal.client,
     async stop() {
       worker.shutdown();
       await working;

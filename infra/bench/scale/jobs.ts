@@ -79,9 +79,9 @@ export function installAndUpgrade(size: number, logs: string, show: Show): Promi
       const wanted = ['-e', `kube_version=${version}`];
       const figures = await measure(rig, inventory, [job, ...wanted]);
       const [text, status] = await askStatus(rig, 'status', '-i', inventory, ...wanted);
+      show({ job, size, unit: 'hosts', ...figures, status, workerPeakBytes: rig.workerPeakBytes() });
       if (![`${size} of ${size} Ready`, 'Drift: none.', `v${version}`].every((part) => text.includes(part)))
         throw new Error(`The ${job} has not done its work:\n${text}`);
-      show({ job, size, unit: 'hosts', ...figures, status, workerPeakBytes: rig.workerPeakBytes() });
     }
   });
 }
@@ -93,8 +93,6 @@ export function upgradeFleet(size: number, logs: string, show: Show): Promise<vo
     const file = await rig.simulator({ ask: 'fleet', ...FLEET, size, folder: `${rig.folder}/fleet` });
     const figures = await measure(rig, file, ['fleet', 'upgrade', '--to', TO]);
     const [text, status] = await askStatus(rig, 'fleet status', file);
-    if (text.split('\n').filter((line) => line.includes(TO) && !line.includes(FROM)).length < size)
-      throw new Error(`The fleet's upgrade has not done its work:\n${text}`);
     show({
       job: 'upgrade a fleet of',
       size,
@@ -103,5 +101,7 @@ export function upgradeFleet(size: number, logs: string, show: Show): Promise<vo
       status,
       workerPeakBytes: rig.workerPeakBytes(),
     });
+    if (text.split('\n').filter((line) => line.includes(TO) && !line.includes(FROM)).length < size)
+      throw new Error(`The fleet's upgrade has not done its work:\n${text}`);
   });
 }
