@@ -1,5 +1,6 @@
 /** All that the sweep lets differ from an undisturbed run, each with its reason. */
 import type { Survey } from '../../activities/survey/survey.ts';
+import { canonical } from '../../cluster/json.ts';
 import type { Host } from '../sim/host.ts';
 import type { World } from '../sim/world.ts';
 import type { Outcome } from './attempt.ts';
@@ -87,6 +88,9 @@ export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, 
   const [wanted, found] = [expected, outcome].map((one) => ('result' in one ? one.result : {}) as Partial<Survey>);
   // Another plan that is ready could be approved and carried out, so it must say what it goes without.
   const warns = (found?.plan?.problems.length ?? 0) > (wanted?.plan?.problems.length ?? 0);
-  if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash && !warns) return undefined;
+  // A removal takes first the etcd member that is down.
+  const [some, others] = [wanted, found].map((one) => one?.plan?.changes.map(canonical).sort().join());
+  const reorders = info.activityType === 'surveyRemoval' && some === others;
+  if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash && !warns && !reorders) return undefined;
   return 'It reports that a host did not answer.';
 }
