@@ -12,6 +12,9 @@ grep -o '"operation":"[^"]*"\\|"outcome":"[^"]*"' /var/lib/keelson/operations.lo
 ps -eo comm= | grep -xE 'kubelet|containerd|etcd|kube-.*|nginx'
 ip route; true`;
 
+/** kubectl's cache is on whichever control plane was asked, and a pod's route wherever it was scheduled. */
+const BY_CHANCE = /\/\.kube\/cache\/| dev veth/;
+
 /** Names hold times and ids, manifests hold digests of new certificates, and kubeadm lists etcd's members in the order of their random ids. */
 function steady(line: string): string {
   return line
@@ -38,10 +41,9 @@ export async function endState(hosts: number[], hasApi: boolean): Promise<string
   return [...onHosts.flat(), ...(hasApi ? await inTheApi() : [])];
 }
 
-/** kubectl's cache is left out: it is on whichever control plane was asked. */
 export function differences(expected: string[], found: string[]): { missing: string[]; extra: string[] } {
   const [before, after] = [expected, found].map(
-    (lines) => new Set(lines.filter((line) => !line.includes('/.kube/cache/')).map(steady)),
+    (lines) => new Set(lines.filter((line) => !BY_CHANCE.test(line)).map(steady)),
   );
   return {
     missing: [...before].filter((line) => !after.has(line)),
