@@ -52,8 +52,13 @@ export async function waitForPod(session: NodeSession, pod: StaticPod): Promise<
     pod === 'kube-apiserver'
       ? kubectl(cluster, ['get', '--raw', '/readyz'], '5s')
       : sh`curl --fail --silent --show-error --insecure --noproxy '*' --max-time 5 ${`${scheme}://${hostPort(address, port)}${path}`}`;
+  const findListener = sh`pid=$(ss -Hltnp ${`sport = :${port}`} | sed -n 's/.*pid=\([0-9]*\).*/\1/p;T;q')`;
+  // A pod that an earlier attempt had only just started did not listen yet when it was to be stopped. A kubelet that
+  // has restarted since does not know it, and starts the new one beside it.
+  const endStray = sh`${findListener}
+if [[ -n $pid ]] && grep -qzs ${`^${REVISION}=`} "/proc/$pid/environ" && ! ${isNew}; then kill -TERM "$pid" || true; fi`;
   // The kubelet names a container's log after its restart count, in a folder that is as old as the pod.
-  const check = sh`pid=$(ss -Hltnp ${`sport = :${port}`} | sed -n 's/.*pid=\([0-9]*\).*/\1/p;T;q')
+  const check = sh`${findListener}
 [[ -n $pid ]] && ${isNew} && ${isReady} >/dev/null && exit
 folder=$(find /var/log/pods -maxdepth 1 -name ${`kube-system_${pod}-*`} -newer ${manifestPath(pod)} | head -n 1)
 log=$(ls -t "$folder"/${pod}/*.log 2>/dev/null | head -n 1) || true
@@ -62,6 +67,7 @@ exit 1`;
   await until(session, `${pod} on ${host.name}`, async () => {
     const { code, stdout, stderr } = await here(session).ask(check);
     if (code === 0) return;
+    if (revision !== undefined && Number(stdout) > 0) await here(session).change(`end an earlier ${pod}`, endStray);
     // On a new host they fail until etcd has let it in.
     if (revision === undefined || Number(stdout) < 3) notYet(tail(stderr) || 'Its new pod does not listen.');
     throw new Unhealthy(`${host.name}: ${pod} keeps exiting.\n${tail(stderr)}`);

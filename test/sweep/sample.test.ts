@@ -54,6 +54,7 @@ test.each([
     'restart',
     /^inside.* (mkdir -p \S+settings|kubeadm .*apiserver.*|cp \S+ca\.crt.*)$/,
   ],
+  ['upgrade', 'updateNode@cp1', 'server', /^sent[^]*systemctl restart 'kubelet/],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
 ])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
   const recording = await studio.recording(name);
