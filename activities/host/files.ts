@@ -13,6 +13,11 @@ export function beside(path: string): string {
   return posix.join(posix.dirname(path), `.${posix.basename(path)}.keelson`);
 }
 
+/** The folders in which a certificate is made. One that a loss of power leaves holds a copy of the CA's key. */
+export function keyScratch(certDir: string): Script {
+  return sh`${certDir}/.keelson.??????`;
+}
+
 export function put({ path, content, mode, owner = 'root', group = 'root' }: HostFile): Script {
   const temporary = beside(path);
   return sh`mkdir -p ${posix.dirname(path)}

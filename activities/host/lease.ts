@@ -9,7 +9,7 @@ import type { Lease, Peer } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { leaseToken, type Remote } from '../remote.ts';
 import { messageOf, remote, throughRestart, together, type Session } from '../session.ts';
-import { putPrivate } from './files.ts';
+import { keyScratch, putPrivate } from './files.ts';
 import { parseLease } from './observe.ts';
 
 const RACED = 75;
@@ -170,7 +170,7 @@ export async function releaseLease(session: Session, hosts: Peer[], entry: Opera
   const spent = [KEELSON.checkpoint, ...(session.cluster.downloadOptions.keepOnHosts ? [] : [KEELSON.downloads])];
   const tidy = entry.outcome === 'done' ? sh`rm -rf ${spent}` : sh``;
   const once = sh`grep -qsxF ${line} ${KEELSON.log} || printf '%s\n' ${line} >>${KEELSON.log}`;
-  const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-*; ${once}`]}`;
+  const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-* ${keyScratch(session.cluster.certDir)}; ${once}`]}`;
   const all = distinct([...session.controlPlanes, ...session.etcdHosts, ...hosts]);
   await Promise.allSettled(
     all.map((peer) => throughRestart(session, () => giveUp(remote(session, peer), lease, farewell))),

@@ -7,7 +7,7 @@ import { KUBERNETES } from '../../cluster/layout.ts';
 import { certificateNames } from '../../cluster/render/kubeadm.ts';
 import { inForce, lagsBehind } from '../../cluster/settings.ts';
 import { sh } from '../../cluster/shell.ts';
-import { recordSettings } from '../host/files.ts';
+import { keyScratch, recordSettings } from '../host/files.ts';
 import { namesIn } from '../host/observe.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
 import { diverted, phase, writeKubeadmConfig } from './config.ts';
@@ -24,8 +24,7 @@ export async function reissueServingCertificate(
     "reissue the API server's certificate",
     sh`${writeKubeadmConfig(session, seen, keptNames)}
 exec 9>/run/keelson-reissue.lock; flock 9
-# What a loss of power left holds the CA's key.
-rm -rf ${certDir}/.keelson.??????
+rm -rf ${keyScratch(certDir)}
 scratch=$(mktemp -d ${`${certDir}/.keelson.XXXXXX`}); trap 'rm -rf "$scratch"' EXIT
 cp ${certDir}/ca.{crt,key} "$scratch"
 ${diverted(certDir, sh`"$scratch"`, phase(session, 'certs', 'apiserver'))} >&2

@@ -40,8 +40,9 @@ if (values.help || names.length === 0 || !(Number.isInteger(every) && every > 0)
 }
 
 const studio = await startStudio();
-const total = { steps: 0, points: 0, tried: 0, late: 0, again: 0, failed: 0 };
-const places = new Set(
+const total = { steps: 0, points: 0, places: 0, tried: 0, late: 0, again: 0, failed: 0 };
+const places = new Set<string>();
+const passed = new Set(
   values.passed && existsSync(values.passed) ? readFileSync(values.passed, 'utf8').split('\n') : [],
 );
 let due = 0;
@@ -54,8 +55,8 @@ function progress(): string {
 
 function isDue({ place }: Point): boolean {
   if (places.has(place) && !values.all) return false;
-  places.add(place);
-  return due++ % every === 0;
+  total.places = places.add(place).size;
+  return !passed.has(place) && due++ % every === 0;
 }
 
 async function sweepStep(name: string, sweep: Sweep, step: Step): Promise<void> {

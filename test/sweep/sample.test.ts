@@ -52,7 +52,7 @@ test.each([
     'change-small',
     'updateNode@cp1',
     'restart',
-    /^inside.* (mkdir -p \S+settings|kubeadm .*apiserver.*|cp \S+ca\.crt.*)$/,
+    /^inside.* (mkdir -p \S+settings|kubeadm .*apiserver.*|cat \S+apiserver\.crt)$/,
   ],
   ['upgrade', 'updateNode@cp1', 'server', /^sent[^]*systemctl restart 'kubelet/],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { WorkflowHandle } from '@temporalio/client';
 import { generateIdentity, identityToRecipient } from 'age-encryption';
 import { slackProof } from '../../activities/approval/proof.ts';
+import { packed, recordIn } from '../../cluster/addons/record.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { statusQuery, updates } from '../../workflows/operation/messages.ts';
 import { Repository } from '../repository.ts';
@@ -11,8 +12,10 @@ import { packageChart } from '../sim/api/chart.ts';
 import { storeOf } from '../sim/api/observe.ts';
 import { NEWER } from '../sim/inventory.ts';
 import { loginAddress } from '../sim/shells.ts';
+import { packages } from '../sim/system/apt.ts';
 import { setNow, sleep } from './clock.ts';
 import type { Scenario, Setting } from './scenario.ts';
+import { settle } from './stage.ts';
 
 const identity = await generateIdentity();
 const recipient = await identityToRecipient(identity);
@@ -53,6 +56,19 @@ function forgetKeelson({ world }: Setting): void {
   for (const host of world.hosts.values()) host.disk.remove(KEELSON.state);
   const store = storeOf(world);
   store.remove('ConfigMap', store.find('ConfigMap', 'keelson', 'kube-system')!);
+}
+
+function stripHost({ world }: Setting): void {
+  world.host('w2').disk.remove('/usr/bin/modprobe');
+  packages(world.host('w2')).delete('kmod');
+}
+
+/** Only networks leave files on nodes, and their manifests come from the internet. So an add-on is made to look like one. */
+function giveLeftovers({ world }: Setting): void {
+  const [store, path] = [storeOf(world), '/etc/cni/net.d/99-motd.conflist'];
+  const secret = store.find('Secret', 'keelson-addon-motd', 'kube-system')!;
+  store.save('Secret', { ...secret, data: { record: packed({ ...recordIn(secret), leftovers: [path] }) } });
+  for (const host of world.hosts.values()) host.disk.put(path, '{}');
 }
 
 function leaveLease({ world }: Setting): void {
@@ -122,6 +138,8 @@ const CHANGES: Record<string, Scenario> = {
     workflow: 'scaleCluster',
     after: 'install-small',
     layout: { workers: ['w1', 'w2', 'w3'], vars: { keelson_slice_size: 1 } },
+    prepare: stripHost,
+    input: { autoApprove: false },
   },
   'upgrade-systems': {
     workflow: 'upgradeCluster',
@@ -134,7 +152,9 @@ const CHANGES: Record<string, Scenario> = {
   'change-small': {
     workflow: 'applyCluster',
     after: 'install-small',
-    layout: { vars: { kubelet_max_pods: 99, supplementary_addresses_in_ssl_keys: ['api.example.org'] } },
+    layout: {
+      vars: { helm_enabled: true, kubelet_max_pods: 99, supplementary_addresses_in_ssl_keys: ['api.example.org'] },
+    },
     batch: 1,
   },
   'upgrade-fleet': {
@@ -166,7 +186,12 @@ const CHANGES: Record<string, Scenario> = {
     },
     prepare: writeChart,
   },
-  'remove-addon': { workflow: 'applyCluster', after: 'add-addon', layout: { vars: { keelson_addons: [] } } },
+  'remove-addon': {
+    workflow: 'applyCluster',
+    after: 'add-addon',
+    layout: { vars: { keelson_addons: [] } },
+    prepare: giveLeftovers,
+  },
   adopt: {
     workflow: 'adoptCluster',
     after: 'install-small',
@@ -202,6 +227,7 @@ const UPKEEP: Record<string, Scenario> = {
     workflow: 'restoreCluster',
     after: 'backup-small',
     prepare: ({ world }) => world.host('cp1').wipe(),
+    input: { autoApprove: false },
     batch: 2,
     outage: 'Every member is lost.',
   },
@@ -213,6 +239,18 @@ const UPKEEP: Record<string, Scenario> = {
       for (const host of world.hosts.values()) host.powerOff();
       setNow(Date.now() + 400 * 86_400_000);
       for (const host of world.hosts.values()) host.boot();
+    },
+    batch: 2,
+    outage: 'The certificates have ended.',
+  },
+  'renew-lapsed': {
+    workflow: 'renewCertificates',
+    after: 'install-small',
+    // Kubelets that run meanwhile renew their own.
+    async prepare({ world }) {
+      setNow(Date.now() + 340 * 86_400_000);
+      await settle(world);
+      setNow(Date.now() + 60 * 86_400_000);
     },
     batch: 2,
     outage: 'The certificates have ended.',
