@@ -6,12 +6,13 @@ import { fenceApiServer, unfenceApiServer } from '../../activities/kubeadm/stati
 import { here, throughRestart, type NodeSession } from '../../activities/session.ts';
 import { ConnectionLost } from '../../activities/ssh/shell.ts';
 import { KEELSON } from '../../cluster/layout.ts';
+import { SCRATCH } from '../../cluster/scratch.ts';
 import { sh } from '../../cluster/shell.ts';
 import { nodeScopeOf } from '../cluster/facts.ts';
 import { BUILT, site } from '../inventory/site.ts';
-import { createSimulatedShells, loginAddress } from '../sim/shells.ts';
+import { createSimulatedShells, loginAddress, runCommand } from '../sim/shells.ts';
 import { World } from '../sim/world.ts';
-import { inFakeTime } from '../sweep/clock.ts';
+import { inFakeTime, sleep } from '../sweep/clock.ts';
 
 const ENTRY = { operation: 'applyCluster', outcome: 'done' } as OperationEntry;
 
@@ -36,6 +37,20 @@ test("a retry's first read shuts out the attempt before it", async () => {
   await here(attempt(1)).change('write', sh`true`);
   await here(attempt(2)).read('look', sh`true`);
   await expect(here(attempt(1)).change('write', sh`true`)).rejects.toThrow('no longer holds');
+});
+
+test.each([
+  [1, 'first\nsecond\n'],
+  [60, 'second\nfirst\n'],
+])('a retry waits a short while for a command that is under way and takes %i s', async (seconds, order) => {
+  const { attempt, disk } = await leased();
+  await inFakeTime(0, async () => {
+    const first = here(attempt(1)).change('write', sh`sleep ${seconds}; echo first >>/root/order`);
+    await sleep(100);
+    await here(attempt(2)).change('write', sh`echo second >>/root/order`);
+    await first;
+  });
+  expect(disk.text('/root/order')).toBe(order);
 });
 
 test("a retry's mark goes with the lease, and no later read brings it back", async () => {
@@ -63,6 +78,16 @@ test("a file's copy catches up with the file, and no restart is owed for it", as
   const files = [{ path: '/etc/example', content: 'new', mode: '0644' }];
   expect(await converge(attempt(1), { name: 'kubelet', programs: [], files, effect: 'restart' })).toBe(false);
   expect(disk.text(copy)).toBe('new');
+});
+
+test('a scratch folder goes even if a cancel comes just as it is to be removed', async () => {
+  const world = new World();
+  const [host, cancel] = [world.add('cp1'), new AbortController()];
+  world.beforeProgram = (_host, [program]) => void (program === 'rm' && cancel.abort());
+  const { source } = sh`${SCRATCH}; touch "$scratch/ca.key"`;
+  await expect(runCommand(host, source, { signal: cancel.signal })).rejects.toThrow('aborted');
+  await world.idle();
+  expect(host.disk.list('/run').filter((name) => name.startsWith('keelson'))).toEqual([]);
 });
 
 test('a fence leaves no script', async () => {

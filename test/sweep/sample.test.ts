@@ -55,6 +55,8 @@ test.each([
     /^inside.* (mkdir -p \S+settings|kubeadm .*apiserver.*|cat \S+apiserver\.crt)$/,
   ],
   ['upgrade', 'updateNode@cp1', 'server', /^sent[^]*systemctl restart 'kubelet/],
+  ['install-small', 'initCluster@cp1', 'restart', /certs\/write (ca\.crt|sa\.pub)$/],
+  ['upgrade-systems', 'upgradeNodeConfig@cp1', 'restart', /certs\/write apiserver\.crt$/],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
 ])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
   const recording = await studio.recording(name);

@@ -32,12 +32,21 @@ const namesOf = (objects: ApiObject[]): string[] => objects.map(({ metadata }) =
 
 /** Nodes whose kubelet does not run at this moment, or says that it is not Ready. Changes nothing. */
 export function nodesDown(world: World, hostName?: string): string[] {
-  const runs = (node: ApiObject): boolean => (hostOf(world, node)?.running('kubelet')?.readyAt ?? Infinity) <= Date.now();
-  return namesOf(storeOf(world, hostName).all('Node').filter((node) => !runs(node) || !isReady(node)));
+  const runs = (node: ApiObject): boolean =>
+    (hostOf(world, node)?.running('kubelet')?.readyAt ?? Infinity) <= Date.now();
+  return namesOf(
+    storeOf(world, hostName)
+      .all('Node')
+      .filter((node) => !runs(node) || !isReady(node)),
+  );
 }
 
 export function nodesCordoned(world: World, hostName?: string): string[] {
-  return namesOf(storeOf(world, hostName).all('Node').filter((node) => at(node, 'spec', 'unschedulable')));
+  return namesOf(
+    storeOf(world, hostName)
+      .all('Node')
+      .filter((node) => at(node, 'spec', 'unschedulable')),
+  );
 }
 
 const isToken = (object: ApiObject): boolean => object.type === 'bootstrap.kubernetes.io/token';
@@ -66,7 +75,10 @@ function normalised(object: ApiObject): JsonObject {
 }
 
 /** Equal for two runs that reached the same cluster. Pods, leases and signing requests come and go, and are left out. */
-export function dumpCluster(world: World, hostName?: string): { members: string[]; objects: Record<string, JsonObject> } {
+export function dumpCluster(
+  world: World,
+  hostName?: string,
+): { members: string[]; objects: Record<string, JsonObject> } {
   const store = storeOf(world, hostName);
   const controllers = new Controllers(world, store);
   for (const table of ['Node', 'ConfigMap']) controllers.catchUp(table);
@@ -78,7 +90,8 @@ export function dumpCluster(world: World, hostName?: string): { members: string[
       normalised(controllers.shown(one)),
     ]);
   const members = (etcdOf(world, hostName)?.members ?? []).map(
-    (one) => `${one.name} ${one.peerURLs.join()} ${one.isLearner ? 'learner' : 'voter'} ${processOf(world, one)?.process.version ?? 'down'}`,
+    (one) =>
+      `${one.name} ${one.peerURLs.join()} ${one.isLearner ? 'learner' : 'voter'} ${processOf(world, one)?.process.version ?? 'down'}`,
   );
   return { members: members.sort(), objects: Object.fromEntries(objects.sort(([a], [b]) => (a < b ? -1 : 1))) };
 }

@@ -31,7 +31,9 @@ export function applied(
   const key = ITEM_KEYS[field];
   if (key && Array.isArray(wanted ?? before)) {
     const rest = others.map((other) => asMap(other, key));
-    const items = Object.values(applied(asMap(live, key), asMap(before, key), asMap(wanted, key), rest) ?? {}) as Json[];
+    const items = Object.values(
+      applied(asMap(live, key), asMap(before, key), asMap(wanted, key), rest) ?? {},
+    ) as Json[];
     return items.length > 0 ? items : undefined;
   }
   if (!isObject(wanted ?? before))

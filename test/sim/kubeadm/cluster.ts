@@ -48,7 +48,9 @@ export function admitNodes(api: Api): void {
   api.put(binding('kubeadm:get-nodes', 'kubeadm:get-nodes', group(JOINERS)));
   api.put(binding('kubeadm:kubelet-bootstrap', 'system:node-bootstrapper', group(JOINERS)));
   api.put(binding('kubeadm:node-autoapprove-bootstrap', `${requests}:nodeclient`, group(JOINERS)));
-  api.put(binding('kubeadm:node-autoapprove-certificate-rotation', `${requests}:selfnodeclient`, group('system:nodes')));
+  api.put(
+    binding('kubeadm:node-autoapprove-certificate-rotation', `${requests}:selfnodeclient`, group('system:nodes')),
+  );
 }
 
 export function createTokens(api: Api, { node }: Configuration): void {

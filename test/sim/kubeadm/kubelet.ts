@@ -6,7 +6,13 @@ import { Crash, type Daemon, type Process } from '../process.ts';
 import { NotSimulated } from '../program.ts';
 import { runtimeIsUp } from '../system/containerd.ts';
 import { flagOf } from './flags.ts';
-import { askForCertificate, ensureServingCertificate, isAging, loadIdentity, type Identity } from './kubelet-identity.ts';
+import {
+  askForCertificate,
+  ensureServingCertificate,
+  isAging,
+  loadIdentity,
+  type Identity,
+} from './kubelet-identity.ts';
 import { complaintOf, isServing, register, report } from './node-status.ts';
 import { documentsIn, minorOf } from './run.ts';
 import { readManifests, syncPods, type Pods } from './static-pods.ts';
@@ -53,7 +59,8 @@ function talkToApi(host: Host, process: Process<Kubelet>): void {
   const summary = [complaintOf(host), host.running('containerd')?.version, ...serving].join();
   if (summary === reported.summary && Date.now() < reported.at + REPORT_EVERY_MS) return;
   try {
-    if (!identity.credentials.certificate || (state.rotates && isAging(identity))) askForCertificate(host, identity, node);
+    if (!identity.credentials.certificate || (state.rotates && isAging(identity)))
+      askForCertificate(host, identity, node);
     if (!identity.credentials.certificate) return;
     const api = connectApi(host, identity.credentials);
     if (!state.registered) register(api, host, process, node);

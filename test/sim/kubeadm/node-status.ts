@@ -51,7 +51,13 @@ export function register(api: Api, host: Host, kubelet: Process, name: string): 
     return { key, effect, ...(value && { value }) };
   });
   const spec: JsonObject = taints.length > 0 ? { taints } : {};
-  api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec, status: statusOf(host, kubelet, name) });
+  api.create({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels },
+    spec,
+    status: statusOf(host, kubelet, name),
+  });
 }
 
 /** A Node that was deleted stays deleted until its kubelet starts again. */

@@ -26,7 +26,10 @@ export function nodeChecks(run: Run): Check[] {
   const forwarding = '/proc/sys/net/ipv4/ip_forward';
   return [
     ['CRI', !runtimeIsUp(run.host) && 'could not connect to the container runtime'],
-    [named('FileContent', forwarding), run.text(forwarding)?.trim() !== '1' && `${forwarding} contents are not set to 1`],
+    [
+      named('FileContent', forwarding),
+      run.text(forwarding)?.trim() !== '1' && `${forwarding} contents are not set to 1`,
+    ],
     portIsFree(run, 10250),
   ];
 }
@@ -51,7 +54,8 @@ export function enforce(run: Run, checks: Check[], ignored: string[] = []): void
   const waived = ignored.map((name) => name.toLowerCase());
   const errors: string[] = [];
   for (const [name, complaint] of checks.filter(([, one]) => one)) {
-    if (waived.includes('all') || waived.includes(name.toLowerCase())) run.call.err(`\t[WARNING ${name}]: ${complaint}\n`);
+    if (waived.includes('all') || waived.includes(name.toLowerCase()))
+      run.call.err(`\t[WARNING ${name}]: ${complaint}\n`);
     else errors.push(`\t[ERROR ${name}]: ${complaint}`);
   }
   if (errors.length > 0) fail(['[preflight] Some fatal errors occurred:', ...errors].join('\n'));

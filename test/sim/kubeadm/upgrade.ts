@@ -34,7 +34,12 @@ function checkCluster(run: Run, api: Api, target: string, ignored: string[]): vo
 }
 
 /** `target` is the version of `upgrade apply`. */
-export async function upgrade(run: Run, target: string | undefined, skipped: string[], ignored: string[]): Promise<void> {
+export async function upgrade(
+  run: Run,
+  target: string | undefined,
+  skipped: string[],
+  ignored: string[],
+): Promise<void> {
   const isControlPlane = run.text(`${MANIFESTS}/kube-apiserver.yaml`) !== undefined;
   const user = isControlPlane || target ? 'admin' : 'kubelet';
   const configuration = await withApi(run, user, (api) => readConfiguration(run, api, user === 'admin'));
