@@ -14,12 +14,16 @@ import { owe, putPrivate, settle } from '../host/files.ts';
 import { stopStaticPods } from '../host/stop-pods.ts';
 import { tail } from '../remote.ts';
 import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts';
+import { stopwatch } from '../stopwatch.ts';
 import { diverted, phase, writeKubeadmConfig } from './config.ts';
 
 const FENCE_UNIT = 'keelson-fence.service';
 const FENCE_SCRIPT = '/run/keelson-fence';
 /** A fence comes down by itself, so that an abandoned operation does not leave it up. */
 const FENCE_SECONDS = 900;
+const NOT_BEGUN = 3;
+/** A kubelet may first spend 34 s on the old pod's mirror. */
+const BEGINS_WITHIN_MS = 45_000;
 
 /** What this host's kubeadm makes of the spec, in keyed form. Nothing that runs is touched. */
 export async function renderPods(session: NodeSession, seen: Observation): Promise<Map<StaticPod, JsonObject>> {
@@ -40,6 +44,17 @@ for pod in ${pods}; do echo ---; cat "$scratch/$pod.yaml"; done`);
 /** Each write has a new revision, so the kubelet restarts the pod even if nothing else in the manifest differs. */
 export function writeManifest(pod: StaticPod, view: JsonObject): Script {
   return putPrivate(manifestPath(pod), toYaml(manifestOf(pod, view, randomBytes(8).toString('hex'))));
+}
+
+/**
+ * A kubelet that has heard from no API server since it started forgets no pod ("sources aren't ready yet"), and begins
+ * none that has the name of one it remembers. If that pod is etcd or the API server, only a restart ends the wait.
+ */
+async function unblockKubelet(session: NodeSession): Promise<void> {
+  await here(session).change(
+    'restart the kubelet',
+    sh`! systemctl is-active --quiet kubelet || systemctl restart kubelet`,
+  );
 }
 
 export async function waitForPod(session: NodeSession, pod: StaticPod): Promise<void> {
@@ -63,15 +78,23 @@ if [[ -n $pid ]] && grep -qzs ${`^${REVISION}=`} "/proc/$pid/environ" && ! ${isN
 folder=$(find /var/log/pods -maxdepth 1 -name ${`kube-system_${pod}-*`} -newer ${manifestPath(pod)} | head -n 1)
 log=$(ls -t "$folder"/${pod}/*.log 2>/dev/null | head -n 1) || true
 [[ -n $folder && -n $log ]] && { basename "$log" .log; tail -n 4 "$log" | cut -d ' ' -f 4- >&2; }
+[[ -n $folder ]] || { [[ -n $pid ]] && ${isNew}; } || exit ${NOT_BEGUN}
 exit 1`;
+  const watch = stopwatch(`${pod} to begin`);
+  let unblocked = false;
   await until(session, `${pod} on ${host.name}`, async () => {
     const { code, stdout, stderr } = await here(session).ask(check);
     if (code === 0) return;
+    if (revision !== undefined && code === NOT_BEGUN && watch.total() > BEGINS_WITHIN_MS && !unblocked) {
+      await unblockKubelet(session);
+      unblocked = true;
+    }
     if (revision !== undefined && Number(stdout) > 0) await here(session).change(`end an earlier ${pod}`, endStray);
     // On a new host they fail until etcd has let it in.
     if (revision === undefined || Number(stdout) < 3) notYet(tail(stderr) || 'Its new pod does not listen.');
     throw new Unhealthy(`${host.name}: ${pod} keeps exiting.\n${tail(stderr)}`);
   });
+  watch.stop();
   await here(session).change('note the restart', settle(pod));
 }
 

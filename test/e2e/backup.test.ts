@@ -1,4 +1,4 @@
-// Two clusters. Within each, a test takes the hosts as the one before left them.
+// Three clusters. Within each, a test takes the hosts as the one before left them.
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -257,5 +257,28 @@ describe('etcd on hosts of its own', () => {
   test('it comes back with every host blank, through kill -9', async () => {
     await Promise.all([1, 2, 3, 4].map((host) => lab.wipe(host)));
     await expectRestored(printing(/unpack the snapshot/));
+  });
+});
+
+describe('after a power cut', () => {
+  beforeAll(async () => {
+    await lab.reset(1);
+    keelson = new Keelson();
+    inventory = ['-i', lab.inventory({ controlPlanes: [1], workers: [1], vars })];
+  });
+  afterAll(() => keelson.stop());
+
+  test('a damaged etcd is restored, although the kubelet has reached no API server since it started', async () => {
+    const store = ['--store', join(folder, 'power-cut')];
+    await keelson.succeed('apply', '--yes', ...inventory);
+    await write(1, 'saved');
+    await keelson.succeed('backup', ...store, ...inventory);
+    await lab.on(1, 'cd /var/lib/etcd/member/snap; head -c 1m /dev/urandom >torn; mv torn db');
+    await lab.restart(1);
+    await until('the API server to be begun', () => lab.on(1, 'pgrep kube-apiserver'));
+
+    await keelson.succeed(...restore(...store));
+    await expectWitness(1, 'saved');
+    expect(await nodes()).toMatchObject({ node1: { ready: true } });
   });
 });

@@ -67,6 +67,11 @@ test.each([
   for (const point of points) expect((await sweep.judge(step, point)).flaws, point.moment).toEqual([]);
 });
 
+test('a restore gets its pods begun by a kubelet that has never reached an API server', async () => {
+  const { steps } = await studio.recording('restore-after-power-cut');
+  expect(steps.filter(({ outcome }) => 'failure' in outcome).map(({ name }) => name)).toEqual([]);
+});
+
 describe('an activity that', () => {
   /** Sweeps one that sends this script to a cluster's only control plane. Gives each flaw, with the ways that show it. */
   async function flawsOf(script: (isRetry: boolean) => Script): Promise<Record<string, string[]>> {

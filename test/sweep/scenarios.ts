@@ -231,6 +231,19 @@ const UPKEEP: Record<string, Scenario> = {
     batch: 2,
     outage: 'Every member is lost.',
   },
+  'restore-after-power-cut': {
+    workflow: 'restoreCluster',
+    after: 'backup-small',
+    prepare({ world }) {
+      const host = world.host('cp1');
+      host.powerOff();
+      host.disk.write('/var/lib/etcd/member/snap/db', 'torn');
+      host.boot();
+      return sleep(60_000);
+    },
+    batch: 2,
+    outage: 'Its only member is damaged.',
+  },
   renew: { workflow: 'renewCertificates', after: 'install', input: { force: true }, batch: 1 },
   'renew-expired': {
     workflow: 'renewCertificates',

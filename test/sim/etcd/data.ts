@@ -1,6 +1,7 @@
 /** What etcd keeps in files: a member's database, and snapshots. */
 import { createHash } from 'node:crypto';
 import { toBytes, toText, type Bytes, type Disk } from '../disk.ts';
+import { Crash } from '../process.ts';
 import { idOf, type Keyspace, type Member } from './cluster.ts';
 
 /** A member that has run names its cluster. One that was restored holds all that the cluster begins with. */
@@ -10,6 +11,7 @@ export const databasePath = (dataDir: string): string => `${dataDir}/member/snap
 
 export function readDatabase(disk: Disk, dataDir: string): Database | undefined {
   const text = disk.stat(`${dataDir}/member/wal`) && disk.text(databasePath(dataDir));
+  if (text && !text.startsWith('{')) throw new Crash('failed to open database: invalid database');
   return text ? (JSON.parse(text) as Database) : undefined;
 }
 

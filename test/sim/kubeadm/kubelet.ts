@@ -82,7 +82,7 @@ export const kubelet: Daemon<Kubelet> = {
     process.state = {
       ...{ node, rotates, manifests: config.staticPodPath as string | undefined },
       ...{ identity: loadIdentity(host, process, rotates), registered: false },
-      pods: { wanted: [], known: new Set(), leaving: new Map(), failingSince: new Map() },
+      pods: { wanted: [], known: new Map(), leaving: new Map(), failingSince: new Map() },
       ...{ readAt: 0, reported: { at: 0, summary: '' } },
     };
   },

@@ -33,8 +33,8 @@ export interface StaticPod {
 /** What one run of a kubelet knows of them. */
 export interface Pods {
   wanted: StaticPod[];
-  /** The uids that it has ever wanted. */
-  known: Set<string>;
+  /** By name, the uid of the pod that it began last. */
+  known: Map<string, string>;
   /** When each process that was told to stop is gone. */
   leaving: Map<number, number>;
   failingSince: Map<string, number>;
@@ -108,14 +108,17 @@ function logCrash({ disk }: Host, pods: Pods, { namespace, name, uid, manifest }
   if (!disk.stat(path)) disk.put(path, `${new Date().toISOString()} stderr F ${reason}\n`);
 }
 
-/** Until it has `heard` from an API server, a kubelet leaves alone the pods that it does not know. */
+/** Until it has `heard` from an API server, a kubelet ends no pod, and begins none in the place of one that it knows. */
 export function syncPods(host: Host, pods: Pods, heard: boolean): void {
-  for (const { uid } of pods.wanted) pods.known.add(uid);
   const ending = new Set<string>();
+  for (const { uid, name } of pods.wanted) {
+    if (heard || !pods.known.has(name)) pods.known.set(name, uid);
+    else if (pods.known.get(name) !== uid) ending.add(name);
+  }
   for (const { pid, container } of [...host.processes.values()]) {
     if (container === undefined || !/^[0-9a-f]{32}$/.test(container.pod.uid)) continue;
     const { uid, name } = container.pod;
-    const stays = pods.wanted.some((pod) => pod.uid === uid) || !(heard || pods.known.has(uid));
+    const stays = pods.wanted.some((pod) => pod.uid === uid) || !heard;
     if (stays && !pods.leaving.has(pid)) continue;
     if (!pods.leaving.has(pid)) pods.leaving.set(pid, Date.now() + host.world.lagMs);
     if (pods.leaving.get(pid)! > Date.now()) ending.add(name);
