@@ -15,12 +15,16 @@ ip route; true`;
 /** kubectl's cache is on whichever control plane was asked, and a pod's route wherever it was scheduled. */
 const BY_CHANCE = /\/\.kube\/cache\/| dev veth/;
 
-/** Names hold times and ids, manifests hold digests of new certificates, and kubeadm lists etcd's members in the order of their random ids. */
+/**
+ * Names hold times and ids, and manifests hold digests of new certificates. Nodes get their pod subnets in the order
+ * in which they happen to register, and kubeadm lists etcd's members in the order of their random ids.
+ */
 function steady(line: string): string {
   return line
     .replace(/\d{4}-?\d\d-?\d\d[T-][\d:.-]+Z?/g, 'TIME')
     .replace(/[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}/g, 'ID')
     .replace(/(?<=kubeadm-kubelet-config)\d+|(?<=value: )"?[0-9a-f]{16}"?$/, 'ID')
+    .replace(/10\.233\.6\d\.0\/24|\d+(?= \d+ \S+keelson-routes$)/, 'SUBNET')
     .replace(/(?<=--initial-cluster=).*/, (members) => members.split(',').sort().join());
 }
 
