@@ -99,7 +99,7 @@ function clusterActivities(shells: Shells) {
 
 export type Activities = ReturnType<typeof clusterActivities>;
 
-/** Activities keep nothing between calls but open connections, so any of them can run on a worker that has just started. */
+/** Activities need nothing from earlier calls, so any of them can run on a worker that has just started. */
 export function createActivities(shells: Shells = createShells()): { activities: object; close(): Promise<void> } {
   return {
     activities: oneNamespace(clusterActivities(shells), createOperationActivities(process.env)),

@@ -1,8 +1,9 @@
 import { Refused } from './problem.ts';
 import type { Spec } from './spec.ts';
 
-/** Beyond these an operation's history could pass the 51,200 events or the 50 MB at which Temporal ends it. */
+/** Planning for more could keep a worker from its heartbeats until it counts as dead. */
 const MOST_HOSTS = 2000;
+/** For one step. With more, the operation's own history could pass the 51,200 events at which Temporal ends it. */
 const MOST_SLICES = 100;
 
 export function checkSize({ cluster, hosts }: Spec): void {

@@ -7,7 +7,7 @@ function check(count: number, sliceSize?: number): () => void {
   return () => checkSize({ cluster, hosts: Array(count).fill(hosts[0]) });
 }
 
-test('an inventory is refused if its history could grow too long', () => {
+test('an inventory is refused if it has too many hosts, or too many slices', () => {
   expect(check(2000)).not.toThrow();
   expect(check(2001)).toThrow('up to 2000 hosts');
   expect(check(1000, 10)).not.toThrow();
