@@ -13,7 +13,7 @@ test('an activity has 100 commands running at most, and one that fails frees its
       return { code: 0, stdout: '', stderr: '' };
     },
   });
-  for (const _round of [1, 2]) {
+  for (let round = 0; round < 2; round++) {
     most = 0;
     const outcomes = await Promise.allSettled(Array.from({ length: 350 }, (_, port) => shells.exec({ port }, {})));
     expect([most, outcomes.filter(({ status }) => status === 'fulfilled').length]).toEqual([100, 175]);
