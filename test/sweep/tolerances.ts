@@ -89,7 +89,12 @@ export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, 
   // Another plan that is ready could be approved and carried out, so it must say what it goes without.
   const warns = (found?.plan?.problems.length ?? 0) > (wanted?.plan?.problems.length ?? 0);
   // A removal takes first the etcd member that is down.
-  const [some, others] = [wanted, found].map((one) => one?.plan?.changes.map(canonical).sort().join());
+  const [some, others] = [wanted, found].map((one) =>
+    one?.plan?.changes
+      .map(({ reason, ...change }) => canonical(change))
+      .sort()
+      .join(),
+  );
   const reorders = info.activityType === 'surveyRemoval' && some === others;
   if (found?.verdict === 'ready' && found.plan?.hash !== wanted?.plan?.hash && !warns && !reorders) return undefined;
   return 'It reports that a host did not answer.';
