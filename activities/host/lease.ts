@@ -168,7 +168,8 @@ export async function releaseLease(session: Session, hosts: Peer[], entry: Opera
   if (lease === undefined) return;
   const line = JSON.stringify({ format: RECORD_FORMAT, ...entry });
   const spent = [KEELSON.checkpoint, ...(session.cluster.downloadOptions.keepOnHosts ? [] : [KEELSON.downloads])];
-  const tidy = entry.outcome === 'done' ? sh`rm -rf ${spent}` : sh``;
+  // A retry that finds Helm's work done does not look for its job.
+  const tidy = entry.outcome === 'done' ? sh`rm -rf ${spent} ${KEELSON.jobs}/helm-* /run/keelson-helm-*` : sh``;
   const once = sh`grep -qsxF ${line} ${KEELSON.log} || printf '%s\n' ${line} >>${KEELSON.log}`;
   const farewell = sh`${[tidy, sh`rm -rf ${KEELSON.jobs}/hook-* ${keyScratch(session.cluster.certDir)}; ${once}`]}`;
   const all = distinct([...session.controlPlanes, ...session.etcdHosts, ...hosts]);

@@ -1,5 +1,6 @@
 /** Packages, on any system that has them. Nothing is contacted while all is as it should be. */
 import { createHash } from 'node:crypto';
+import { posix } from 'node:path';
 import type { Observation } from '../../cluster/facts.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
@@ -52,6 +53,17 @@ export async function changePackages(session: NodeSession, seen: Seen, what: str
   const key = `hook-packages-${createHash('sha256').update(`${session.lease?.runId} ${what}`).digest('hex').slice(0, 16)}`;
   await runPackageJob(session, seen, key, what, script);
   await here(session).change(what, forgetJob(key));
+}
+
+/** A package's programs are there once it is unpacked, so they do not tell that the job which brought them has ended. */
+export async function finishPackageChanges(session: NodeSession): Promise<void> {
+  const [host, what] = [here(session), 'finish a change of its packages'];
+  const list = sh`for script in ${KEELSON.jobs}/hook-packages-????????????????/script; do [[ ! -e $script ]] || echo "$script"; done`;
+  for (const path of (await host.read('look for unfinished jobs', list)).split('\n').filter(Boolean)) {
+    const key = posix.basename(posix.dirname(path));
+    await runJob(host, { key, what, prepare: async () => sh`eval ${await host.read(what, sh`cat ${path}`)}` });
+    await host.change(what, forgetJob(key));
+  }
 }
 
 interface Stock {

@@ -13,7 +13,7 @@ import { sourceChores } from '../../cluster/systems/sources.ts';
 import { owe, put, settle } from '../host/files.ts';
 import { observe } from '../host/observe.ts';
 import { here, type NodeSession } from '../session.ts';
-import { changePackages, installPackages } from './packages.ts';
+import { changePackages, finishPackageChanges, installPackages } from './packages.ts';
 
 async function carryOut(session: NodeSession, chores: Chore[]): Promise<void> {
   for (const { action, debt, before = sh``, files = [], script = sh`` } of chores) {
@@ -32,6 +32,7 @@ export async function provisionHost(session: NodeSession): Promise<void> {
     const seen = await observe(session);
     return situationOf(host, seen, seen.state !== 'member');
   };
+  await finishPackageChanges(session);
   let situation = await look();
   if (situation === undefined) return;
 

@@ -57,6 +57,8 @@ test.each([
   ['upgrade', 'updateNode@cp1', 'server', /^sent[^]*systemctl restart 'kubelet/],
   ['install-small', 'initCluster@cp1', 'restart', /certs\/write (ca\.crt|sa\.pub)$/],
   ['upgrade-systems', 'upgradeNodeConfig@cp1', 'restart', /certs\/write apiserver\.crt$/],
+  ['grow-in-slices', 'provisionHost@w2', 'restart', /^inside:w2:dpkg/],
+  ['remove-addon', 'removeAddon', 'ssh', /^inside:cp1:bash:1 /],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
 ])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
   const recording = await studio.recording(name);
