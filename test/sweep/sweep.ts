@@ -8,7 +8,7 @@ import type { Point } from './points.ts';
 import type { Step } from './record.ts';
 import { settle, worldFrom, type Stage } from './stage.ts';
 import type { Recording } from './studio.ts';
-import { essenceOf, mayAnswerOtherwise, UNHEEDED } from './tolerances.ts';
+import { essenceOf, mayAnswerOtherwise, passesOver, UNHEEDED } from './tolerances.ts';
 import { Trial } from './trial.ts';
 
 export interface Verdict {
@@ -55,10 +55,11 @@ export class Sweep {
       let outcome = await trial.run(step, point);
       await trial.calm();
       await settle(world);
-      if (this.#compare(step, outcome).length > 0) {
-        verdict.again = mayAnswerOtherwise(step, point.way, outcome);
-        if (verdict.again) outcome = await new Trial(world, stage.registry).run(step);
-        if (verdict.again) await settle(world);
+      const differs = this.#compare(step, outcome).length > 0;
+      verdict.again = differs ? mayAnswerOtherwise(step, point.way, outcome) : passesOver(step, point.way);
+      if (verdict.again) {
+        outcome = await new Trial(world, stage.registry).run(step);
+        await settle(world);
       }
       if (!trial.interrupted) verdict.flaws.push('The moment never came.');
       verdict.flaws.push(...this.#compare(step, outcome));

@@ -79,8 +79,14 @@ export function essenceOf(activity: string, result: unknown): unknown {
   return REPORTING.includes(activity) ? undefined : result;
 }
 
-/** They change nothing, and to them a host that does not answer is a finding. */
-const LOOKING = /^(survey|inspect|read|check(?!Quorum)|look|discover|preview|reportCertificates|sealKubeconfig)/;
+/** They change no host, and to them a host that does not answer is a finding. */
+const LOOKING =
+  /^(survey|inspect|read|check(?!Quorum)|look|discover|preview|reportCertificates|sealKubeconfig|scheduleBackups|scheduleDrift)/;
+
+/** `unlock` is a rescue, and waits for no host. It lists those that it freed, and a person runs it again for the rest. */
+export function passesOver({ info }: Step, way: Way): string | undefined {
+  return info.activityType === 'breakLeases' && way === 'restart' ? 'It passed over a host that was away.' : undefined;
+}
 
 /** Why an activity may rightly give another answer. It is then run again, as a person would, and must give the same. */
 export function mayAnswerOtherwise({ info, outcome: expected }: Step, way: Way, outcome: Outcome): string | undefined {

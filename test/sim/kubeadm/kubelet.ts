@@ -78,6 +78,7 @@ export const kubelet: Daemon<Kubelet> = {
     checkHost(host, config);
     const [node, rotates] = [flagOf(process, 'hostname-override') ?? host.name, config.rotateCertificates === true];
     ensureServingCertificate(host, node);
+    host.disk.makeFolders('/var/log/pods');
     process.ports = [Number(config.port ?? 10250), Number(config.healthzPort ?? 10248)].filter(Boolean);
     process.state = {
       ...{ node, rotates, manifests: config.staticPodPath as string | undefined },
