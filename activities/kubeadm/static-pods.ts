@@ -75,7 +75,7 @@ if [[ -n $pid ]] && grep -qzs ${`^${REVISION}=`} "/proc/$pid/environ" && ! ${isN
   // The kubelet names a container's log after its restart count, in a folder that is as old as the pod.
   const check = sh`${findListener}
 [[ -n $pid ]] && ${isNew} && ${isReady} >/dev/null && exit
-folder=$(find /var/log/pods -maxdepth 1 -name ${`kube-system_${pod}-*`} -newer ${manifestPath(pod)} | head -n 1)
+folder=$(find /var/log/pods -maxdepth 1 -name ${`kube-system_${pod}-*`} -newer ${manifestPath(pod)} | head -n 1) || true
 log=$(ls -t "$folder"/${pod}/*.log 2>/dev/null | head -n 1) || true
 [[ -n $folder && -n $log ]] && { basename "$log" .log; tail -n 4 "$log" | cut -d ' ' -f 4- >&2; }
 [[ -n $folder ]] || { [[ -n $pid ]] && ${isNew}; } || exit ${NOT_BEGUN}
