@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Shells } from './shell.ts';
 
 const COMMANDS_AT_ONCE = 100;
@@ -7,20 +8,9 @@ const COMMANDS_AT_ONCE = 100;
  * handshakes and heartbeats for so long that hosts, and the worker itself, would be taken for dead.
  */
 export function paced(shells: Shells): Shells {
-  let running = 0;
-  const waiting: (() => void)[] = [];
+  const limit = pLimit(COMMANDS_AT_ONCE);
   return {
-    async exec(login, script, options) {
-      if (running < COMMANDS_AT_ONCE) running++;
-      else await new Promise<void>((resolve) => waiting.push(resolve));
-      try {
-        return await shells.exec(login, script, options);
-      } finally {
-        const next = waiting.shift();
-        if (next) next();
-        else running--;
-      }
-    },
+    exec: (login, script, options) => limit(() => shells.exec(login, script, options)),
     close: () => shells.close(),
   };
 }
