@@ -1,8 +1,9 @@
+import { groupBy } from '../cluster/group-by.ts';
 import { canonical, type Json } from '../cluster/json.ts';
 import { someOf } from '../cluster/some-of.ts';
 import type { Origin } from '../inventory/ansible/inventory.ts';
 import type { Conventions } from '../inventory/dialect.ts';
-import { coloured, groupBy, type Line } from './terminal/text.ts';
+import { coloured, type Line } from './terminal/text.ts';
 
 export interface Explanation {
   /** Absent if the inventory does not set it for this host. */

@@ -1,9 +1,10 @@
+import { groupBy } from '../../cluster/group-by.ts';
 import type { Check } from '../../cluster/check.ts';
 import { someOf } from '../../cluster/some-of.ts';
 import { clusterOptions, type ClusterOptions } from '../cluster-options.ts';
 import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
-import { coloured, groupBy, oneLine, type Line } from '../terminal/text.ts';
+import { coloured, oneLine, type Line } from '../terminal/text.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'dim' } as const;
 const ORDER: Check['name'][] = ['server', 'worker', 'approval', 'slack', 'inventory', 'ssh', 'sudo'];

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { groupBy } from '../../cluster/group-by.ts';
 import { Refused } from '../../cluster/problem.ts';
 import { describeSource } from '../../cluster/request.ts';
 import { someOf } from '../../cluster/some-of.ts';
@@ -7,7 +8,6 @@ import type { Command } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { inventorySources } from '../request.ts';
 import { choose, hasTerminal } from '../terminal/prompt.ts';
-import { groupBy } from '../terminal/text.ts';
 
 interface Unlocked {
   released: { host: string; operation: string; workflowId: string }[];

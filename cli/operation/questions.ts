@@ -1,8 +1,9 @@
+import { groupBy } from '../../cluster/group-by.ts';
 import type { Plan } from '../../cluster/plan.ts';
 import { someOf } from '../../cluster/some-of.ts';
 import type { OperationStatus, Steering, Verdict } from '../../workflows/operation/messages.ts';
 import { choose, confirm } from '../terminal/prompt.ts';
-import { coloured, groupBy, indent, type Line } from '../terminal/text.ts';
+import { coloured, indent, type Line } from '../terminal/text.ts';
 import type { Operation, Verb } from './handle.ts';
 
 export interface Reply {

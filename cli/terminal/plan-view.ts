@@ -1,6 +1,7 @@
+import { groupBy } from '../../cluster/group-by.ts';
 import { unfolded } from '../../cluster/folded-changes.ts';
 import type { Change, Plan } from '../../cluster/plan.ts';
-import { coloured, count, groupBy, indent, type Line } from './text.ts';
+import { coloured, count, indent, type Line } from './text.ts';
 
 function diffLines(diff: string): Line[] {
   return diff

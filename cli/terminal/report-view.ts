@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
+import { groupBy } from '../../cluster/group-by.ts';
 import { daysLeft } from '../../cluster/certificates/expiry.ts';
 import type { ClusterReport, HostReport } from '../../cluster/report.ts';
 import { someOf } from '../../cluster/some-of.ts';
 import { problemLine } from './output.ts';
-import { coloured, count, groupBy, oneLine, table, textOf, toMinute, type Line } from './text.ts';
+import { coloured, count, oneLine, table, textOf, toMinute, type Line } from './text.ts';
 
 const MOST_HOST_ROWS = 9;
 const MOST_PROBLEMS = 4;

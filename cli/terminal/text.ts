@@ -53,12 +53,3 @@ export function table(rows: string[][]): string[] {
       .trimEnd(),
   );
 }
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.get(key)?.push(item) === undefined) groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
