@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Refused } from '../../cluster/problem.ts';
 import { dial, type Answer, type Line } from './control.ts';
 import type { DaemonFailure } from './daemon-main.ts';
@@ -21,7 +21,7 @@ export async function temporalProgram(say: (news: string) => void): Promise<stri
 
 function spawnDaemon(home: string, binary: string, onFailure: (error: Error) => void): ChildProcess {
   const log = openLog(home, 'worker');
-  const main = fileURLToPath(new URL('daemon-main.js', import.meta.url));
+  const main = createRequire(import.meta.url).resolve('#daemon');
   const child = spawn(process.execPath, [main, home, binary], {
     cwd: home,
     env: withAbsolutePaths(process.env),
