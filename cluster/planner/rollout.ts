@@ -73,12 +73,10 @@ function reportKept(scope: NodeScope, seen: Observation, drift: HostDrift, findi
     findings.warn(`These kernel parameters cannot be written: ${stuck.join(', ')}.`, undefined, host.name);
 }
 
-/** Each turn brings its host to the whole spec, so new settings do not wait for the last hop. */
-function warnOfEarlySettings(scope: NodeScope, seen: Observation, findings: Findings): void {
-  const { pods, kubeletConfig } = hostDrift(scope, seen);
+function warnOfEarlySettings(host: HostSpec, { pods, kubeletConfig }: HostDrift, findings: Findings): void {
   if (![kubeletConfig, ...pods].some(({ changes }) => changes.some(({ cause }) => cause === 'inventory'))) return;
   const remedy = 'If only the last release knows them, upgrade first and set them afterwards.';
-  findings.warn('The new settings take effect at the first step of the upgrade.', remedy, scope.host.name);
+  findings.warn('The new settings take effect at the first step of the upgrade.', remedy, host.name);
 }
 
 function batchesOf(scope: Scope, turns: [HostSpec, NodeWork][], release: Release, settingsOnly: boolean): Stage {
@@ -136,8 +134,10 @@ export function planRollout(
       if (moves.length === 0 && lines.length === 0 && !updateSystem) continue;
       checkAnonymousFile({ ...scope, host, release }, findings);
       settingsOnly &&= moves.length === 0 && !updateSystem;
-      if (seen && !last)
-        warnOfEarlySettings({ ...scope, host, release: { ...running, ...installedOn(seen) } }, seen, findings);
+      // Each turn brings its host to the whole spec, so new settings do not wait for the last hop.
+      const early =
+        seen && !last ? hostDrift({ ...scope, host, release: { ...running, ...installedOn(seen) } }, seen) : undefined;
+      if (early) warnOfEarlySettings(host, early, findings);
 
       if (upgrades && minorNumber(release.kubernetes) > minorNumber(from.kubernetes) + 1) {
         findings.refuse(
@@ -150,7 +150,7 @@ export function planRollout(
       const disturbsPods =
         moves.some((key) => key !== 'etcd' && key !== 'cniPlugins') ||
         (updateSystem && isNode(host)) ||
-        runtimeEndsPods(host, drift?.components ?? []);
+        runtimeEndsPods(host, (drift ?? early)?.components ?? []);
       const restarts = upgrades || updateSystem || moves.includes('etcd') || (drift !== undefined && interrupts(drift));
       const work: NodeWork = {
         host: host.name,

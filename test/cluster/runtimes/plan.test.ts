@@ -89,3 +89,14 @@ test('a change to Docker drains the node and restarts its static pods, and one t
   const crio = planOf(await specOf({ ...CRIO, crio_log_level: 'debug' }), await running(CRIO));
   expect(actionsOn(crio, 'cp1')).toEqual(['configure crio']);
 });
+
+test("a change to Docker drains a node whose first turn moves only etcd, since that turn brings all of the host's settings", async () => {
+  const old = await running({ ...DOCKER, etcd_version: '3.5.16' });
+  const firstTurn = async (vars: object) => {
+    const { work } = planOf(await specOf({ ...DOCKER, etcd_version: '3.6.5', ...vars }), old);
+    expect(work.stages).toHaveLength(2);
+    return work.stages[0].controlPlanes[0][0];
+  };
+  expect(await firstTurn({})).toMatchObject({ host: 'cp1', drain: false });
+  expect(await firstTurn({ docker_version: '28.2' })).toMatchObject({ host: 'cp1', drain: true });
+});
