@@ -4,6 +4,7 @@ import { posix } from 'node:path';
 import type { Found, FoundProgram } from '../../cluster/adoption/found.ts';
 import { componentsOf, FILES_TO_READ, type Comparisons } from '../../cluster/adoption/host.ts';
 import { origins } from '../../cluster/adoption/table.ts';
+import { KUBELET_CLIENT } from '../../cluster/certificates/expiry.ts';
 import { externalEndpoint } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
@@ -57,7 +58,7 @@ ${origins().flatMap(({ name, probe }) => (probe ? [sh`section ${`probe ${name}`}
 kubelet=$(systemctl show --property=MainPID --value kubelet.service)
 file kubelet "$(tr '\0' '\n' <"/proc/$kubelet/cmdline" | sed -n 's/^--config=//p; /^--config$/{n;p}' | tail -n 1)"
 file authority ${`${KUBERNETES.pki}/ca.crt`}
-section client; openssl x509 -in ${`${KUBERNETES.kubeletDir}/pki/kubelet-client-current.pem`}
+section client; openssl x509 -in ${KUBELET_CLIENT}
 section admin; grep -m 1 '^ *server:' ${KUBERNETES.adminKubeconfig}
 exit 0`;
 }

@@ -9,7 +9,7 @@ import { isNode } from '../../cluster/scope.ts';
 import { approvable } from '../../cluster/serving-requests.ts';
 import { sh } from '../../cluster/shell.ts';
 import { updateBackends } from '../host/balancer.ts';
-import { converge, restartUnit } from '../host/converge.ts';
+import { changesUnits, converge, restartUnit } from '../host/converge.ts';
 import { settle } from '../host/files.ts';
 import { observe } from '../host/observe.ts';
 import { here, notYet, until, type NodeSession } from '../session.ts';
@@ -26,7 +26,8 @@ async function updateRoutes(session: NodeSession, api: Api, seen: Observation): 
     return routes(session, nodes) ?? notYet(`Node ${session.host.nodeName} has no address.`);
   });
   if (!(await converge(session, component, seen))) return;
-  await restartUnit(session, ROUTES_UNIT);
+  // A node that comes or goes changes only the script, on every other node.
+  await restartUnit(session, ROUTES_UNIT, { reload: changesUnits(session, component, seen) });
   await here(session).change('note the routes', settle('routes'));
 }
 

@@ -113,10 +113,20 @@ export async function converge(session: NodeSession, component: Component, seen?
   return component.effect !== undefined;
 }
 
+/** Whether systemd may hold other units than `converge` leaves. An attempt that was cut off may have written them. */
+export function changesUnits(session: NodeSession, component: Component, seen: Observation): boolean {
+  const { files, owed } = driftOf(component, session.release, seen);
+  return owed || files.some(isUnit);
+}
+
 /** Enables and restarts a unit. It starts even if it has just failed many times. `first` runs once systemd has reloaded. */
-export async function restartUnit(session: NodeSession, unit: string, first: Script = sh``): Promise<void> {
-  const { code, stderr } = await here(session)
-    .attempt(sh`systemctl enable --quiet --no-reload ${unit}; systemctl daemon-reload
+export async function restartUnit(
+  session: NodeSession,
+  unit: string,
+  { first = sh``, reload = true }: { first?: Script; reload?: boolean } = {},
+): Promise<void> {
+  const { code, stderr } = await here(session).attempt(sh`systemctl enable --quiet --no-reload ${unit}
+${reload ? sh`systemctl daemon-reload` : sh``}
 systemctl reset-failed ${unit} 2>/dev/null || true
 ${first}
 systemctl restart ${unit} || { journalctl --unit ${unit} --lines 10 --output cat --no-pager >&2; exit 1; }`);

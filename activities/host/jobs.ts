@@ -17,6 +17,8 @@ export interface Job {
   what: string;
   /** Called only if the job has to be started, with how its last run ended. It may get the host ready. */
   prepare(last: Exclude<JobState, 'running' | 'succeeded'>): Script | Promise<Script>;
+  /** Called once it has been started, with a script that tells whether it still runs. A retry that attaches goes without. */
+  meanwhile?(isRunning: Script): Promise<void>;
 }
 
 /** The job itself ended badly, as opposed to the connection to its host. */
@@ -71,6 +73,7 @@ export async function runJob(host: Remote, job: Job): Promise<void> {
   let state = await jobState(host, job.key);
   if (state !== 'succeeded' && state !== 'running') {
     await start(host, job, await job.prepare(state));
+    await job.meanwhile?.(sh`systemctl is-active --quiet ${unit}`);
     state = 'running';
   }
   const wait = sh`pid=$(systemctl show --property=MainPID --value ${unit})

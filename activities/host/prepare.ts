@@ -1,10 +1,11 @@
 import { kubelet, podFiles, tools } from '../../cluster/components.ts';
+import type { Observation } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { isNode } from '../../cluster/scope.ts';
 import { sh } from '../../cluster/shell.ts';
 import { makePatchFolder } from '../kubeadm/config.ts';
-import { here, type NodeSession } from '../session.ts';
+import { here, together, type NodeSession } from '../session.ts';
 import { converge } from './converge.ts';
 import { settle } from './files.ts';
 import { stageImages } from './images.ts';
@@ -13,15 +14,9 @@ import { configureResolver } from './resolver.ts';
 import { configureRuntime } from './runtime.ts';
 import { configureSystem } from './system.ts';
 
-/** Everything that a host needs before kubeadm runs on it. The kubelet is enabled, and left for kubeadm to start. */
-export async function prepareHost(session: NodeSession): Promise<void> {
-  const { cluster, host } = session;
-  const seen = await observe(session);
-  await configureSystem(session, seen);
-  await configureResolver(session, seen);
-  await converge(session, tools(session), seen);
-  if (!isNode(host)) return;
-  await configureRuntime(session, seen);
+/** It is enabled, and left for kubeadm to start. kubeadm has systemd reload first. */
+async function prepareKubelet(session: NodeSession, seen: Observation): Promise<void> {
+  const { cluster } = session;
   await converge(session, kubelet(session), seen);
   const pods = staticPodsOf(session);
   for (const pod of pods) await converge(session, podFiles(session, pod), seen);
@@ -31,8 +26,18 @@ export async function prepareHost(session: NodeSession): Promise<void> {
     sh`mkdir -p ${KUBERNETES.manifests} ${cluster.certDir}
 ${makePatchFolder(session)}
 ${link}
-systemctl enable --quiet kubelet.service
+systemctl enable --quiet --no-reload kubelet.service
 ${settle('kubelet', ...pods)}`,
   );
-  await stageImages(session, [session.release]);
+}
+
+/** Everything that a host needs before kubeadm runs on it. */
+export async function prepareHost(session: NodeSession): Promise<void> {
+  const seen = await observe(session);
+  await configureSystem(session, seen);
+  await configureResolver(session, seen);
+  await converge(session, tools(session), seen);
+  if (!isNode(session.host)) return;
+  await configureRuntime(session, seen);
+  await together([stageImages(session, [session.release]), prepareKubelet(session, seen)]);
 }

@@ -17,7 +17,7 @@ export async function restartRuntime(session: NodeSession, units = runtimeOf(ses
   const { host } = session;
   const ours = runtimeOf(host);
   for (const unit of units)
-    await restartUnit(session, `${unit}.service`, unit === ours.units[0] ? ours.beforeRestart : undefined);
+    await restartUnit(session, `${unit}.service`, { first: unit === ours.units[0] ? ours.beforeRestart : undefined });
   const { code, stderr } = await here(session).attempt(sh`${[ours.afterRestart(session), prepareExtras(host)]}`);
   if (code !== 0) throw new Unhealthy(`${host.name}: ${ours.title} is not ready for pods.\n${tail(stderr)}`);
   await here(session).change('note the restart', settle(ours.component));

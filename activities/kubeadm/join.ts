@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { directEndpoint } from '../../cluster/endpoints.ts';
+import { KUBELET_CLIENT } from '../../cluster/certificates/expiry.ts';
+import { directEndpoint, localEndpoint } from '../../cluster/endpoints.ts';
 import type { ReachedHost } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
 import { merge } from '../../cluster/json.ts';
@@ -111,6 +112,26 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
   return sh`${[...own, kubeadm(session, 'join', '--config', JOIN_CONFIG)]}`;
 }
 
+/**
+ * From 1.33 a control plane's kubelet gets its certificate from its own API server, and registers there. By the time
+ * that server is ready, the kubelet has backed off for up to 8 s on each. A restart makes it ask at once.
+ */
+async function hurryKubelet(session: NodeSession, isJoining: Script): Promise<void> {
+  const { cluster, host } = session;
+  if (!host.roles.controlPlane) return;
+  const url = `https://${localEndpoint(cluster, host)}/readyz`;
+  await here(session).change(
+    'wait for its API server',
+    sh`while ${isJoining} && [[ ! -e ${KUBELET_CLIENT} ]]; do
+  if curl --fail --silent --insecure --noproxy '*' --max-time 5 --output /dev/null ${url}; then
+    [[ -e ${KUBELET_CLIENT} ]] || systemctl try-restart kubelet
+    break
+  fi
+  sleep 0.4
+done`,
+  );
+}
+
 export async function joinNode(session: NodeSession): Promise<void> {
   const seen = await observe(session);
   const tidy = sh`rm -f ${JOIN_CONFIG} ${DISCOVERY} ${kubeletPatchPath(session)}; ${clearLegacyPatch(session)}; ${forgetJob(JOB)}`;
@@ -121,6 +142,7 @@ export async function joinNode(session: NodeSession): Promise<void> {
     key: JOB,
     what: 'run kubeadm join',
     prepare: (last) => prepareJoin(session, seen, last !== 'none'),
+    meanwhile: (isJoining) => hurryKubelet(session, isJoining),
   });
   await enrol(session, tidy);
 }

@@ -1,5 +1,6 @@
 /** Makes a control plane or an etcd host out of a blank one, by kubeadm's phases, with no cluster there to join. */
 import { stamp } from '../../cluster/backup/names.ts';
+import { KUBELET_CLIENT } from '../../cluster/certificates/expiry.ts';
 import { etcdService } from '../../cluster/components.ts';
 import { localEndpoint } from '../../cluster/endpoints.ts';
 import { kubeadmPair, runsEtcdService } from '../../cluster/etcd-layout.ts';
@@ -112,9 +113,8 @@ export async function startRebuiltKubelet(given: NodeSession): Promise<void> {
   }
   await restartKubelet(session);
   if (host.settings.kubelet.config.rotateCertificates === false) return;
-  const current = `${KUBERNETES.kubeletDir}/pki/kubelet-client-current.pem`;
   await until(session, `the kubelet on ${host.name}`, () =>
-    here(session).read(`find ${current}`, sh`[[ -s ${current} ]]`),
+    here(session).read(`find ${KUBELET_CLIENT}`, sh`[[ -s ${KUBELET_CLIENT} ]]`),
   );
   await here(session).change('finish the kubelet', sh`${ALONE}; ${phase(session, 'kubelet-finalize', 'all')} >&2`);
 }

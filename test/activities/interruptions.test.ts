@@ -1,11 +1,13 @@
 // What the crash sweep has found, on one simulated host.
 import { expect, test } from 'vitest';
-import { converge } from '../../activities/host/converge.ts';
+import { changesUnits, converge } from '../../activities/host/converge.ts';
+import { observe } from '../../activities/host/observe.ts';
 import { releaseLease, type OperationEntry } from '../../activities/host/lease.ts';
 import { fenceApiServer, unfenceApiServer } from '../../activities/kubeadm/static-pods.ts';
 import { here, throughRestart, type NodeSession } from '../../activities/session.ts';
 import { ConnectionLost } from '../../activities/ssh/shell.ts';
 import { KEELSON } from '../../cluster/layout.ts';
+import { bootScriptFiles } from '../../cluster/render/unit.ts';
 import { SCRATCH } from '../../cluster/scratch.ts';
 import { sh } from '../../cluster/shell.ts';
 import { nodeScopeOf } from '../cluster/facts.ts';
@@ -78,6 +80,22 @@ test("a file's copy catches up with the file, and no restart is owed for it", as
   const files = [{ path: '/etc/example', content: 'new', mode: '0644' }];
   expect(await converge(attempt(1), { name: 'kubelet', programs: [], files, effect: 'restart' })).toBe(false);
   expect(disk.text(copy)).toBe('new');
+});
+
+test('systemd reloads for a new unit and after a change that was cut off, and not for a new script alone', async () => {
+  const { attempt, disk } = await leased();
+  const routes = (script: string, description = 'Routes') => ({
+    ...{ name: 'routes', programs: [], effect: 'reload' as const },
+    files: bootScriptFiles('routes.service', { description, path: '/root/routes', script: sh`${script}`, order: {} }),
+  });
+  const reloads = async (...args: [string, string?]) =>
+    changesUnits(attempt(1), routes(...args), await observe(attempt(1)));
+
+  expect(await reloads('old')).toBe(true);
+  await converge(attempt(1), routes('old'));
+  expect(await reloads('old')).toBe(true);
+  disk.remove(`${KEELSON.owed}/routes`);
+  expect([await reloads('new'), await reloads('old', 'Other')]).toEqual([false, true]);
 });
 
 test('a scratch folder goes even if a cancel comes just as it is to be removed', async () => {

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Shells } from '../../activities/ssh/shell.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
+import { systemd } from '../sim/system/systemd.ts';
 import { inFakeTime } from './clock.ts';
 import { overstated } from './coverage.ts';
 import { leftovers } from './invariants.ts';
@@ -72,6 +73,18 @@ test.each([
 test('a restore gets its pods begun by a kubelet that has never reached an API server', async () => {
   const { steps } = await studio.recording('restore-after-power-cut');
   expect(steps.filter(({ outcome }) => 'failure' in outcome).map(({ name }) => name)).toEqual([]);
+});
+
+test("a control plane's join does not wait out its kubelet's back-off, and a worker's kubelet is left alone", async () => {
+  const { steps } = await studio.recording('install');
+  const startsIn = (host: string) => {
+    const { after } = steps.find(({ name }) => name === `joinNode@${host}`)!;
+    return systemd(worldFrom(after.world).host(host))
+      .journal.get('kubelet.service')
+      ?.match(/Started/g)?.length;
+  };
+  // Each is started by kubeadm, and once more for its own endpoint.
+  expect(['cp2', 'cp3', 'w1'].map(startsIn)).toEqual([3, 3, 2]);
 });
 
 describe('an activity that', () => {

@@ -26,6 +26,8 @@ interface Kubelet {
   identity: Identity;
   pods: Pods;
   registered: boolean;
+  /** While it has no certificate, it waits twice as long after each refusal, from 2 to 32 of the world's lags. */
+  backOff: { lags: number; until: number };
   /** The disk's last change when the manifests were read. */
   readAt: number;
   reported: { at: number; summary: string };
@@ -54,7 +56,8 @@ function checkHost(host: Host, config: JsonObject): void {
 /** It calls only when it has news or a report is due, which keeps a tick cheap. */
 function talkToApi(host: Host, process: Process<Kubelet>): void {
   const { state } = process;
-  const { node, identity, pods, reported } = state;
+  const { node, identity, pods, reported, backOff } = state;
+  if (Date.now() < backOff.until) return;
   const serving = pods.wanted.map((pod) => `${pod.uid} ${isServing(host, pod)}`);
   const summary = [complaintOf(host), host.running('containerd')?.version, ...serving].join();
   if (summary === reported.summary && Date.now() < reported.at + REPORT_EVERY_MS) return;
@@ -69,6 +72,8 @@ function talkToApi(host: Host, process: Process<Kubelet>): void {
     state.reported = { at: Date.now(), summary };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
+    if (identity.credentials.certificate) return;
+    state.backOff = { lags: Math.min(32, backOff.lags * 2), until: Date.now() + backOff.lags * host.world.lagMs };
   }
 }
 
@@ -84,7 +89,7 @@ export const kubelet: Daemon<Kubelet> = {
       ...{ node, rotates, manifests: config.staticPodPath as string | undefined },
       ...{ identity: loadIdentity(host, process, rotates), registered: false },
       pods: { wanted: [], known: new Map(), leaving: new Map(), failingSince: new Map() },
-      ...{ readAt: 0, reported: { at: 0, summary: '' } },
+      ...{ readAt: 0, reported: { at: 0, summary: '' }, backOff: { lags: 2, until: 0 } },
     };
   },
 
