@@ -9,7 +9,7 @@ import { RECORD_FORMAT, type Observation } from '../../cluster/facts.ts';
 import { isObject, merge, type JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
 import { environmentFile } from '../../cluster/render/unit.ts';
-import { at, leaves, only, withoutNulls, type Applied } from '../../cluster/settings.ts';
+import { at, leaves, only, without, withoutNulls, type Applied } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { HostSpec } from '../../cluster/spec.ts';
 import { unkeyed } from '../../cluster/keyed.ts';
@@ -166,5 +166,7 @@ export function inheritedIn(seen: Observation, name: string, live: JsonObject): 
 /** The first record of a kubelet that joined with its siblings' settings. */
 export function kubeletWithLegacy(session: NodeSession, seen: Observation): Applied {
   const { asked, waived } = kubeletBaseline(session, seen);
-  return { asked, waived, got: seen.kubeletConfig, kept: inheritedIn(seen, 'kubelet', seen.kubeletConfig) };
+  // A control plane joins with rotation on, whatever is asked for.
+  const given = without(asked, [['rotateCertificates']]);
+  return { asked: given, waived, got: seen.kubeletConfig, kept: inheritedIn(seen, 'kubelet', seen.kubeletConfig) };
 }

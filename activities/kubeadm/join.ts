@@ -3,7 +3,7 @@ import { KUBELET_CLIENT } from '../../cluster/certificates/expiry.ts';
 import { directEndpoint, localEndpoint } from '../../cluster/endpoints.ts';
 import type { ReachedHost } from '../../cluster/facts.ts';
 import { staticPodsOf } from '../../cluster/images.ts';
-import { merge } from '../../cluster/json.ts';
+import { merge, type JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, SHARED_PKI } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { joinConfiguration, kubeconfig } from '../../cluster/render/kubeadm.ts';
@@ -87,12 +87,14 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
   const discovery = kubeconfig(directEndpoint(cluster, donor.peer), ca, { token: await mintToken(api) });
   const { legacy } = seen.adoption ?? {};
   const kubelet = inForce(kubeletConfig(cluster, host, seen.machine, release.kubernetes), legacy?.kubelet);
+  // Without rotation a kubelet starts no pod until it has its certificate, which from 1.33 comes from its own API server.
+  const whileJoining: JsonObject = host.roles.controlPlane ? { rotateCertificates: true } : {};
   const keptNames = Object.keys(legacy?.certificate?.kept ?? {});
   const files = [
     recordState(session, 'joining'),
     putPrivate(DISCOVERY, toYaml(discovery)),
     putPrivate(JOIN_CONFIG, toYaml(joinConfiguration(session, seen.machine, DISCOVERY))),
-    putPrivate(kubeletPatchPath(session), JSON.stringify(merge(legacy?.kubelet?.kept ?? {}, kubelet))),
+    putPrivate(kubeletPatchPath(session), JSON.stringify(merge(legacy?.kubelet?.kept ?? {}, kubelet, whileJoining))),
     ...(host.roles.controlPlane ? [await copyOfPki(donor), clearLegacyPatch(session)] : []),
   ];
   await here(session).change('configure kubeadm', sh`${files}`);

@@ -38,6 +38,8 @@ const all: Members = { etcd: [1, 2, 3], nodes: [1, 2, 3, 4] };
 const byHand = (vars = {}): Layout => ({ controlPlanes: [1], workers: [2, 3], vars: { ...BY_HAND_VARS, ...vars } });
 /** Takes a small cluster through the child workflows of a large one. */
 const sliced = { keelson_slice_size: 1 };
+/** Its install also shows that control planes can join with this setting. */
+const shrinking = { ...sliced, kubelet_rotate_certificates: false };
 
 const witness = (value: string): Promise<string> =>
   create(1, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'witness' }, data: { value } });
@@ -104,7 +106,7 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'removeNodes',
-    layout: four(sliced),
+    layout: four(shrinking),
     hosts: () => lab.reset(4),
     installed: true,
     leaves: { controlPlanes: [1, 2], workers: [4] },
@@ -116,7 +118,7 @@ export const STORY: Chapter[] = [
   },
   {
     name: 'resetCluster',
-    layout: { controlPlanes: [1, 2], workers: [4], vars: sliced },
+    layout: { controlPlanes: [1, 2], workers: [4], vars: shrinking },
     leaves: null,
     check: () => Promise.all([1, 2, 4].map(expectBlank)),
   },

@@ -87,6 +87,13 @@ test("a control plane's join does not wait out its kubelet's back-off, and a wor
   expect(['cp2', 'cp3', 'w1'].map(startsIn)).toEqual([3, 3, 2]);
 });
 
+test('control planes join with `kubelet_rotate_certificates: false`, and end with it', async () => {
+  const world = worldFrom((await studio.recording('install-without-rotation')).end.world);
+  expect([...world.hosts.values()].map((host) => host.running('kubelet')?.state)).toMatchObject(
+    Array(3).fill({ rotates: false, registered: true }),
+  );
+});
+
 describe('an activity that', () => {
   /** Sweeps one that sends this script to a cluster's only control plane. Gives each flaw, with the ways that show it. */
   async function flawsOf(script: (isRetry: boolean) => Script): Promise<Record<string, string[]>> {

@@ -130,6 +130,10 @@ const CHANGES: Record<string, Scenario> = {
     input: { hosts: ['cp2'] },
   },
 
+  'install-without-rotation': {
+    workflow: 'applyCluster',
+    layout: { controlPlanes: ['cp1', 'cp2', 'cp3'], workers: ['cp3'], vars: { kubelet_rotate_certificates: false } },
+  },
   'install-small': {
     workflow: 'applyCluster',
     layout: { controlPlanes: ['cp1'], workers: ['w1'], vars: { ...BACKUPS, auto_renew_certificates: true } },

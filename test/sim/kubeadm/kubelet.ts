@@ -99,7 +99,9 @@ export const kubelet: Daemon<Kubelet> = {
       state.pods.wanted = readManifests(host, state.manifests, state.node, minorOf(process.version));
       state.readAt = host.disk.changed;
     }
-    if (runtimeIsUp(host)) syncPods(host, state.pods, state.registered);
+    // One that does not rotate its certificate waits for it before it does anything else.
+    const hasBegun = state.rotates || state.identity.credentials.certificate !== undefined;
+    if (hasBegun && runtimeIsUp(host)) syncPods(host, state.pods, state.registered);
     if (process.readyAt <= Date.now()) talkToApi(host, process);
   },
 
