@@ -14,7 +14,7 @@ import { configureResolver } from './resolver.ts';
 import { configureRuntime } from './runtime.ts';
 import { configureSystem } from './system.ts';
 
-/** It is enabled, and left for kubeadm to start. kubeadm has systemd reload first. */
+/** It is enabled, and left for kubeadm to start. */
 async function prepareKubelet(session: NodeSession, seen: Observation): Promise<void> {
   const { cluster } = session;
   await converge(session, kubelet(session), seen);
@@ -26,7 +26,7 @@ async function prepareKubelet(session: NodeSession, seen: Observation): Promise<
     sh`mkdir -p ${KUBERNETES.manifests} ${cluster.certDir}
 ${makePatchFolder(session)}
 ${link}
-systemctl enable --quiet --no-reload kubelet.service
+systemctl enable --quiet kubelet.service
 ${settle('kubelet', ...pods)}`,
   );
 }
