@@ -4,6 +4,7 @@ import type { StoredFile } from '../../cluster/backup/names.ts';
 import type { S3Settings } from '../../cluster/backup/settings.ts';
 import type { Bytes } from './archive.ts';
 import { folderStore } from './folder-store.ts';
+import { s3Store } from './s3-store.ts';
 
 /** Where backups are kept. What only a person can mend, such as a wrong key or a missing file, throws `Refused`. */
 export interface Store {
@@ -22,7 +23,7 @@ export function absolutePlace(place: string, directory = process.cwd()): string 
   return S3.test(place) ? place.replace(/\/+$/, '') : resolve(directory, place.replace(/^~(?=\/|$)/, homedir()));
 }
 
-export async function openStore(place: string, s3: S3Settings): Promise<Store> {
+export function openStore(place: string, s3: S3Settings): Store {
   const [, bucket, prefix = ''] = S3.exec(place) ?? [];
-  return bucket === undefined ? folderStore(place) : (await import('./s3-store.ts')).s3Store(bucket, prefix, s3);
+  return bucket === undefined ? folderStore(place) : s3Store(bucket, prefix, s3);
 }

@@ -36,7 +36,7 @@ export async function ownStore(
   if (!place.startsWith('s3://') && isForgotten(place)) {
     throw new Refused(`This worker does not keep what is written to ${place}. Name s3://BUCKET/PREFIX as the store.`);
   }
-  return { place, store: await openStore(place, settings.s3), settings };
+  return { place, store: openStore(place, settings.s3), settings };
 }
 
 /** A backup that lacked one of these would be found useless only on the day that it is needed. */

@@ -18,7 +18,7 @@ export interface BackupRef {
 export async function withBackup<T>(ref: BackupRef, use: (archive: OpenArchive) => Promise<T>): Promise<T> {
   const { location, identity, s3, sha256 } = ref;
   await admitBackup(location, s3);
-  const store = await openStore(posix.dirname(location), s3);
+  const store = openStore(posix.dirname(location), s3);
   let archive: OpenArchive | undefined;
   try {
     archive = await openArchive(await store.read(posix.basename(location)), identity);

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -22,6 +22,7 @@ export async function install() {
   cpSync(here('../../package.json'), join(root, 'package.json'));
   cpSync(here('fixtures/activities.js'), join(root, 'dist/activities/index.js'));
   symlinkSync(here('../../node_modules'), join(root, 'node_modules'));
+  execFileSync(process.execPath, [join(root, 'dist/workers/embedded/build-daemon.js')]);
   const workflowsPath = here('fixtures/workflows.ts');
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
   writeFileSync(join(root, 'dist/workflow-bundle.js'), code);

@@ -30,7 +30,7 @@ describe('a folder', () => {
 
   test('is made as needed, for its owner alone', async () => {
     const folder = join(scratch(), 'a/b');
-    const store = await openStore(folder, {});
+    const store = openStore(folder, {});
     await store.write(NAME, streamOf('bytes'));
     mkdirSync(join(folder, 'older'));
     expect([folder, join(folder, NAME)].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
@@ -43,7 +43,7 @@ describe('a folder', () => {
 
   test('keeps what it had when a write is cut off', async () => {
     const folder = scratch();
-    const store = await openStore(folder, {});
+    const store = openStore(folder, {});
     await store.write(NAME, streamOf('whole'));
     await expect(store.write(NAME, cutAfter(Buffer.from('ha')))).rejects.toThrow('The connection was cut.');
     expect(readdirSync(folder)).toEqual([NAME]);
@@ -55,7 +55,7 @@ describe('a folder', () => {
     const [own, old, busy] = [NAME, 'keelson-old', 'keelson-busy'].map((name) => `.${name}.0123abcd.partial`);
     for (const name of [own, old, busy, 'old.partial']) writeFileSync(join(folder, name), '');
     for (const name of [old, 'old.partial']) utimesSync(join(folder, name), 0, 0);
-    await (await openStore(folder, {})).write(NAME, streamOf('bytes'));
+    await openStore(folder, {}).write(NAME, streamOf('bytes'));
     expect(readdirSync(folder).sort()).toEqual([busy, NAME, 'old.partial']);
   });
 
@@ -63,7 +63,7 @@ describe('a folder', () => {
     const folder = scratch();
     writeFileSync(join(folder, 'file'), '');
     mkdirSync(join(folder, 'inner'));
-    const [store, inFile] = [await openStore(folder, {}), await openStore(join(folder, 'file'), {})];
+    const [store, inFile] = [openStore(folder, {}), openStore(join(folder, 'file'), {})];
     await expect(store.read(NAME)).rejects.toThrow(`cannot use ${folder}/${NAME} (ENOENT)`);
     await expect(store.read('inner')).rejects.toThrow(/is a folder/);
     await expect(inFile.write(NAME, streamOf(''))).rejects.toThrow(Refused);
@@ -85,7 +85,7 @@ describe('S3', () => {
     onTestFinished(() => void server.close());
     const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const settings = { endpoint, region: 'eu-west-1', accessKey: 'given', secretKey: 'secret' };
-    return { requests, settings, store: await openStore('s3://vault/prod', settings) };
+    return { requests, settings, store: openStore('s3://vault/prod', settings) };
   }
 
   test('is listed through every page, without the prefix', async () => {
@@ -125,8 +125,8 @@ describe('S3', () => {
     const env = { AWS_ACCESS_KEY_ID: 'ambient', AWS_SECRET_ACCESS_KEY: 'other', AWS_SESSION_TOKEN: 'token' };
     for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
     await store.remove(NAME);
-    await (await openStore('s3://vault', { endpoint, region })).remove(NAME);
-    const half = await openStore('s3://vault', { endpoint, accessKey: 'given' });
+    await openStore('s3://vault', { endpoint, region }).remove(NAME);
+    const half = openStore('s3://vault', { endpoint, accessKey: 'given' });
     await expect(half.remove(NAME)).rejects.toThrow(/S3 needs credentials/);
     expect(
       requests.map(({ url, headers }) => [
