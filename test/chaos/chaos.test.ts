@@ -80,7 +80,8 @@ async function live(rig: Rig, chapter: Chapter, points: Point[]): Promise<Outcom
   const [operated] = await Promise.allSettled([operate(rig.client, name, input, watch)]);
   rig.listeners.delete(note);
   expect.soft(await watch.breaches()).toEqual([]);
-  const struck = await faults.finish();
+  const { struck, missed } = await faults.finish();
+  expect.soft(missed).toEqual([]);
   if (operated.status === 'rejected') throw operated.reason;
 
   if (leaves) await expectSettled(leaves);

@@ -14,6 +14,8 @@ ip route; true`;
 
 /** kubectl's cache is on whichever control plane was asked, and a pod's route wherever it was scheduled. */
 const BY_CHANCE = /\/\.kube\/cache\/| dev veth/;
+/** kubeadm keeps a dated copy of what it replaces, and a kubelet of each certificate that it has had. */
+const ONE_FOR_EACH_TRY = /\/etc\/kubernetes\/tmp\/|\/kubelet-client-TIME/;
 
 /**
  * Names hold times and ids, and manifests hold digests of new certificates. Nodes get their pod subnets in the order
@@ -45,10 +47,18 @@ export async function endState(hosts: number[], hasApi: boolean): Promise<string
   return [...onHosts.flat(), ...(hasApi ? await inTheApi() : [])];
 }
 
+/** A line that is there twice is told from one that is there once. */
+function comparable(lines: string[]): Set<string> {
+  const found = new Set<string>();
+  for (let line of lines.filter((one) => !BY_CHANCE.test(one)).map(steady)) {
+    while (found.has(line) && !ONE_FOR_EACH_TRY.test(line)) line += ' again';
+    found.add(line);
+  }
+  return found;
+}
+
 export function differences(expected: string[], found: string[]): { missing: string[]; extra: string[] } {
-  const [before, after] = [expected, found].map(
-    (lines) => new Set(lines.filter((line) => !BY_CHANCE.test(line)).map(steady)),
-  );
+  const [before, after] = [expected, found].map(comparable);
   return {
     missing: [...before].filter((line) => !after.has(line)),
     extra: [...after].filter((line) => !before.has(line)),

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { lab, until } from '../e2e/lab.ts';
-import { isAt, type Point, type Way } from './points.ts';
+import { aimed, isAt, type Point, type Way } from './points.ts';
 import type { Halt, Rig } from './rig.ts';
 import type { Watch } from './watch.ts';
 
@@ -23,6 +23,22 @@ function follow({ rig, moment: { key } }: Strike): [Halt[], () => void] {
   return [seen, () => rig.listeners.delete(listener)];
 }
 
+/** Lets the command run for a while. An activity that ends sooner is held at its end, until it is released in turn. */
+async function midway(strike: Strike): Promise<Halt> {
+  const { rig, point, moment } = strike;
+  let hold!: (halt: Halt) => unknown;
+  const ended = new Promise<Halt>((arrive) => {
+    hold = (halt) =>
+      halt.moment.key === moment.key &&
+      halt.moment.place === 'after' &&
+      new Promise<void>((goOn) => arrive({ ...halt, release: () => (halt.release(), goOn()) }));
+  });
+  rig.listeners.add(hold);
+  strike.release();
+  return Promise.race([ended, sleep(point.ms, strike)]).finally(() => rig.listeners.delete(hold));
+}
+
+/** One that gives `false` has found nothing to strike. */
 const FAULTS: Record<Way, (strike: Strike) => Promise<unknown>> = {
   async 'kill the worker'({ rig, worker }) {
     await rig.killWorker(worker);
@@ -31,7 +47,8 @@ const FAULTS: Record<Way, (strike: Strike) => Promise<unknown>> = {
 
   'kill the server': ({ rig, release }) => rig.killServer(() => (release(), sleep(2000))),
 
-  'cut SSH': ({ point }) => lab.on(point.node, "pkill -9 -f '^sshd(-session)?: ops' || (($? == 1))"),
+  'cut SSH': async ({ point }) =>
+    (await lab.on(point.node, "pkill -9 --count -f '^sshd(-session)?: ops' || (($? == 1))")).trim() !== '0',
 
   async 'restart the host'({ point: { node }, watch }) {
     watch.excuse(node);
@@ -81,8 +98,13 @@ const FAULTS: Record<Way, (strike: Strike) => Promise<unknown>> = {
   },
 };
 
-/** Strikes each point once. `finish` waits for the last fault to be over, and gives what was struck. */
-export function disturb(rig: Rig, watch: Watch, points: Point[]): { finish(): Promise<string[]> } {
+interface Tally {
+  struck: string[];
+  missed: Point[];
+}
+
+/** Strikes each point once. `finish` waits for the last fault to be over. */
+export function disturb(rig: Rig, watch: Watch, points: Point[]): { finish(): Promise<Tally> } {
   const armed = new Set(points);
   const struck: string[] = [];
   const failures: unknown[] = [];
@@ -90,17 +112,22 @@ export function disturb(rig: Rig, watch: Watch, points: Point[]): { finish(): Pr
   let striking: string | undefined;
 
   async function strike(halt: Halt): Promise<void> {
-    const point = [...armed].find((one) => isAt(one, halt.moment));
-    if (point === undefined || !rig.lives(halt.worker) || halt.worker.killed) return;
-    armed.delete(point);
+    const due = [...armed].find((one) => isAt(one, halt.moment));
+    if (due === undefined || !rig.lives(halt.worker) || halt.worker.killed) return;
+    armed.delete(due);
+    const point = aimed(due, halt.moment);
     striking = halt.moment.key;
-    const place = halt.moment.place === 'after' ? 'after' : point.place;
     if (point.way === 'restart the host') await watch.othersAreUp(point.node);
-    if (place === 'during') await (halt.release(), sleep(point.ms));
-    const command = ['between', 'during'].includes(place) ? ` (command ${point.index + 1})` : '';
-    struck.push(`${point.activity} on node${point.node}, ${place}${command}: ${point.way}`);
-    console.log(`${new Date().toISOString()} ${struck.at(-1)}`);
-    await FAULTS[point.way]({ ...halt, rig, point, watch });
+    const isDuring = point.place === 'during' && halt.moment.place !== 'after';
+    const at = isDuring ? await midway({ ...halt, rig, point, watch }) : halt;
+    const place = at.moment.place === 'after' ? 'after' : point.place;
+    const command = at.moment.place === 'command' ? ` (command ${at.moment.index + 1})` : '';
+    const line = `${point.activity} on node${point.node}, ${place}${command}: ${point.way}`;
+    console.log(`${new Date().toISOString()} ${line}`);
+    const hit = await FAULTS[point.way]({ ...at, rig, point, watch }).finally(at.release);
+    // With no connection yet, it is cut once there is one.
+    if (hit === false) armed.add({ ...point, place: 'between', index: 0 });
+    else struck.push(line);
   }
 
   // A fault may wait for its activity's retry, which therefore must not wait for the fault.
@@ -118,7 +145,7 @@ export function disturb(rig: Rig, watch: Watch, points: Point[]): { finish(): Pr
       rig.listeners.delete(listener);
       await oneAtATime(() => undefined);
       if (failures.length > 0) throw failures[0];
-      return struck;
+      return { struck, missed: [...armed] };
     },
   };
 }

@@ -36,8 +36,8 @@ export async function operate(client: Client, type: string, input: object, watch
         await handle.terminate();
         throw new Error(`${type} does not get past:\n${[...resumed.values()].join('\n')}`);
       }
-      // A full disk is emptied meanwhile.
-      await sleep(3000);
+      // Meanwhile a full disk is emptied, or a host finishes starting.
+      await sleep(1000 * 3 ** resumed.size);
       await tried(() => handle.signal(signals.resume, { by, wait: id }));
     }
   }

@@ -39,6 +39,9 @@ export interface Operation {
 
 const nodeAt = (address: string): number => Number(address.split('.')[3]) - 10;
 
+type Subject = Pick<Traced, 'activity' | 'host'>;
+const isAbout = (a: Subject, b: Subject): boolean => a.activity === b.activity && a.host === b.host;
+
 function pointIn({ activity, host, commands }: Traced, way: Way, wanted: Point['place'], draw: number): Point {
   const place = wanted === 'between' && commands.length === 1 ? 'during' : wanted;
   const longest = commands.indexOf(commands.toSorted((a, b) => b.ms - a.ms)[0]);
@@ -70,14 +73,15 @@ export function choosePoints(operations: Operation[], traces: Record<string, Tra
 
   return operations.map(({ name, restartable, also = [] }) => {
     const swept = chosen.flatMap(({ traced, rank, ...one }, turn) => {
-      if (one.name !== name) return [];
+      // A frozen worker or a full disk lasts through the activity, and leaves no moment for another fault.
+      if (one.name !== name || also.some((fault) => isAbout(fault, traced))) return [];
       // Sixteen turns go through every way at every place.
       const point = pointIn(traced, WAYS[turn % 4], PLACES[(turn + Math.floor(turn / 4)) % 4], rank);
       const spared = point.way === 'restart the host' && restartable?.includes(point.node) === false;
       return spared ? { ...point, way: WAYS[rank % 3] } : point;
     });
     const added = also.map((fault) => {
-      const traced = traces[name].find(({ activity, host }) => activity === fault.activity && host === fault.host);
+      const traced = traces[name].find((one) => isAbout(fault, one));
       if (traced === undefined) throw new Error(`${name} did not run ${fault.activity} on ${fault.host}.`);
       const point = pointIn(traced, fault.way, 'during', 0);
       const places = { 'fill the disk': 'before', 'freeze the worker': 'between' };
@@ -87,9 +91,16 @@ export function choosePoints(operations: Operation[], traces: Record<string, Tra
   });
 }
 
+/** An activity about one host may be talking to another, and that is the connection to cut. */
+export function aimed(point: Point, moment: Moment): Point {
+  if (point.way !== 'cut SSH' || moment.place === 'before') return point;
+  const { address } = moment.place === 'command' ? moment : moment.commands.at(-1)!;
+  return { ...point, node: nodeAt(address) };
+}
+
 /** An activity may run fewer commands than it did when undisturbed, and is then struck at its end. */
 export function isAt(point: Point, moment: Moment): boolean {
-  if (point.activity !== moment.activity || point.host !== moment.host) return false;
+  if (!isAbout(point, moment)) return false;
   if (moment.place === 'command') return ['between', 'during'].includes(point.place) && moment.index >= point.index;
   return moment.place === 'after' || point.place === 'before';
 }

@@ -69,6 +69,10 @@ export class Attempt {
       .then((result) => ({ result }), failureOf));
   }
 
+  isConnectedTo(host?: Host): boolean {
+    return [...this.#open].some((one) => one.host === host);
+  }
+
   /** A script runs on unheard, unless `endScripts`: then it ends as it does on writing to a closed channel. */
   cut(host: Host, endScripts: boolean): void {
     for (const open of [...this.#open].filter((one) => one.host === host)) {

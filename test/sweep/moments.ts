@@ -1,7 +1,7 @@
 /** The moments of an attempt at which it can be interrupted. They are found by watching it run, and never listed. */
 import type { Host } from '../sim/host.ts';
 import type { World } from '../sim/world.ts';
-import type { Listener } from './attempt.ts';
+import type { Attempt, Listener } from './attempt.ts';
 import { onWaiting } from './clock.ts';
 
 export interface Moment {
@@ -12,18 +12,22 @@ export interface Moment {
   host?: Host;
   /** The script that is sent or answered, or the program's command line. */
   detail: string;
+  /** Whether the attempt has a command open on the host. A job or a fence runs without one. */
+  connected: boolean;
 }
 
 /** Tells of each moment until it is stopped. */
 export class Moments implements Listener {
   readonly #world: World;
+  readonly #attempt: Attempt;
   readonly #tell: (moment: Moment) => void;
   readonly #counts = new Map<string, number>();
   #last?: Host;
   #stopped = false;
 
-  constructor(world: World, tell: (moment: Moment) => void) {
+  constructor(world: World, attempt: Attempt, tell: (moment: Moment) => void) {
     this.#world = world;
+    this.#attempt = attempt;
     this.#tell = tell;
     world.beforeProgram = (host, argv) => this.#note('inside', host, argv.join(' '), argv[0]?.split('/').at(-1));
     onWaiting(() => {
@@ -57,6 +61,6 @@ export class Moments implements Listener {
     const label = [kind, host?.name, program].filter(Boolean).join(':');
     const count = (this.#counts.get(label) ?? 0) + 1;
     this.#counts.set(label, count);
-    this.#tell({ id: `${label}:${count}`, kind, host, detail });
+    this.#tell({ id: `${label}:${count}`, kind, host, detail, connected: this.#attempt.isConnectedTo(host) });
   }
 }

@@ -101,7 +101,11 @@ function textsOf(world: World): Picture {
   for (const [place, text] of texts)
     if (/^(ConfigMap\/|keys in )/.test(place)) texts.set(place, withAnyEndpoint(world, text));
   const snapshots = [...world.hosts.values()].flatMap(({ disk }) => [...disk.walk(KEELSON.snapshots)]);
-  const names = snapshots.map(([path]) => path).filter((path) => !ignored(path));
+  const names = snapshots.flatMap(([path, inode]) =>
+    inode.kind !== 'file' || ignored(path)
+      ? []
+      : `${path} ${inode.mode.toString(8)} whole: ${SNAPSHOT.test(inode.content)}`,
+  );
   texts.set('The list of snapshots', [...new Set(names)].sort().join('\n'));
   const notes = [...world.hosts.values()].flatMap(({ disk }) => disk.text(KEELSON.lastBackup) ?? []);
   texts.set('The latest note of a backup', notes.sort().at(-1) ?? '');

@@ -69,7 +69,7 @@ export class PointFinder {
     return [...this.#points.values()];
   }
 
-  note({ id, kind, host, detail }: Moment): void {
+  note({ id, kind, host, detail, connected }: Moment): void {
     if (kind === 'inside' && READYING.test(detail)) return;
     const changed = host !== undefined && this.#changes.since(host);
     if (kind === 'answered') this.#scripts.set(host, shapeOf(detail));
@@ -79,7 +79,8 @@ export class PointFinder {
     if (!changed && (kind === 'inside' || (kind === 'answered' && this.#progress !== shapeOf(detail)))) return;
 
     const at = [kind, host?.name === this.#subject, this.#scripts.get(host), kind === 'inside' && shapeOf(detail)];
-    for (const way of WAYS_AT[kind].filter((way) => host !== undefined || way === 'worker' || way === 'server')) {
+    const possible = { worker: true, server: true, ssh: connected, restart: host !== undefined };
+    for (const way of WAYS_AT[kind].filter((way) => possible[way])) {
       // A worker that is killed leaves only what it has changed.
       const place = digestOf([this.#cast, way, this.#progress, way === 'worker' && kind === 'sent' ? '' : at].join());
       const key = `${host?.name} ${place}`;

@@ -90,7 +90,7 @@ export class Trial {
           if (kind === 'finished') timeOut();
         }
       };
-      const moments = new Moments(this.#world, (moment) => {
+      const moments = new Moments(this.#world, attempt, (moment) => {
         this.onMoment?.(moment);
         if (moment.id !== point?.moment) return;
         this.interrupted = true;
