@@ -99,6 +99,8 @@ export async function switchData(session: RestoreSession, members: HostSpec[]): 
   const { cluster, restored } = session;
   const { dataDir, eventsCluster } = cluster.etcd;
   const fresh = freshFolder(session);
+  // A host that has restarted since etcd was stopped may have begun it again.
+  await stopEtcd(session);
   const record = { ...recordOf(await observe(session)), restored };
   await here(session).change(
     "put etcd's new data in place",

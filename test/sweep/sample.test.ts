@@ -6,7 +6,7 @@ import type { Shells } from '../../activities/ssh/shell.ts';
 import type { NodeScope } from '../../cluster/scope.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { systemd } from '../sim/system/systemd.ts';
-import { inFakeTime } from './clock.ts';
+import { inFakeTime, sleep } from './clock.ts';
 import { overstated } from './coverage.ts';
 import { leftovers } from './invariants.ts';
 import { perform } from './record.ts';
@@ -73,6 +73,30 @@ test.each([
 test('a restore gets its pods begun by a kubelet that has never reached an API server', async () => {
   const { steps } = await studio.recording('restore-after-power-cut');
   expect(steps.filter(({ outcome }) => 'failure' in outcome).map(({ name }) => name)).toEqual([]);
+});
+
+describe('an etcd that a restarted host is just starting', { timeout: 180_000 }, () => {
+  async function runsAfter(stepName: string): Promise<boolean> {
+    const { steps } = await studio.recording('restore');
+    const [stop, step] = ['stopEtcd@cp2', stepName].map((name) => steps.find((one) => one.name === name)!);
+    const { stage } = studio;
+    const start = await inFakeTime(stop!.before.now, async () => {
+      stage.restore(stop!.before);
+      const host = stage.world.host('cp2');
+      host.powerOff();
+      host.boot();
+      while (stage.world.busy || !host.running('etcd')) await sleep(100).then(() => host.tick());
+      return stage.still();
+    });
+    const { outcome, after } = await perform(stage, step!, start);
+    expect(outcome).toHaveProperty('result');
+    return worldFrom(after.world).host('cp2').running('etcd') !== undefined;
+  }
+
+  test('is stopped, though it does not listen yet', async () => expect(await runsAfter('stopEtcd@cp2')).toBe(false));
+
+  test('is stopped before its data is replaced, if it was missed', async () =>
+    expect(await runsAfter('switchData@cp2')).toBe(false));
 });
 
 test("a control plane's join does not wait out its kubelet's back-off, and a worker's kubelet is left alone", async () => {
