@@ -105,6 +105,8 @@ async function sweepScenario(name: string): Promise<void> {
   const sweep = await Sweep.of(studio.stage, recording);
   for (const step of recording.steps.filter((one) => chosen(1, one.name)))
     await sweepStep(name, sweep, step).catch((error: unknown) => fail(`${name} ${step.name}`, error));
+  // Later scenarios need only its end, and all the steps' snapshots together would fill the heap.
+  recording.steps.length = 0;
   console.log(`After ${name}: ${progress()}`);
 }
 
