@@ -1,4 +1,5 @@
 /** Takes a cluster back to a backup. Whatever can fail without harm comes before anything stops. */
+import { patched } from '@temporalio/workflow';
 import type { RestoreSurvey } from '../activities/restore/survey.ts';
 import type { SecretRef } from '../cluster/request.ts';
 import type { NodeScope } from '../cluster/scope.ts';
@@ -77,12 +78,17 @@ export function restoreCluster(input: RestoreInput): Promise<OperationResult> {
   return operate(input, async () => {
     const request = withStoreOptions(input, input?.identity === undefined ? {} : { identity: input.identity });
     if (typeof (input.backup ?? '') !== 'string') refuse('`backup` must be a path, an S3 URL or a name.');
+    // Every step must get the same time. The clock just after an approval's local activity can differ in a replay.
+    let surveyed: Date | undefined;
+    const isTimed = patched('restore-time-of-survey');
+    const timed = (reading: Promise<RestoreSurvey>): Promise<RestoreSurvey> =>
+      isTimed ? reading.finally(() => (surveyed = new Date())) : reading;
     const { survey, approvedBy } = await approvedSurvey(input, {
-      first: () => activities.surveyRestore(request, input.backup ?? null),
-      again: surveyAgain,
+      first: () => timed(activities.surveyRestore(request, input.backup ?? null)),
+      again: (earlier) => timed(surveyAgain(earlier)),
     });
     const { spec, plan, work } = survey;
-    const restored = new Date().toISOString();
+    const restored = (surveyed ?? new Date()).toISOString();
     const run = new Run(spec, { ...work, restored }, work.clusterId);
     const terms = { hosts: [...work.etcdHosts, ...work.attending], planHash: plan.hash, approvedBy, anyNumber: true };
     await whileLeased(run, terms, async () => {

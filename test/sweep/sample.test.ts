@@ -1,5 +1,6 @@
 /** A seeded sample of the sweep, and the proof that it can fail. `npm run test:sweep` is the whole. */
 import { Context } from '@temporalio/activity';
+import { tsToDate } from '@temporalio/common/lib/time.js';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Shells } from '../../activities/ssh/shell.ts';
@@ -73,6 +74,15 @@ test.each([
 test('a restore gets its pods begun by a kubelet that has never reached an API server', async () => {
   const { steps } = await studio.recording('restore-after-power-cut');
   expect(steps.filter(({ outcome }) => 'failure' in outcome).map(({ name }) => name)).toEqual([]);
+});
+
+test('a restore is marked with a time that its history holds, so that a replay gives every host the same', async () => {
+  const { handle, steps } = await studio.recording('restore-after-power-cut');
+  const events = (await handle.fetchHistory()).events!;
+  const surveyed = events.findIndex((event) => event.activityTaskCompletedEventAttributes);
+  const { eventTime } = events.slice(surveyed).find((event) => event.workflowTaskStartedEventAttributes)!;
+  const [scope] = steps.find(({ name }) => name === 'switchData@cp1')!.args;
+  expect(scope).toMatchObject({ restored: tsToDate(eventTime!).toISOString() });
 });
 
 describe('an etcd that a restarted host is just starting', { timeout: 180_000 }, () => {

@@ -57,10 +57,13 @@ describe('steps', () => {
     await run.handle.result();
     const second = await run.handle.query(newsQuery, first.heard);
     expect([second.plan, Object.keys(second.hosts), second.events[0]!.step]).toEqual([undefined, ['w2'], 'resume']);
-    const { heard, ...whole } = withNews(first, second);
-    expect(whole).toEqual(await run.status());
+    // A query that comes during a local activity makes the next events' times differ in a replay.
+    const untimed = (news: object) => JSON.parse(JSON.stringify(news, (key, value) => (key === 'time' ? 0 : value)));
+    const { heard, ...whole } = untimed(withNews(first, second));
+    expect(whole).toEqual(untimed(await run.status()));
     const ofAnotherRun = { ...first, heard: { ...first.heard!, runId: 'earlier' } };
-    expect(withNews(ofAnotherRun, await run.handle.query(newsQuery, ofAnotherRun.heard))).toEqual({ ...whole, heard });
+    const anew = withNews(ofAnotherRun, await run.handle.query(newsQuery, ofAnotherRun.heard));
+    expect(untimed(anew)).toEqual({ ...whole, heard });
   });
 
   it('pass a refusal on', async () => {
