@@ -81,7 +81,9 @@ case $1 in
   upgrade)
     for i in $(seq "$NODES"); do
       step="node"; [ "$i" != 1 ] || step="apply -y v$V"
-      on "$i" <<<"$(fetch kubeadm); kubeadm upgrade $step >/root/upgrade.log 2>&1 </dev/null || { tail -20 /root/upgrade.log; exit 1; }"
+      # The last host's new kubelet may restart its API server only now.
+      on "$i" <<<"$(fetch kubeadm); for try in {1..60}; do kubeadm upgrade $step >/root/upgrade.log 2>&1 </dev/null && exit
+        grep -q 'unable to fetch the kubeadm-config' /root/upgrade.log || break; sleep 2; done; tail -20 /root/upgrade.log; exit 1"
       on 1 <<<"kubectl drain node$i --ignore-daemonsets --timeout=180s >/dev/null 2>&1"
       on "$i" <<<"$(fetch kubelet; fetch kubectl); systemctl restart kubelet"
       # A new kubelet restarts its host's API server, so the first calls can be refused.
