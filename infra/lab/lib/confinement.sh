@@ -21,11 +21,12 @@ MEMORY_FLOOR_MB=$(awk '/^MemTotal/{mb = int($2 / 1024 / 8); print (mb > 1024 ? m
 DISK_FLOOR_MB=2048
 # All that a `lab run` gets for its command, what that starts, and every host. The memory includes the page cache.
 RUN_MEMORY_GB=10
-RUN_TASKS=12000
+RUN_TASKS=8000
 RUN_CPU_PERCENT=90
 RUN_CONTROLLERS="memory pids cpu"
-# A lab comes up only on a machine with a load below this for each core.
-CALM_LOAD=3
+# A lab comes up only on a machine with a load below this for each core, and whose programs hold less memory than this.
+CALM_LOAD=2
+CALM_MEMORY_GB=${LAB_BESIDE_GB:-3}
 # All that the hosts can ever write to the machine's disk. A host takes 1 GB, and 2.5 GB during an upgrade.
 DISK_GB=${LAB_DISK_GB:-16}
 
@@ -61,7 +62,11 @@ shortage() {
 
 is_calm() { awk -v limit=$((CALM_LOAD * $(nproc))) '{exit $1 >= limit}' /proc/loadavg; }
 
+held_mb() { awk '/^AnonPages/{print int($2 / 1024)}' /proc/meminfo; }
+
 await_calm() {
+  (($(held_mb) < CALM_MEMORY_GB * 1024)) ||
+    die "other programs hold $(held_mb) MB of memory, and a lab can take its machine down. End them, or raise LAB_BESIDE_GB."
   ! is_calm || return 0
   say "waiting for the machine's load to fall below $CALM_LOAD for each core"
   wait_until 300 is_calm || die 'the machine is too busy for a lab. Let its other work end first.'
