@@ -84,7 +84,10 @@ export type ReachedHost = Observation &
     | { state: 'member'; record: HostRecord }
   );
 
-export type HostFacts = ReachedHost | { state: 'unreachable'; reason: string };
+export type HostFacts =
+  | ReachedHost
+  /** `lasting` if it would be no use to ask again, as with a key that is refused. */
+  | { state: 'unreachable'; reason: string; lasting?: boolean };
 
 export interface Taint {
   key: string;

@@ -4,7 +4,7 @@ import { clusterIdOf } from '../../cluster/planner/membership.ts';
 import { Findings } from '../../cluster/planner/findings.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import type { Secrets } from '../secrets.ts';
-import type { Attempt, Session } from '../session.ts';
+import { notYet, type Attempt, type Session } from '../session.ts';
 import { readingSession, readInventory } from '../survey/gather.ts';
 
 export interface Source {
@@ -20,10 +20,11 @@ export async function readSource(attempt: Attempt, secrets: Secrets): Promise<So
   if (findings.refusals.length > 0) throw new Refused(findings.refusals);
   const session = { ...readingSession(attempt, spec, hosts), clusterId };
   if (session.controlPlanes.length === 0) {
-    const silent = [...hosts].flatMap(([name, seen]) =>
-      seen.state === 'unreachable' ? `${name}: ${seen.reason}` : [],
-    );
-    const message = ['No control plane that answers belongs to a cluster.', ...silent].join('\n');
+    const silent = [...hosts].flatMap(([name, seen]) => (seen.state === 'unreachable' ? { name, ...seen } : []));
+    const reasons = silent.map(({ name, reason }) => `${name}: ${reason}`);
+    const message = ['No control plane that answers belongs to a cluster.', ...reasons].join('\n');
+    // It may be restarting, and nobody watches a scheduled backup.
+    if (silent.some(({ lasting }) => !lasting)) notYet(message);
     throw silent.length > 0 ? new NeedsPerson(message) : new Refused(message);
   }
   const members = [...session.controlPlanes, ...session.etcdHosts].flatMap(({ name }) => {

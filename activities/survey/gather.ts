@@ -2,8 +2,7 @@ import { inherit, inheritanceOf, layoutsOf } from '../../cluster/adoption/inheri
 import { missedRestore } from '../../cluster/backup/missed.ts';
 import { reached, recordedClusterId, recordOf, type Facts, type HostFacts } from '../../cluster/facts.ts';
 import { unpin, type PinnedSpec } from '../../cluster/pinned.ts';
-import type { Problem } from '../../cluster/problem.ts';
-import { Refused } from '../../cluster/problem.ts';
+import { NeedsPerson, Refused, type Problem } from '../../cluster/problem.ts';
 import type { InventoryRequest } from '../../cluster/request.ts';
 import type { HostSpec, Spec } from '../../cluster/spec.ts';
 import { Api } from '../api/kubectl.ts';
@@ -32,7 +31,8 @@ export async function observeAll(attempt: Attempt, { cluster, hosts }: Spec): Pr
       return [host.name, await reconnecting(() => observe({ ...attempt, cluster, host }))];
     } catch (error) {
       if (attempt.signal.aborted || error instanceof Refused) throw error;
-      return [host.name, { state: 'unreachable', reason: messageOf(error).replace(`${host.name}: `, '') }];
+      const reason = messageOf(error).replace(`${host.name}: `, '');
+      return [host.name, { state: 'unreachable', reason, lasting: error instanceof NeedsPerson }];
     }
   });
   return new Map(await Promise.all(facts));

@@ -13,6 +13,17 @@ const SPINS = 20;
 
 const realPause = (): Promise<unknown> => new Promise((resolve) => realTimeout(resolve, 1));
 
+/** Node lists none of Web Crypto's work among its resources, so it is counted here. */
+let ciphering = 0;
+const subtle = Object.getPrototypeOf(crypto.subtle) as Record<string, (...args: unknown[]) => Promise<unknown>>;
+for (const name of Object.keys(subtle)) {
+  const real = subtle[name]!;
+  subtle[name] = function (this: unknown, ...args) {
+    ciphering++;
+    return real.apply(this, args).finally(() => ciphering--);
+  };
+}
+
 let beforeTick: (() => void) | undefined;
 let setTime: ((now: number) => void) | undefined;
 
@@ -46,7 +57,7 @@ export async function inFakeTime<T>(now: number, action: () => Promise<T>): Prom
       if (over) break;
       const resources = process.getActiveResourcesInfo();
       if (resources.includes('Immediate')) continue;
-      if (resources.some((kind) => REAL_WORK.test(kind))) {
+      if (ciphering > 0 || resources.some((kind) => REAL_WORK.test(kind))) {
         if (turns % SPINS === 0) await realPause();
       } else if (clock.countTimers() > 0) {
         idleSince = undefined;

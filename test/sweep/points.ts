@@ -79,7 +79,7 @@ export class PointFinder {
     if (!changed && (kind === 'inside' || (kind === 'answered' && this.#progress !== shapeOf(detail)))) return;
 
     const at = [kind, host?.name === this.#subject, this.#scripts.get(host), kind === 'inside' && shapeOf(detail)];
-    const possible = { worker: true, server: true, ssh: connected, restart: host !== undefined };
+    const possible = { worker: true, server: true, ssh: connected, restart: host?.on === true };
     for (const way of WAYS_AT[kind].filter((way) => possible[way])) {
       // A worker that is killed leaves only what it has changed.
       const place = digestOf([this.#cast, way, this.#progress, way === 'worker' && kind === 'sent' ? '' : at].join());

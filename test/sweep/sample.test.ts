@@ -62,6 +62,7 @@ test.each([
   ['grow-in-slices', 'provisionHost@w2', 'restart', /^inside:w2:dpkg/],
   ['remove-addon', 'removeAddon', 'ssh', /^inside:cp1:bash:1 /],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
+  ['backup-small', 'takeBackup', 'restart', /^sent:cp1:1 /],
 ])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
   const recording = await studio.recording(name);
   const sweep = await Sweep.of(studio.stage, recording);
