@@ -2,11 +2,12 @@ import { Composer, Parser, type Document, type Tags } from 'yaml';
 import { isObject, type Json, type JsonObject } from '../json.ts';
 import { Refused } from '../problem.ts';
 import { at } from '../settings.ts';
+import { GO_INTEGER } from '../yaml.ts';
 import type { LineEdit } from './addon.ts';
 
 /** Kubernetes reads YAML 1.1, but leaves dates and the likes of `65535:1`, `.` and `e2` as text. */
 function asKubernetesReads(tags: Tags): Tags {
-  return tags.flatMap((tag): Tags => {
+  return [...tags, GO_INTEGER].flatMap((tag): Tags => {
     if (typeof tag === 'string' || tag.collection) return [tag];
     if (tag.tag.endsWith(':timestamp') || tag.format === 'TIME') return [];
     if (!tag.tag.endsWith(':float') || !tag.test || tag.test.test('.inf')) return [tag];

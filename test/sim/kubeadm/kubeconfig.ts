@@ -85,6 +85,6 @@ users:
 - name: ${userName}
   user:
 ${Object.entries(user)
-  .map(([name, value]) => `    ${name}: ${value}\n`)
+  .map(([name, value]) => `    ${name}: ${Number.isNaN(Number(value)) ? value : `"${value}"`}\n`)
   .join('')}`;
 }
