@@ -58,10 +58,15 @@ export async function until<T>(session: Session, what: string, check: () => Prom
 
 /**
  * For tidying up, which nobody is asked about and little retried. It gives a host that was there a moment ago the time
- * to restart, and waits for none that was gone before.
+ * to restart, and waits for none that was gone before. A connection that breaks shows that it was there, unless the
+ * caller knows.
  */
-export async function throughRestart<T>({ signal }: Attempt, action: () => Promise<T>): Promise<T> {
-  let deadline: number | undefined;
+export async function throughRestart<T>(
+  { signal }: Attempt,
+  action: () => Promise<T>,
+  { wasThere = false } = {},
+): Promise<T> {
+  let deadline = wasThere ? Date.now() + RESTART_MS : undefined;
   for (;;) {
     try {
       return await action();

@@ -52,6 +52,6 @@ export async function withContent(
     over.abort();
     await sending;
     content.destroy();
-    await throughRestart(attempt, () => host.ask(sh`rm -f ${path}`)).catch(() => undefined);
+    await throughRestart(attempt, () => host.ask(sh`rm -f ${path}`), { wasThere: true }).catch(() => undefined);
   }
 }

@@ -63,6 +63,7 @@ test.each([
   ['remove-addon', 'removeAddon', 'ssh', /^inside:cp1:bash:1 /],
   ['upgrade-systems', 'saveSnapshot', 'restart', /^inside:cp1:etcdutl/],
   ['backup-small', 'takeBackup', 'restart', /^sent:cp1:1 /],
+  ['backup', 'takeBackup', 'restart', /^sent[^]*cat '\S+\.backup-/],
 ])('%s gets over %s by %s at %s, where it once did not', async (name, stepName, way, at) => {
   const recording = await studio.recording(name);
   const sweep = await Sweep.of(studio.stage, recording);
