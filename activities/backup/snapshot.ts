@@ -1,11 +1,14 @@
 /** A snapshot is saved and checked on its member's disk, and streamed from there. */
 import { PassThrough } from 'node:stream';
+import { Context } from '@temporalio/activity';
 import { SNAPSHOT, type ManifestFile } from '../../cluster/backup/manifest.ts';
 import { KEELSON } from '../../cluster/layout.ts';
 import { sh } from '../../cluster/shell.ts';
 import { etcdctl, healthyMember } from '../etcd/members.ts';
 import type { Remote } from '../remote.ts';
 import { remote, throughRestart, type Attempt, type Session } from '../session.ts';
+
+const TIDYING_MS = 10_000;
 
 export interface Saved {
   host: Remote;
@@ -33,12 +36,20 @@ trap - EXIT`;
   return { host, path, file: { name: SNAPSHOT, bytes: Number(bytes), sha256 }, revision };
 }
 
+async function discard(attempt: Attempt, { host, path }: Saved): Promise<void> {
+  // An attempt that was stopped for any other reason has a successor, which saves under the same name.
+  const cancelled = Context.current().cancellationDetails?.cancelRequested;
+  const own = cancelled ? { ...attempt, signal: AbortSignal.timeout(TIDYING_MS) } : attempt;
+  await throughRestart(own, () => remote(own, host.peer).ask(sh`rm -f ${path}`), { wasThere: true });
+}
+
 /** Deletes the host's copy afterwards, however `use` ends. */
 export async function withContent(
   attempt: Attempt,
-  { host, path }: Saved,
+  saved: Saved,
   use: (content: AsyncIterable<Uint8Array>) => Promise<void>,
 ): Promise<void> {
+  const { host, path } = saved;
   // The reader is told of an error whenever it next reads.
   const content = new PassThrough().on('error', () => {});
   const over = new AbortController();
@@ -52,6 +63,6 @@ export async function withContent(
     over.abort();
     await sending;
     content.destroy();
-    await throughRestart(attempt, () => host.ask(sh`rm -f ${path}`), { wasThere: true }).catch(() => undefined);
+    await discard(attempt, saved).catch(() => undefined);
   }
 }

@@ -126,6 +126,21 @@ describe('stacked etcd', () => {
     await keelson.record('backupCluster', 'backup');
   });
 
+  test('a backup that is cancelled while it is sent leaves no snapshot on the member', async () => {
+    const [store, slowCat] = [join(folder, 'cancelled'), '/usr/local/sbin/cat'];
+    await lab.on(
+      1,
+      `printf '#!/bin/bash\n[[ $1 != */.backup-* ]] || { touch /run/sending; sleep 60; }\nexec /usr/bin/cat "$@"\n' >/root/cat
+install /root/cat ${slowCat}`,
+    );
+    const backup = keelson.start('backup', '--store', store, ...inventory);
+    await until('the snapshot to be sent', () => lab.on(1, `ls /run/sending && rm ${slowCat}`));
+    await keelson.succeed('cancel');
+    expect((await backup.ended).code).toBe(1);
+    expect(await lab.on(1, "find /var/lib/keelson/snapshots -name '.backup-*'")).toBe('');
+    expect(readdirSync(store)).toEqual([]);
+  });
+
   test('a schedule takes backups to S3 and deletes old ones, and status shows it', async () => {
     const s3 = ['--store', 's3://vault/often'];
     const { backup: first } = await json('backup', ...s3);
