@@ -8,8 +8,9 @@ import { podFiles, runtime } from '../../cluster/components.ts';
 import { RECORD_FORMAT, type Observation } from '../../cluster/facts.ts';
 import { isObject, merge, type JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, manifestPath, type StaticPod } from '../../cluster/layout.ts';
+import { kubeletConfig } from '../../cluster/render/kubelet-config.ts';
 import { environmentFile } from '../../cluster/render/unit.ts';
-import { at, leaves, only, without, withoutNulls, type Applied } from '../../cluster/settings.ts';
+import { at, inForce, leaves, only, withoutNulls, type Applied } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import type { HostSpec } from '../../cluster/spec.ts';
 import { unkeyed } from '../../cluster/keyed.ts';
@@ -163,10 +164,14 @@ export function inheritedIn(seen: Observation, name: string, live: JsonObject): 
   );
 }
 
+/** The inventory's settings for a joining kubelet, over any that its siblings keep. */
+export function firstKubeletConfig({ cluster, host, release }: NodeSession, seen: Observation): JsonObject {
+  const legacy = seen.adoption?.legacy?.kubelet;
+  return merge(legacy?.kept ?? {}, inForce(kubeletConfig(cluster, host, seen.machine, release.kubernetes), legacy));
+}
+
 /** The first record of a kubelet that joined with its siblings' settings. */
 export function kubeletWithLegacy(session: NodeSession, seen: Observation): Applied {
   const { asked, waived } = kubeletBaseline(session, seen);
-  // A control plane joins with rotation on, whatever is asked for.
-  const given = without(asked, [['rotateCertificates']]);
-  return { asked: given, waived, got: seen.kubeletConfig, kept: inheritedIn(seen, 'kubelet', seen.kubeletConfig) };
+  return { asked, waived, got: seen.kubeletConfig, kept: inheritedIn(seen, 'kubelet', seen.kubeletConfig) };
 }

@@ -3,10 +3,11 @@ import { kubelet } from '../../cluster/components.ts';
 import { hostPort } from '../../cluster/endpoints.ts';
 import type { Observation } from '../../cluster/facts.ts';
 import { compareKubeletConfig } from '../../cluster/host-drift.ts';
+import type { JsonObject } from '../../cluster/json.ts';
 import { KUBERNETES } from '../../cluster/layout.ts';
 import { lagsBehind, revise } from '../../cluster/settings.ts';
 import { withServer } from '../../cluster/shared-objects.ts';
-import { sh } from '../../cluster/shell.ts';
+import { sh, type Script } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
 import { tail } from '../remote.ts';
 import { here, notYet, Unhealthy, until, type NodeSession } from '../session.ts';
@@ -46,6 +47,12 @@ systemctl show --property=NRestarts --value kubelet; journalctl --unit kubelet -
   await here(session).change('note the restart', settle('kubelet'));
 }
 
+/** A restart is then owed. */
+export function writeKubeletConfig({ host }: NodeSession, config: JsonObject): Script {
+  const path = host.settings.adopted?.kubeletConfig ?? KUBERNETES.kubeletConfig;
+  return sh`${[owe('kubelet'), put({ path, content: toYaml(config), mode: '0600' })]}`;
+}
+
 /** Its program, unit, configuration and endpoint. It restarts if any of them changed, or if it is not running. */
 export async function configureKubelet(session: NodeSession, seen: Observation, stopped = false): Promise<void> {
   const host = here(session);
@@ -56,12 +63,8 @@ export async function configureKubelet(session: NodeSession, seen: Observation, 
     // With no file to revise, what Keelson last wrote is the best that is known.
     const live = Object.keys(seen.kubeletConfig).length > 0 ? seen.kubeletConfig : (seen.settings.kubelet?.got ?? {});
     const applied = revise(wanted, before, live);
-    const path = session.host.settings.adopted?.kubeletConfig ?? KUBERNETES.kubeletConfig;
-    const rewrite = [owe('kubelet'), put({ path, content: toYaml(applied.got), mode: '0600' })];
-    await host.change(
-      'configure the kubelet',
-      sh`${[...(changes.length > 0 ? rewrite : []), recordSettings('kubelet', applied)]}`,
-    );
+    const rewrite = changes.length > 0 ? [writeKubeletConfig(session, applied.got)] : [];
+    await host.change('configure the kubelet', sh`${[...rewrite, recordSettings('kubelet', applied)]}`);
     owed ||= changes.length > 0;
   } else if (lagsBehind(wanted, before)) {
     const applied = { ...revise(wanted, before, seen.kubeletConfig), got: seen.kubeletConfig };

@@ -7,11 +7,9 @@ import { merge, type JsonObject } from '../../cluster/json.ts';
 import { KEELSON, KUBERNETES, SHARED_PKI } from '../../cluster/layout.ts';
 import { NeedsPerson, Refused } from '../../cluster/problem.ts';
 import { joinConfiguration, kubeconfig } from '../../cluster/render/kubeadm.ts';
-import { kubeletConfig } from '../../cluster/render/kubelet-config.ts';
-import { inForce } from '../../cluster/settings.ts';
 import { sh, type Script } from '../../cluster/shell.ts';
 import { toYaml } from '../../cluster/yaml.ts';
-import { clearLegacyPatch, controlPlaneWithLegacy } from '../adoption/legacy.ts';
+import { clearLegacyPatch, controlPlaneWithLegacy, firstKubeletConfig } from '../adoption/legacy.ts';
 import { Api } from '../api/kubectl.ts';
 import { findNode } from '../api/nodes.ts';
 import { mintToken } from '../api/tokens.ts';
@@ -76,7 +74,7 @@ async function forgetEarlierSelf(session: NodeSession, api: Api): Promise<void> 
 }
 
 async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boolean): Promise<Script> {
-  const { cluster, host, release } = session;
+  const { cluster, host } = session;
   const api = new Api({ ...session, controlPlanes: session.controlPlanes.filter(({ name }) => name !== host.name) });
   // The member goes before its etcd stops: a cluster of two that loses one can remove nobody.
   await forgetEarlierSelf(session, api);
@@ -86,7 +84,6 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
   const ca = await donor.read("read the cluster's CA", sh`cat ${`${KUBERNETES.pki}/ca.crt`}`);
   const discovery = kubeconfig(directEndpoint(cluster, donor.peer), ca, { token: await mintToken(api) });
   const { legacy } = seen.adoption ?? {};
-  const kubelet = inForce(kubeletConfig(cluster, host, seen.machine, release.kubernetes), legacy?.kubelet);
   // Without rotation a kubelet starts no pod until it has its certificate, which from 1.33 comes from its own API server.
   const whileJoining: JsonObject = host.roles.controlPlane ? { rotateCertificates: true } : {};
   const keptNames = Object.keys(legacy?.certificate?.kept ?? {});
@@ -94,7 +91,7 @@ async function prepareJoin(session: NodeSession, seen: ReachedHost, again: boole
     recordState(session, 'joining'),
     putPrivate(DISCOVERY, toYaml(discovery)),
     putPrivate(JOIN_CONFIG, toYaml(joinConfiguration(session, seen.machine, DISCOVERY))),
-    putPrivate(kubeletPatchPath(session), JSON.stringify(merge(legacy?.kubelet?.kept ?? {}, kubelet, whileJoining))),
+    putPrivate(kubeletPatchPath(session), JSON.stringify(merge(firstKubeletConfig(session, seen), whileJoining))),
     ...(host.roles.controlPlane ? [await copyOfPki(donor), clearLegacyPatch(session)] : []),
   ];
   await here(session).change('configure kubeadm', sh`${files}`);

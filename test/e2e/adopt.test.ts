@@ -18,6 +18,7 @@ const inventory = (vars: object = {}, controlPlanes = [1], workers = [2]) =>
 
 const TUNE_NODE = `
 echo 'maxPods: 77' >>/var/lib/kubelet/config.yaml
+sed -i 's/^rotateCertificates: true/rotateCertificates: false/' /var/lib/kubelet/config.yaml
 sed -i 's/^ExecStart=.*/& --node-labels=rack=r7/' /etc/systemd/system/kubelet.service
 echo 'max_concurrent_downloads = 7
 registry.configs."example.org".auth = { username = "ops", password = "${REGISTRY_PASSWORD}" }' >>/etc/containerd/config.toml
@@ -67,6 +68,8 @@ async function expectTuned(controlPlanes: number[], all: number[]): Promise<void
   for (const node of all) {
     expect((await get(1, `node node${node}`)).status.capacity.pods, `on node${node}`).toBe('77');
     expect(await lab.on(node, 'pgrep -a -x kubelet')).toContain('--node-labels=rack=r7');
+    const running = JSON.parse(await lab.on(1, `kubectl get --raw /api/v1/nodes/node${node}/proxy/configz`));
+    expect(running.kubeletconfig.rotateCertificates ?? false, `on node${node}`).toBe(false);
     const runtime = await lab.on(node, 'containerd config dump');
     expect(runtime).toContain('max_concurrent_downloads = 7');
     expect(runtime).toContain(REGISTRY_PASSWORD);

@@ -123,8 +123,11 @@ test("a control plane's join does not wait out its kubelet's back-off, and a wor
   expect(['cp2', 'cp3', 'w1'].map(startsIn)).toEqual([3, 3, 2]);
 });
 
-test('control planes join with `kubelet_rotate_certificates: false`, and end with it', async () => {
-  const world = worldFrom((await studio.recording('install-without-rotation')).end.world);
+test.each([
+  ['the inventory says', 'install-without-rotation'],
+  ['their adopted siblings have', 'replace-adopted'],
+])('control planes join and end without the rotation of certificates, if that is what %s', async (_why, name) => {
+  const world = worldFrom((await studio.recording(name)).end.world);
   expect([...world.hosts.values()].map((host) => host.running('kubelet')?.state)).toMatchObject(
     Array(3).fill({ rotates: false, registered: true }),
   );

@@ -203,6 +203,17 @@ const CHANGES: Record<string, Scenario> = {
     prepare: forgetKeelson,
   },
   'grow-adopted': { workflow: 'scaleCluster', after: 'adopt', layout: { workers: ['w1', 'w2'] } },
+  'adopt-without-rotation': {
+    workflow: 'adoptCluster',
+    after: 'install-without-rotation',
+    layout: { vars: { kube_network_plugin: 'cni', kubelet_rotate_certificates: undefined } },
+    prepare: forgetKeelson,
+  },
+  'replace-adopted': {
+    workflow: 'scaleCluster',
+    after: 'adopt-without-rotation',
+    prepare: ({ world }) => world.host('cp2').wipe(),
+  },
 
   'install-etcd-service': {
     workflow: 'applyCluster',
